@@ -1,0 +1,106 @@
+"""The entry point: who runs the command, and what each way of ending looks like."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import logging
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+
+from mpisearch import __version__
+from mpisearch.cli import batch, solve, terminal
+from mpisearch.cli.options import Parser
+from mpisearch.cluster import launch, world
+from mpisearch.cluster.crew import crew
+from mpisearch.errors import ClusterError, InputError, describe_failure
+
+FAILED, BAD_INPUT = 1, 2
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = Parser(
+        prog="mpisearch",
+        description="Solve Connect Four and its relatives, on one core or on a cluster.",
+        epilog="example: mpisearch solve 4453 --ranks 2",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"mpisearch {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in solve, batch:
+        module.register(commands)
+    return parser
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    try:
+        crew.gather()
+    except ClusterError as error:
+        if world.launcher_rank():
+            return 0  # rank 0 has the same error; failing here could cut its message short
+        return _complain(str(error), FAILED)
+
+    parent = launch.Parent.connect()
+    terminal.streams_are_ours = parent is not None or world.launcher_rank() is None
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, _interrupt)
+    status = _run_and_explain(sys.argv[1:] if words is None else words)
+    if parent is None:
+        return status
+    parent.report(status)
+    return 0
+
+
+def _interrupt(*_: object) -> None:
+    # Both the terminal and the launcher may signal us. Stopping takes moments, so let it finish.
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _run_and_explain(words: Sequence[str]) -> int:
+    try:
+        status = _run(words)
+        sys.stdout.flush()
+        return status
+    except InputError as error:
+        return _complain(str(error), BAD_INPUT)
+    except ClusterError as error:
+        return _complain(str(error), FAILED)
+    except KeyboardInterrupt:
+        return _complain("interrupted", world.INTERRUPTED)
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except Exception as error:
+        if os.environ.get("MPISEARCH_DEBUG"):
+            traceback.print_exc()
+        return _complain(describe_failure(0, error), FAILED)
+
+
+def _run(words: Sequence[str]) -> int:
+    arguments = make_parser().parse_args(words)
+    quiet = getattr(arguments, "quiet", False)
+    logging.basicConfig(format="mpisearch: %(message)s", level="ERROR" if quiet else "WARNING")
+
+    ranks, hostfile = getattr(arguments, "ranks", None), getattr(arguments, "hostfile", None)
+    if hostfile is not None and not hostfile.is_file():
+        raise InputError(f"the hostfile {hostfile} does not exist")
+    if ranks is not None and world.launcher_rank() is None and (ranks > 1 or hostfile):
+        return launch.run_ranks(launch.launch_command(ranks, ["-m", "mpisearch", *words], hostfile))
+    if ranks is not None and ranks != world.size():
+        raise InputError(f"--ranks is {ranks}, but mpiexec started {world.size()}; use one or the other")
+    if hostfile is not None and ranks is None and "ranks" in arguments:
+        raise InputError("--hostfile needs --ranks; with mpiexec, give the file to mpiexec")
+    status: int = arguments.run(arguments)
+    return status
+
+
+def _complain(message: str, status: int) -> int:
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+    terminal.note(message)
+    return status

@@ -1,0 +1,76 @@
+"""`solve` and `analyze`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from mpisearch.cli import options
+from mpisearch.cli.terminal import StatusLine
+from mpisearch.cluster.world import INTERRUPTED
+from mpisearch.formats.objects import answer_object, interrupted_object
+from mpisearch.formats.words import describe_bounds
+from mpisearch.results import Progress
+
+
+def register(commands: options.Commands) -> None:
+    for name, summary in (
+        ("solve", "find the exact score and a best move"),
+        ("analyze", "find the exact score of every column"),
+    ):
+        examples = f"mpisearch {name} 4453", f"mpiexec -n 2 mpisearch {name} --board 6x5 --pv"
+        parser = options.add_command(commands, name, run, summary, *examples)
+        parser.set_defaults(analyze=name == "analyze")
+        options.add_position(parser)
+        parser.add_argument("--weak", action="store_true", help="only win, draw or loss")
+        parser.add_argument("--pv", action="store_true", help="show best play to the end")
+        options.add_output_options(parser)
+        options.add_game_options(parser)
+        options.add_cluster_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    position, zero_based = options.position_from(arguments), arguments.zero_based
+    latest: Progress | None = None
+
+    def on_progress(progress: Progress) -> None:
+        nonlocal latest
+        latest = progress
+        status.show(_progress_line(progress))
+
+    with options.solver_from(arguments) as solver:
+        search = solver.analyze if arguments.analyze else solver.solve
+        try:
+            with StatusLine(quiet=arguments.quiet) as status:
+                solution = search(position, weak=arguments.weak, pv=arguments.pv, progress=on_progress)
+        except KeyboardInterrupt:
+            if latest is None:
+                raise
+            _print_bounds(latest, as_json=arguments.json, zero_based=zero_based)
+            return INTERRUPTED
+
+        if arguments.json:
+            print(json.dumps(answer_object(solution, zero_based=zero_based)), flush=True)
+        else:
+            from mpisearch.cli.render import print_solution
+
+            print_solution(position, solution, weak=arguments.weak, zero_based=zero_based)
+    return 0
+
+
+def _progress_line(progress: Progress) -> str:
+    line = describe_bounds(progress.lower, progress.upper)
+    if progress.moves:
+        solved = sum(lower == upper for lower, upper in progress.moves.values())
+        line += f", {solved} of {len(progress.moves)} columns solved"
+    return f"{line}; {progress.nodes:,} nodes in {progress.seconds:.1f} s"
+
+
+def _print_bounds(progress: Progress, *, as_json: bool, zero_based: bool) -> None:
+    if as_json:
+        lines = [json.dumps(interrupted_object(progress, zero_based=zero_based))]
+    else:
+        lines = [f"Interrupted. Proven so far: {_progress_line(progress)}"]
+        for move, bounds in progress.moves.items():
+            lines.append(f"  column {move - zero_based}: {describe_bounds(*bounds)}")
+    print("\n".join(lines), flush=True)

@@ -1,0 +1,120 @@
+"""One table for each host: how large it may be, and the memory behind it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from mpisearch.cluster.protocol import Seat
+from mpisearch.errors import InputError
+from mpisearch.kernel.engines import Engine
+from mpisearch.kernel.pages import CACHE_LINE, aligned, collapse_to_huge_pages, private_memory
+from mpisearch.sizes import format_size
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+RANK_BYTES = 200 << 20  # what a rank needs besides the table
+RECYCLED_BYTES = 16 << 20
+SHARED_MEMORY = Path("/dev/shm")
+
+
+class Room(NamedTuple):
+    size: int
+    place: str
+    advice: str = ""
+
+
+def _memory_limits() -> Iterator[int]:
+    yield os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with contextlib.suppress(OSError):
+        for kilobytes in re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text()):
+            yield int(kilobytes) << 10
+    # Containers and batch jobs are capped by a control group, or by any group above it.
+    with contextlib.suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controller, name = line.split(":", 2)
+            file = "memory.limit_in_bytes" if controller else "memory.max"
+            for group in Path(name), *Path(name).parents:
+                with contextlib.suppress(OSError, ValueError):
+                    yield int(Path(f"/sys/fs/cgroup/{controller}{group}", file).read_text())
+
+
+def room_for_table(ranks: int) -> Room:
+    """On this host, shared by so many ranks."""
+    host = socket.gethostname()
+    room = Room(max(min(_memory_limits()) - ranks * RANK_BYTES, 1 << 20), f"the memory of {host}")
+    if ranks > 1 and SHARED_MEMORY.is_dir():
+        free = shutil.disk_usage(SHARED_MEMORY).free * 9 // 10  # MPI needs some too
+        advice = f", or enlarge {SHARED_MEMORY} (in Docker, with --shm-size)"
+        room = min(room, Room(free, f"{SHARED_MEMORY} on {host}", advice))
+    return room
+
+
+def table_size(engine: Engine, requested: int | None, room: Room) -> int:
+    """A power of two, rounded down. The default shrinks to fit; a request does not."""
+    smallest = engine.smallest_table_bytes
+    if requested is None:
+        requested = max(min(engine.usual_table_bytes, room.size), smallest)
+    if requested < smallest:
+        raise InputError(
+            f"a table of {format_size(requested)} is too small: "
+            f"{engine} needs --memory {format_size(smallest).removesuffix(' bytes')} or more"
+        )
+    size = 1 << requested.bit_length() - 1
+    if size > room.size:
+        raise InputError(
+            f"a table of {format_size(requested)} does not fit in {room.place}, which has room "
+            f"for {format_size(room.size)}; ask for less with --memory{room.advice}"
+        )
+    return size
+
+
+class HostTable:
+    """Every rank makes and frees one together. All raise InputError if it cannot fit."""
+
+    def __init__(self, comm: MPI.Intracomm | None, engine: Engine, requested: int | None) -> None:
+        self._window: MPI.Win | None = None
+        if comm is None:
+            self.seats = [Seat(0, socket.gethostname(), 0)]
+            self.memory = private_memory(table_size(engine, requested, room_for_table(1)))
+            return
+
+        from mpi4py import MPI
+
+        host = MPI.Intracomm(comm.Split_type(MPI.COMM_TYPE_SHARED))
+        try:
+            seat = Seat(comm.rank, socket.gethostname(), table=host.bcast(comm.rank))
+            self.seats = comm.allgather(seat)
+            size = table_size(engine, requested, min(comm.allgather(room_for_table(host.size))))
+            self.memory = self._share(host, size) if host.size > 1 else private_memory(size)
+        finally:
+            host.Free()
+
+    def _share(self, host: MPI.Intracomm, size: int) -> np.ndarray:
+        from mpi4py import MPI
+
+        self._window = MPI.Win.Allocate_shared(0 if host.rank else size + CACHE_LINE, comm=host)
+        whole = np.frombuffer(self._window.Shared_query(0)[0], np.uint8)
+        memory = aligned(whole, size, CACHE_LINE)
+        # A small window may be recycled memory. A large one is a new file, and slow to clear.
+        share = np.array_split(memory, host.size)[host.rank]
+        collapse_to_huge_pages(share)
+        if size <= RECYCLED_BYTES:
+            share.fill(0)
+        host.Barrier()
+        collapse_to_huge_pages(memory)  # each rank must map the others' pages as huge too
+        return memory
+
+    def free(self) -> None:
+        del self.memory
+        if self._window is not None:
+            self._window.Free()

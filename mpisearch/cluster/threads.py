@@ -1,0 +1,58 @@
+"""A worker in a thread of the master's process. The compiled search runs without the GIL."""
+
+from __future__ import annotations
+
+import queue
+import socket
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mpisearch.cluster.protocol import Cancel, Close, Link, Order, Reply, Seat
+from mpisearch.errors import ClusterError, describe_failure
+
+
+class _QueueLink:
+    def __init__(self) -> None:
+        self.inbox: queue.SimpleQueue[Order | Cancel | Close] = queue.SimpleQueue()
+        self.outbox: queue.SimpleQueue[Reply | Exception] = queue.SimpleQueue()
+
+    def send(self, reply: Reply) -> None:
+        self.outbox.put(reply)
+
+    def receive(self, *, wait: bool) -> Any:
+        return self.inbox.get() if wait or not self.inbox.empty() else None
+
+
+class ThreadTransport:
+    def __init__(self, work: Callable[[Link], None]) -> None:
+        self.seats: Sequence[Seat] = [Seat(0, socket.gethostname(), 0)]
+        self._link = _QueueLink()
+        self._thread = threading.Thread(target=self._run, args=(work,), name="worker", daemon=True)
+        self._thread.start()
+
+    def _run(self, work: Callable[[Link], None]) -> None:
+        try:
+            work(self._link)
+        except Exception as error:
+            self._link.outbox.put(error)
+
+    def send(self, worker: int, message: Order | Cancel) -> None:
+        self._link.inbox.put(message)
+
+    def receive(self, timeout: float) -> list[Reply]:
+        try:
+            message = self._link.outbox.get(timeout=timeout)
+        except queue.Empty:
+            return []
+        if isinstance(message, Exception):
+            raise ClusterError(describe_failure(0, message)) from message
+        return [message]
+
+    def now(self) -> float:
+        return time.time()
+
+    def close(self) -> None:
+        self._link.inbox.put(Close())
+        self._thread.join()

@@ -1,0 +1,58 @@
+"""The worker loop."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+from mpisearch.cluster.protocol import READY, Cancel, Close, Link, Order, Reply
+from mpisearch.schedule.jobs import Searcher
+
+
+class Inbox:
+    """A worker's orders. The searcher calls `interrupted` every millisecond or so."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._orders: deque[Order] = deque()  # the first is the one in hand
+        self._cancelled: set[int] = set()
+        self._closed = False
+
+    def _file(self, message: Order | Cancel | Close) -> None:
+        if isinstance(message, Order):
+            self._orders.append(message)
+        elif isinstance(message, Close):
+            self._closed = True
+        elif any(order.job_id == message.job_id for order in self._orders):
+            self._cancelled.add(message.job_id)
+
+    def next_order(self) -> Order | None:
+        while not self._orders and not self._closed:
+            self._file(self._link.receive(wait=True))
+        return self._orders[0] if self._orders else None
+
+    def interrupted(self) -> bool:
+        while not self._closed and (message := self._link.receive(wait=False)) is not None:
+            self._file(message)
+        return self._closed or self._orders[0].job_id in self._cancelled
+
+    def finish_order(self) -> None:
+        self._cancelled.discard(self._orders.popleft().job_id)
+
+
+def work(link: Link, make_searcher: Callable[[Callable[[], bool]], Searcher]) -> None:
+    inbox = Inbox(link)
+    searcher = make_searcher(inbox.interrupted)
+    link.send(READY)
+    while (order := inbox.next_order()) is not None:
+        link.send(carry_out(order, searcher, inbox.interrupted))
+        inbox.finish_order()
+
+
+def carry_out(order: Order, searcher: Searcher, interrupted: Callable[[], bool]) -> Reply:
+    start, nodes = time.time(), searcher.nodes
+    searcher.learn(order.proven, order.discoveries)
+    result = None if interrupted() else order.task.run(searcher)
+    nodes, discoveries = searcher.nodes - nodes, searcher.take_discoveries()
+    return Reply(order.job_id, result, nodes, start, time.time() - start, discoveries)

@@ -1,0 +1,80 @@
+"""The rules of connect-k. A state is two sets of cells: the mover's stones, then the waiter's."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import NoReturn, TypeAlias
+
+from mpisearch.errors import InputError
+from mpisearch.games.board import Board, Layout
+from mpisearch.games.notation import read_columns, split_moves
+
+Stones: TypeAlias = tuple[int, int]
+
+
+class ConnectK(Layout):
+    """A `Game` whose moves are columns counted from 1."""
+
+    def moves(self, state: Stones) -> list[int]:
+        empty = ~(state[0] | state[1])
+        return [column + 1 for column in self.centre_first if empty & self.columns[column]]
+
+    def play(self, state: Stones, move: int) -> Stones:
+        mover, waiter = state
+        return waiter, mover | ((mover | waiter) + self.bottom) & self.columns[move - 1]
+
+    def count_empty(self, state: Stones) -> int:
+        return self.size - (state[0] | state[1]).bit_count()
+
+    def final_score(self, state: Stones) -> int | None:
+        if self.has_line(state[1]):
+            return -(self.count_empty(state) // 2 + 1)
+        return 0 if state[0] | state[1] == self.cells else None
+
+    def score_range(self, state: Stones) -> tuple[int, int]:
+        """The scores of losing to the next reply, and of winning at once."""
+        empty = self.count_empty(state)
+        return -(empty // 2), (empty + 1) // 2
+
+    def parse(self, text: str, *, zero_based: bool = False) -> Stones:
+        return self.replay(split_moves(text), zero_based=zero_based)
+
+    def replay(self, tokens: Sequence[str], *, zero_based: bool = False) -> Stones:
+        """The state after these moves. Batches live on its speed, so it checks only at the end."""
+        columns = read_columns(tokens, zero_based=zero_based)
+        if not columns:
+            return 0, 0
+        if min(columns) >= 0 and max(columns) < self.width:
+            tops, masks = self.bottom, self.columns
+            mover = waiter = 0
+            for column in columns:
+                stone = tops & masks[column]
+                tops += stone
+                mover, waiter = waiter, mover | stone
+            all_fitted = (mover | waiter).bit_count() == len(columns)
+            if all_fitted and not self.has_line(mover) and not self.has_line(waiter ^ stone):
+                return mover, waiter
+        self._refuse(tokens, columns, zero_based)
+
+    def _refuse(self, tokens: Sequence[str], columns: list[int], zero_based: bool) -> NoReturn:
+        state = 0, 0
+        for number, (token, column) in enumerate(zip(tokens, columns, strict=True), 1):
+            if not 0 <= column < self.width:
+                cause = f"there is no column {token} on a board {self.width} wide"
+                if column < 0:
+                    cause += "; if your columns count from 0, use --zero-based"
+            elif self.final_score(state) is not None:
+                cause = f"the game is already over, after move {number - 1}"
+            elif column + 1 not in self.moves(state):
+                cause = f"column {token} is full"
+            else:
+                state = self.play(state, column + 1)
+                continue
+            raise InputError(f"move {number}: {cause}")
+        raise AssertionError(f"the two checks of {tokens} disagree")
+
+
+@functools.cache
+def rules(board: Board) -> ConnectK:
+    return ConnectK(board)

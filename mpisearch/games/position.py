@@ -1,0 +1,83 @@
+"""A connect-k position, as users of the API see it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from mpisearch.errors import InputError
+from mpisearch.games.board import Board
+from mpisearch.games.connect import Stones, rules
+
+STANDARD_BOARD = Board()
+
+
+@dataclass(frozen=True)
+class Position:
+    """`Position(board)` is the empty board. Columns count from 1, and the players are 1 and 2."""
+
+    board: Board = STANDARD_BOARD
+    _stones: Stones = field(default=(0, 0), init=False)
+
+    @classmethod
+    def from_moves(
+        cls, moves: str | Iterable[int], board: Board = STANDARD_BOARD, *, zero_based: bool = False
+    ) -> Position:
+        """The position after `"4453"`, `"ddec"`, `"4,4,5,3"` or `[4, 4, 5, 3]`."""
+        if isinstance(moves, str):
+            stones = rules(board).parse(moves, zero_based=zero_based)
+        else:
+            stones = rules(board).replay([str(move) for move in moves], zero_based=zero_based)
+        return position_of(board, stones)
+
+    @property
+    def ply(self) -> int:
+        """The number of stones on the board."""
+        return sum(stones.bit_count() for stones in self._stones)
+
+    @property
+    def to_move(self) -> int:
+        return 1 + self.ply % 2
+
+    @property
+    def is_over(self) -> bool:
+        return rules(self.board).final_score(self._stones) is not None
+
+    @property
+    def winner(self) -> int | None:
+        return 3 - self.to_move if rules(self.board).final_score(self._stones) else None
+
+    def legal_moves(self) -> list[int]:
+        return [] if self.is_over else sorted(rules(self.board).moves(self._stones))
+
+    def play(self, column: int) -> Position:
+        if self.is_over:
+            raise InputError("the game is already over")
+        if column not in range(1, self.board.width + 1):
+            raise InputError(f"there is no column {column!r} on a board {self.board.width} wide")
+        if column not in self.legal_moves():
+            raise InputError(f"column {column} is full")
+        return position_of(self.board, rules(self.board).play(self._stones, int(column)))
+
+    def grid(self) -> list[list[int]]:
+        """The rows, top first. A cell holds its player's number, or 0."""
+        first, second = self._stones if self.to_move == 1 else self._stones[::-1]
+        layout = rules(self.board)
+        return [
+            [
+                (first >> bit & 1) + 2 * (second >> bit & 1)
+                for bit in range(row, layout.bits, layout.stride)
+            ]
+            for row in reversed(range(layout.height))
+        ]
+
+
+def position_of(board: Board, stones: Stones) -> Position:
+    """Wrap stones that are known to be legal. Not a method, to keep bits out of the API."""
+    position = Position(board)
+    object.__setattr__(position, "_stones", stones)
+    return position
+
+
+def stones_of(position: Position) -> Stones:
+    return position._stones

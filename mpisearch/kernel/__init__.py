@@ -1,0 +1,1 @@
+"""The compiled sequential search. Only this package imports Numba."""

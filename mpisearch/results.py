@@ -1,0 +1,55 @@
+"""What a `Solver` returns. Scores are for the side to move, and columns count from 1."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Outcome = Literal["win", "draw", "loss"]
+
+
+def outcome_of(score: int) -> Outcome:
+    return "win" if score > 0 else "loss" if score < 0 else "draw"
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkerStats:
+    rank: int
+    host: str
+    jobs: int
+    nodes: int
+    busy_seconds: float
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Answer:
+    """A position's exact score. `nodes` is summed over workers; `seconds` leaves out start-up."""
+
+    score: int
+    nodes: int
+    seconds: float
+    moves: Mapping[int, int] | None = None  # each legal column's score, if analysed
+
+    @property
+    def outcome(self) -> Outcome:
+        return outcome_of(self.score)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Solution(Answer):
+    best_move: int | None  # None if the game is over
+    pv: tuple[int, ...] | None  # best play to the end of the game, if asked for
+    workers: tuple[WorkerStats, ...]
+    master_seconds: float  # how long the master was at work rather than waiting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """What is proven so far: the score lies from `lower` to `upper`."""
+
+    lower: int
+    upper: int
+    moves: Mapping[int, tuple[int, int]]  # the same for each column, in an analysis
+    nodes: int
+    seconds: float

@@ -1,0 +1,162 @@
+"""The policy for a stream of positions: easy ones go out in chunks, hard ones to the top tree."""
+
+from __future__ import annotations
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+from mpisearch.errors import InputError
+from mpisearch.games.game import Move, Rules, State
+from mpisearch.schedule.jobs import Job, Proven, Searcher, new_job
+from mpisearch.schedule.questions import Question, find_score, first_window
+from mpisearch.schedule.speculative import Inquiry, Speculative
+
+HARD_NODES = 500_000  # a position that needs more is worth splitting
+CHUNK_NODES = 200_000  # a chunk starts no further position after this many
+POSITION_NODES = 200  # what reading and answering a position costs, counted in nodes
+MAX_READ_AHEAD = 50_000  # answers that may wait for an earlier one
+SURE = 0.999
+
+# Move text is parsed by the workers, or the master would be the bottleneck. Errors pass through.
+Item: TypeAlias = str | State | InputError
+# The score, each move's score if asked for, nodes and seconds. Plain tuples pickle fastest.
+Outcome: TypeAlias = tuple[int, dict[Move, int] | None, int, float] | InputError
+
+
+class Request(NamedTuple):
+    """What to find out about each position."""
+
+    weak: bool
+    analyze: bool
+    zero_based: bool
+    clock: Callable[[], float]
+
+    def question(self, game: Rules, item: Item) -> Question[tuple[int, dict[Move, int] | None]]:
+        state = game.parse(item, zero_based=self.zero_based) if isinstance(item, str) else item
+        if not self.analyze or game.final_score(state) is not None:
+            score = yield from find_score(game, state, first_window(game, state, self.weak))
+            return score, {} if self.analyze else None
+        scores = {}
+        for move in game.moves(state):
+            child = game.play(state, move)
+            reply = yield from find_score(game, child, first_window(game, child, self.weak))
+            scores[move] = -reply
+        return max(scores.values()), scores
+
+
+class Chunk(NamedTuple):
+    items: list[Item]
+    request: Request
+
+    def run(self, searcher: Searcher) -> tuple[list[Outcome], bool]:
+        """The outcomes of the first few items, and whether the next one is hard."""
+        outcomes: list[Outcome] = []
+        last_start = searcher.nodes + CHUNK_NODES
+        for item in self.items:
+            outcome = item if isinstance(item, InputError) else self._attempt(searcher, item)
+            if outcome is None:
+                return outcomes, True
+            outcomes.append(outcome)
+            if searcher.nodes > last_start:
+                break
+        return outcomes, False
+
+    def _attempt(self, searcher: Searcher, item: Item) -> Outcome | None:
+        clock = self.request.clock
+        nodes, start = searcher.nodes, clock()
+        question = self.request.question(searcher.game, item)
+        try:
+            state, target = next(question)
+            while True:
+                bound = searcher.test(state, target, nodes + HARD_NODES - searcher.nodes)
+                if not isinstance(bound, int):
+                    return None
+                state, target = question.send(bound)
+        except StopIteration as end:
+            score, scores = end.value
+            return score, scores, searcher.nodes - nodes, clock() - start
+        except InputError as error:
+            return error.with_traceback(None)
+
+
+class Batch:
+    def __init__(
+        self, game: Rules, items: Iterator[Item], request: Request, splitter: Speculative
+    ) -> None:
+        self._game, self._items, self._request, self._splitter = game, items, request, splitter
+        self._exhausted = False
+        self._read = self._delivered = 0
+        self._outcomes: dict[int, Outcome] = {}
+        # Runs of items, each with the number of its first.
+        self._returned: deque[tuple[int, list[Item]]] = deque()
+        self._running: dict[int, tuple[int, list[Item]]] = {}
+        self._chunk_size = 1
+
+    @property
+    def finished(self) -> bool:
+        return self._exhausted and self._delivered == self._read
+
+    def take_outcomes(self) -> Iterator[Outcome]:
+        """Those that are ready, in input order."""
+        while self._delivered in self._outcomes:
+            self._delivered += 1
+            yield self._outcomes.pop(self._delivered - 1)
+
+    def next_job(self, host: int, budget: int, least_chance: float = 0.0) -> Job | None:
+        # Speculation comes last: while other positions wait, no work need be wasted.
+        return (
+            self._splitter.next_job(host, max(budget, HARD_NODES), SURE)
+            or self._next_chunk()
+            or self._splitter.next_job(host, budget, least_chance)
+        )
+
+    def _next_chunk(self) -> Job | None:
+        if self._returned:
+            first, items = self._returned.popleft()
+            if rest := items[self._chunk_size :]:
+                self._returned.appendleft((first + self._chunk_size, rest))
+                items = items[: self._chunk_size]
+        elif self._exhausted or self._read - self._delivered >= MAX_READ_AHEAD:
+            return None
+        else:
+            first, items = self._read, list(itertools.islice(self._items, self._chunk_size))
+            self._read += len(items)
+            self._exhausted = len(items) < self._chunk_size
+            if not items:
+                return None
+        job = new_job(Chunk(items, self._request))
+        self._running[job.id] = first, items
+        return job
+
+    def accept(self, job_id: int, result: Any, nodes: int) -> None:
+        if job_id not in self._running:
+            self._splitter.accept(job_id, result, nodes)
+            return
+        first, items = self._running.pop(job_id)
+        outcomes, next_is_hard = result or ([], False)
+        self._outcomes.update(enumerate(outcomes, first))
+        taken = len(outcomes)
+        if next_is_hard:
+            self._split(first + taken, items[taken])
+            taken += 1
+        if taken < len(items):
+            self._returned.append((first + taken, items[taken:]))
+        if taken:
+            fitting = CHUNK_NODES // (POSITION_NODES + nodes // taken)
+            self._chunk_size = max(1, min(fitting, 2 * self._chunk_size))
+
+    def _split(self, number: int, item: Item) -> None:
+        def deliver(answer: tuple[int, dict[Move, int] | None]) -> None:
+            self._outcomes[number] = *answer, inquiry.nodes, self._request.clock() - start
+
+        start = self._request.clock()
+        inquiry = Inquiry(self._request.question(self._game, item), deliver, nodes=HARD_NODES)
+        self._splitter.open(inquiry)
+
+    def take_obsolete(self) -> list[int]:
+        return self._splitter.take_obsolete()
+
+    def take_proven(self) -> list[Proven]:
+        return self._splitter.take_proven()

@@ -1,0 +1,103 @@
+"""What passes between a policy and the searchers, and what each promises the other."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from mpisearch.games.game import Rules, State
+
+UNBOUNDED = 1 << 40  # beyond every score
+
+
+class Child(NamedTuple):
+    key: Hashable  # equal keys have equal scores
+    state: State
+    rank: int  # how many moves the search tries before this one
+
+
+class Split(NamedTuple):
+    """A node whose search was cut short."""
+
+    best: int  # no move that is left out of `children` scores more than this
+    children: Sequence[Child]  # the unsettled moves, in search order; never empty
+
+
+# The line in hand when the budget ran out: each Split is of the first child of the one before.
+Trail = list[Split]
+
+
+class Proven(NamedTuple):
+    state: State
+    lower: int
+    upper: int
+
+
+class Searcher(Protocol):
+    """A sequential search, with a table that outlives its jobs."""
+
+    @property
+    def game(self) -> Rules: ...
+
+    @property
+    def nodes(self) -> int:
+        """Visited since the searcher was made."""
+
+    def test(self, state: State, target: int, budget: int) -> int | Trail:
+        """Does the mover of an unfinished game score `target` or more?
+
+        A result of at least `target` is a lower bound on the score, and a smaller one an upper
+        bound. A search that is stopped, or passes `budget` nodes, returns its trail instead.
+        """
+
+    def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:
+        """Put bounds that were proven elsewhere into the table."""
+
+    def take_discoveries(self) -> bytes:
+        """The costly bounds found since the last call, for searchers that have other tables."""
+
+
+class Task(Protocol):
+    def run(self, searcher: Searcher) -> Any:
+        """Do the work on a worker. The result is never None."""
+
+
+class Probe(NamedTuple):
+    state: State
+    target: int
+    budget: int
+
+    def run(self, searcher: Searcher) -> int | Trail:
+        return searcher.test(self.state, self.target, self.budget)
+
+
+class Job(NamedTuple):
+    id: int
+    task: Task
+
+
+_job_ids = itertools.count()
+
+
+def new_job(task: Task) -> Job:
+    return Job(next(_job_ids), task)
+
+
+class Policy(Protocol):
+    """Results in, jobs out. Results may come late, twice or in any order."""
+
+    @property
+    def finished(self) -> bool: ...
+
+    def next_job(self, host: int, budget: int, least_chance: float = 0.0) -> Job | None:
+        """The job most likely to be needed, if its chance of that is above `least_chance`."""
+
+    def accept(self, job_id: int, result: Any, nodes: int) -> None:
+        """Take in a job's result, or None if it was not done, and the nodes that it cost."""
+
+    def take_obsolete(self) -> list[int]:
+        """The ids of running jobs whose results no longer matter."""
+
+    def take_proven(self) -> list[Proven]:
+        """Bounds that follow from several results, so that no searcher knows them."""

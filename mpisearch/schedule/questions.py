@@ -1,0 +1,79 @@
+"""Questions about a position, each answered by a series of null-window tests.
+
+A question is a generator. It yields a test and is sent the bound that the test proved, as
+`Searcher.test` defines it. So one question can run on a single worker, or over all of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from mpisearch.games.game import Game, Move, Rules, State
+
+T = TypeVar("T")
+
+
+class Test(NamedTuple):
+    state: State
+    target: int
+
+
+Question: TypeAlias = Generator[Test, int, T]
+
+
+@dataclass(slots=True)
+class Window:
+    """Where a score is known to lie. A score outside the first window is clamped to it."""
+
+    lower: int
+    upper: int
+
+    def narrow(self, target: int, bound: int) -> None:
+        if bound >= target:
+            self.lower = min(bound, self.upper)
+        else:
+            self.upper = max(bound, self.lower)
+
+    def settle(self, score: int) -> None:
+        self.lower = self.upper = min(max(score, self.lower), self.upper)
+
+
+def first_window(game: Rules, state: State, weak: bool) -> Window:
+    if weak:
+        return Window(-1, 1)
+    final = game.final_score(state)
+    return Window(*game.score_range(state)) if final is None else Window(final, final)
+
+
+def find_score(game: Game, state: State, window: Window, guess: int = 0) -> Question[int]:
+    """Close the window, stepping from each bound to the next."""
+    if (final := game.final_score(state)) is not None:
+        window.settle(final)
+    while window.lower < window.upper:
+        target = min(max(guess, window.lower + 1), window.upper)
+        guess = yield Test(state, target)
+        window.narrow(target, guess)
+    return window.lower
+
+
+def find_best_move(game: Game, state: State, score: int, limit: int) -> Question[Move]:
+    """The first move that keeps `score`, where scores are clamped to `limit` either way."""
+    *moves, last_resort = game.moves(state)
+    for move in moves:
+        if score <= -limit:
+            return move
+        reply = yield from find_score(game, game.play(state, move), Window(-score, 1 - score))
+        if reply == -score:
+            return move
+    return last_resort
+
+
+def find_line(game: Game, state: State, score: int, limit: int, length: int) -> Question[list[Move]]:
+    """Best play by both sides, for `length` moves or to the end of the game."""
+    line: list[Move] = []
+    while len(line) < length and game.final_score(state) is None:
+        line.append((yield from find_best_move(game, state, score, limit)))
+        state, score = game.play(state, line[-1]), -score
+    return line

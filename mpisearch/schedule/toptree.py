@@ -1,0 +1,184 @@
+"""The top of the game tree: the tests that are still open, as a graph.
+
+- A node asks whether its mover reaches its target. Transpositions share a node.
+- A node is a leaf, which a worker can search, or has open children.
+- A node leaves the graph once it is proven, or once no open node needs it. So the graph holds the
+  frontier alone, however long the search runs.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Hashable
+
+from mpisearch.games.game import State
+from mpisearch.schedule.jobs import UNBOUNDED, Proven, Split, Trail
+
+# Of the nodes that reach their target and have not yet done so, the share that do it with the
+# move of this rank. The last share serves all later ranks.
+CUT_SHARES = [0.9, 0.6, 0.5]
+REMEMBERED_BOUNDS = 50_000
+
+
+class Node:
+    __slots__ = (
+        "best",
+        "chance",
+        "children",
+        "host",
+        "job_id",
+        "key",
+        "open",
+        "parents",
+        "stale",
+        "state",
+        "target",
+        "urgency",
+    )
+
+    def __init__(self, key: Hashable, state: State, target: int, chance: float, host: int) -> None:
+        self.key, self.state, self.target = key, state, target
+        self.open = True
+        self.parents: list[Node] = []
+        self.children: list[Node] = []
+        self.best = -UNBOUNDED  # the most that any settled move can score
+        self.job_id: int | None = None
+        self.host = host  # whose table knows most about this node
+        self.chance = chance  # that the mover reaches the target
+        self.urgency = 1.0  # the best chance that an idle leaf below is needed, if this node is
+        self.stale = False  # whether chance and urgency must be worked out again
+
+    def touch(self) -> None:
+        self.stale = True
+        for parent in self.parents:
+            if not parent.stale:
+                parent.touch()
+
+    def refresh(self) -> None:
+        """A move is needed if no move before it cuts, and a move cuts if its node falls short."""
+        self.stale = False
+        if not self.children:
+            self.urgency = 1.0 if self.job_id is None else 0.0
+            return
+        needed, urgency = 1.0, 0.0
+        for child in self.children:
+            if child.stale:
+                child.refresh()
+            if needed * child.urgency > urgency:
+                urgency = needed * child.urgency
+            needed *= child.chance
+        self.chance, self.urgency = 1.0 - needed, urgency
+
+
+class TopTree:
+    def __init__(self) -> None:
+        self.nodes: dict[tuple[Hashable, int], Node] = {}
+        self.bounds: OrderedDict[Hashable, tuple[int, int]] = OrderedDict()
+        self.answered: list[tuple[Node, int]] = []  # roots, with their bounds
+        self.abandoned: list[int] = []  # job ids
+        self.proven: list[Proven] = []
+
+    def add_root(self, state: State, target: int) -> Node:
+        return Node(None, state, target, chance=0.5, host=-1)
+
+    def graft(self, node: Node, trail: Trail) -> None:
+        """Give a leaf its children, and the first child its own, and so on down the trail."""
+        for split in trail:
+            if not self._expand(node, split):
+                return
+            node = node.children[0]
+            if node.key != split.children[0].key or node.children or node.job_id is not None:
+                return
+
+    def _expand(self, node: Node, split: Split) -> bool:
+        """False if known bounds prove the node instead."""
+        node.best = split.best
+        unsettled = []
+        for child in split.children:
+            lower, upper = self.bounds.get(child.key, (-UNBOUNDED, UNBOUNDED))
+            if -upper >= node.target:
+                self.prove(node, -upper, derived=True)
+                return False
+            if -lower < node.target:
+                node.best = max(node.best, -lower)
+            else:
+                unsettled.append(child)
+        if not unsettled:
+            self.prove(node, node.best, derived=True)
+            return False
+
+        target = 1 - node.target
+        for key, state, rank in unsettled:
+            child_node = self.nodes.get((key, target))
+            if child_node is None:
+                chance = 1.0 - _chance_of_cut(node.chance, rank)
+                child_node = self.nodes[key, target] = Node(key, state, target, chance, node.host)
+            if node not in child_node.parents:  # two moves can lead to one node
+                child_node.parents.append(node)
+                node.children.append(child_node)
+        node.touch()
+        return True
+
+    def prove(self, node: Node, bound: int, *, derived: bool = False) -> None:
+        """Settle a node, and every node above it that this decides."""
+        lower, upper = (bound, UNBOUNDED) if bound >= node.target else (-UNBOUNDED, bound)
+        if derived:
+            self.proven.append(Proven(node.state, lower, upper))
+        if node.key is None:
+            self.answered.append((node, bound))
+        else:
+            self._remember(node.key, lower, upper)
+        parents, node.parents = node.parents, []
+        for parent in parents:
+            parent.children.remove(node)
+            parent.best = max(parent.best, -bound)
+        self._drop(node)
+        for parent in parents:
+            if not parent.open:
+                continue  # proving an earlier parent settled this one too
+            if parent.best >= parent.target or not parent.children:
+                self.prove(parent, parent.best, derived=True)
+            else:
+                parent.touch()
+
+    def _remember(self, key: Hashable, lower: int, upper: int) -> None:
+        known_lower, known_upper = self.bounds.get(key, (lower, upper))
+        self.bounds[key] = max(lower, known_lower), min(upper, known_upper)
+        if len(self.bounds) > REMEMBERED_BOUNDS:
+            self.bounds.popitem(last=False)
+
+    def _drop(self, node: Node) -> None:
+        node.open = False
+        self.nodes.pop((node.key, node.target), None)
+        if node.job_id is not None:
+            self.abandoned.append(node.job_id)
+        self._prune(node)
+
+    def _prune(self, node: Node) -> None:
+        children, node.children = node.children, []
+        for child in children:
+            child.parents.remove(node)
+            if not child.parents:
+                self._drop(child)
+
+    def fold_side_branches(self, roots: list[Node]) -> None:
+        """Make leaves again of all nodes off the roots' main lines. The tables keep their work."""
+        main_lines = set()
+        for node in roots:
+            while node.children:
+                main_lines.add(node)
+                node = node.children[0]
+        for node in list(self.nodes.values()):
+            if node.children and node not in main_lines:
+                self._prune(node)
+                node.touch()
+
+
+def _chance_of_cut(node_chance: float, rank: int) -> float:
+    """That the move of this rank reaches the target, given that no move before it does."""
+    first, second, later = CUT_SHARES
+    share = first
+    for earlier in range(rank):
+        node_chance *= (1 - share) / (1 - node_chance * share)  # Bayes: the earlier move failed
+        share = later if earlier else second
+    return min(max(node_chance * share, 0.001), 0.999)
