@@ -1,6 +1,8 @@
 """The errors that users are meant to read: each message names the cause and the cure."""
 
+import contextlib
 import socket
+from collections.abc import Iterator
 
 
 class InputError(ValueError):
@@ -9,6 +11,14 @@ class InputError(ValueError):
 
 class ClusterError(RuntimeError):
     """MPI, its launcher or one of the ranks cannot do its part."""
+
+
+@contextlib.contextmanager
+def naming_file(verb: str, name: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot {verb} {name}: {error.strerror or error}") from None
 
 
 def describe_failure(rank: int, error: BaseException) -> str:

@@ -5,21 +5,26 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
+import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Literal, overload
 
 from mpisearch.cluster.crew import crew
 from mpisearch.cluster.master import Run
+from mpisearch.cluster.protocol import Seat
 from mpisearch.cluster.session import Session, Setup
-from mpisearch.errors import InputError
+from mpisearch.errors import InputError, naming_file
+from mpisearch.formats.trace import TracedJob, write_trace
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.position import STANDARD_BOARD, Position, stones_of
 from mpisearch.kernel.engines import Engine, ExactEngine
 from mpisearch.results import Answer, Progress, Solution, WorkerStats
 from mpisearch.schedule.batch import Batch, Item, Request
-from mpisearch.schedule.jobs import UNBOUNDED
+from mpisearch.schedule.jobs import UNBOUNDED, Policy
+from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.study import Study
 from mpisearch.sizes import parse_size
 
@@ -34,22 +39,38 @@ class Solver:
     ranks work for this solver and any later one, and exit when rank 0 does.
 
     `memory` is the size of each host's table, in bytes or as text such as "512M". With
-    `dedicated_master`, rank 0 only schedules.
+    `dedicated_master`, rank 0 only schedules. Without `share_bounds`, hosts learn nothing from each
+    other. `trace` names a file that gets a record of every job when the solver closes.
     """
 
-    def __init__(self, *, memory: int | str | None = None, dedicated_master: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        memory: int | str | None = None,
+        dedicated_master: bool = False,
+        share_bounds: bool = True,
+        trace: str | os.PathLike[str] | None = None,
+    ) -> None:
         self._memory = parse_size(memory) if isinstance(memory, str) else memory
         self._dedicated_master = dedicated_master
+        self._share_bounds = share_bounds
+        self._trace = None if trace is None else Path(trace)
+        self._traced: list[tuple[Sequence[Seat], Run, Speculative]] = []
         self._entered = False
 
     def __enter__(self) -> Solver:
         crew.gather()
+        if self._trace is not None:
+            with naming_file("write", self._trace):
+                self._trace.open("a").close()  # fail now rather than after the search
         self._entered = True
         return self
 
     def __exit__(self, *_: object) -> None:
         self._entered = False
         crew.close(self)
+        if self._trace is not None and self._traced:
+            write_trace(self._trace, [job for traced in self._traced for job in _jobs_of(*traced)])
 
     def solve(
         self,
@@ -83,9 +104,9 @@ class Solver:
         game, state = rules(position.board), stones_of(position)
         study = Study(game, state, weak=weak, analyze=analyze, line_length=UNBOUNDED if pv else 1)
         with self._session(ExactEngine(position.board)) as session:
-            policy = session.new_policy()
+            policy = session.new_policy(keep_history=self._trace is not None)
             study.start(policy)
-            run = session.master.new_run(policy)
+            run = self._new_run(session, policy, policy)
 
             def report() -> None:
                 if progress is not None:
@@ -93,7 +114,11 @@ class Solver:
                     moves = dict(sorted(study.move_bounds().items()))
                     progress(
                         Progress(
-                            lower=lower, upper=upper, moves=moves, nodes=run.nodes, seconds=run.seconds
+                            lower=lower,
+                            upper=upper,
+                            moves=moves,
+                            nodes=run.nodes,
+                            seconds=run.seconds,
                         )
                     )
 
@@ -107,7 +132,7 @@ class Solver:
             nodes=run.nodes,
             seconds=run.seconds,
             workers=_worker_stats(session, run),
-            master_seconds=run.seconds - run.waiting_seconds,
+            master_seconds=run.master_seconds,
         )
 
     @overload
@@ -161,8 +186,9 @@ class Solver:
         items = map(functools.partial(_as_item, board), itertools.chain(head, stream))
         request = Request(weak, analyze, zero_based, time.perf_counter)
         with self._session(ExactEngine(board)) as session:
-            batch = Batch(rules(board), items, request, session.new_policy())
-            for _ in session.master.drive(session.master.new_run(batch)):
+            splitter = session.new_policy(keep_history=self._trace is not None)
+            batch = Batch(rules(board), items, request, splitter)
+            for _ in session.master.drive(self._new_run(session, batch, splitter)):
                 for outcome in batch.take_outcomes():
                     if not isinstance(outcome, InputError):
                         score, moves, nodes, seconds = outcome
@@ -177,12 +203,20 @@ class Solver:
                 if crew.current is not session:
                     raise RuntimeError("another board or solver was used during solve_many")
 
+    def _new_run(self, session: Session, policy: Policy, splitter: Speculative) -> Run:
+        run = session.master.new_run(policy, trace=self._trace is not None)
+        if self._trace is not None:
+            self._traced.append((session.master.seats, run, splitter))
+        return run
+
     @contextlib.contextmanager
     def _session(self, engine: Engine) -> Iterator[Session]:
         if not self._entered:
             raise RuntimeError("use the solver in a with statement: `with Solver() as solver:`")
         try:
-            yield crew.open(self, Setup(engine, self._memory, self._dedicated_master))
+            yield crew.open(
+                self, Setup(engine, self._memory, self._dedicated_master, self._share_bounds)
+            )
         except (InputError, GeneratorExit):
             raise
         except BaseException:
@@ -211,6 +245,15 @@ def _complete(session: Session, run: Run, report: Callable[[], None]) -> None:
         report()
         raise
     session.master.drain()
+
+
+def _jobs_of(seats: Sequence[Seat], run: Run, splitter: Speculative) -> Iterator[TracedJob]:
+    wasted = splitter.wasted_jobs()
+    for worker, reply in run.log or ():
+        seat, end = seats[worker], reply.start + reply.seconds
+        yield TracedJob(
+            seat.rank, seat.host, reply.start, end, reply.nodes, reply.job_id not in wasted
+        )
 
 
 def _worker_stats(session: Session, run: Run) -> tuple[WorkerStats, ...]:

@@ -15,8 +15,8 @@ from typing import TextIO
 
 from mpisearch.cli import options
 from mpisearch.cli.terminal import StatusLine, is_terminal, note
-from mpisearch.errors import InputError
-from mpisearch.formats.lines import LineReader
+from mpisearch.errors import InputError, naming_file
+from mpisearch.formats.lines import LineReader, open_input
 from mpisearch.formats.objects import answer_object
 from mpisearch.formats.records import Record, agrees, printed_scores, read_records
 from mpisearch.results import Answer
@@ -45,9 +45,11 @@ def register(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     board = options.board_from(arguments)
-    with _open_input(arguments.file) as source, options.solver_from(arguments) as solver:
-        _refuse_to_overwrite(source, arguments.output)
-        with contextlib.closing(Report(arguments, board.width)) as report:
+    with open_input(arguments.file) as source:
+        _refuse_to_overwrite(source, "--output", arguments.output)
+        _refuse_to_overwrite(source, "--trace", arguments.trace)
+        report = Report(arguments, board.width)
+        with options.solver_from(arguments) as solver, contextlib.closing(report):
             reader = LineReader(source)
             while not reader.ended:
                 records = read_records(reader.burst(), board.width, need_score=arguments.check)
@@ -78,18 +80,11 @@ def _answer(
     report.flush()
 
 
-def _open_input(name: str) -> FileIO:
-    try:
-        return FileIO(0, closefd=False) if name == "-" else FileIO(name)
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from None
-
-
-def _refuse_to_overwrite(source: FileIO, output: str | None) -> None:
+def _refuse_to_overwrite(source: FileIO, option: str, output: str | None) -> None:
     status = os.fstat(source.fileno())
     with contextlib.suppress(OSError):
         if output and stat.S_ISREG(status.st_mode) and os.path.samestat(status, os.stat(output)):
-            raise InputError(f"--output {output} is the input file; choose another name")
+            raise InputError(f"{option} {output} is the input file; choose another name")
 
 
 class Report:
@@ -116,7 +111,9 @@ class Report:
             self._lines.append(json.dumps({"line": record.line, "position": record.moves} | fields))
         else:
             self._lines.append(f"{record.moves} {self._scores(answer)}")
-        if arguments.check and not agrees(answer, record.expected, self._width, weak=arguments.weak):
+        if arguments.check and not agrees(
+            answer, record.expected, self._width, weak=arguments.weak
+        ):
             self._wrong += 1
             expected = " ".join(map(str, record.expected))
             self._complain(record, f"expected {expected}, found {self._scores(answer)}")
@@ -135,10 +132,8 @@ class Report:
         """Opened late, so that a run which cannot start leaves an old output file whole."""
         name = self._arguments.output
         if self._output is None and name not in (None, "-"):
-            try:
+            with naming_file("write", name):
                 self._output = open(name, "w", encoding="utf-8")  # noqa: SIM115
-            except OSError as error:
-                raise InputError(f"cannot write {name}: {error.strerror}") from None
         return self._output or sys.stdout
 
     def flush(self) -> None:

@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Sequence
 
 from mpisearch import __version__
-from mpisearch.cli import batch, solve, terminal
+from mpisearch.cli import batch, bench, plot, scale, solve, terminal
 from mpisearch.cli.options import Parser
 from mpisearch.cluster import launch, world
 from mpisearch.cluster.crew import crew
@@ -30,7 +30,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"mpisearch {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in solve, batch:
+    for module in solve, batch, bench, scale, plot:
         module.register(commands)
     return parser
 
@@ -92,7 +92,9 @@ def _run(words: Sequence[str]) -> int:
     if ranks is not None and world.launcher_rank() is None and (ranks > 1 or hostfile):
         return launch.run_ranks(launch.launch_command(ranks, ["-m", "mpisearch", *words], hostfile))
     if ranks is not None and ranks != world.size():
-        raise InputError(f"--ranks is {ranks}, but mpiexec started {world.size()}; use one or the other")
+        raise InputError(
+            f"--ranks is {ranks}, but mpiexec started {world.size()}; use one or the other"
+        )
     if hostfile is not None and ranks is None and "ranks" in arguments:
         raise InputError("--hostfile needs --ranks; with mpiexec, give the file to mpiexec")
     status: int = arguments.run(arguments)

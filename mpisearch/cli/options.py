@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeAlias
 
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
-from mpisearch.games.position import Position
+from mpisearch.games.position import STANDARD_BOARD, Position
 from mpisearch.solver import Solver
 
 Commands: TypeAlias = Any  # what add_subparsers returns has no public type
@@ -74,13 +74,20 @@ def add_table_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
     add = group.add_argument
     add("--memory", metavar="SIZE", help="the table on each host, such as 512M")
     add("--dedicated-master", action="store_true", help="rank 0 only schedules")
+    add("--no-sharing", action="store_true", help="no bounds pass between hosts, and no affinity")
     add("--hostfile", type=Path, metavar="FILE", help="the hosts for --ranks")
     return group
 
 
+def add_ranks_option(parser: argparse._ActionsContainer) -> None:
+    summary = "start P ranks with the matching mpiexec"
+    parser.add_argument("--ranks", type=positive, metavar="P", help=summary)
+
+
 def add_cluster_options(parser: argparse.ArgumentParser) -> None:
-    add = add_table_options(parser).add_argument
-    add("--ranks", type=positive, metavar="P", help="start P ranks with the matching mpiexec")
+    group = add_table_options(parser)
+    add_ranks_option(group)
+    group.add_argument("--trace", metavar="FILE", help="record each job, for Perfetto or `plot`")
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -89,7 +96,8 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
 
 
 def board_from(arguments: argparse.Namespace) -> Board:
-    return Board(*arguments.board or (), connect=arguments.connect)
+    width, height = arguments.board or (STANDARD_BOARD.width, STANDARD_BOARD.height)
+    return Board(width, height, arguments.connect)
 
 
 def position_from(arguments: argparse.Namespace) -> Position:
@@ -98,4 +106,9 @@ def position_from(arguments: argparse.Namespace) -> Position:
 
 
 def solver_from(arguments: argparse.Namespace) -> Solver:
-    return Solver(memory=arguments.memory, dedicated_master=arguments.dedicated_master)
+    return Solver(
+        memory=arguments.memory,
+        dedicated_master=arguments.dedicated_master,
+        share_bounds=not arguments.no_sharing,
+        trace=arguments.trace,
+    )

@@ -25,7 +25,9 @@ def console() -> Console:
     return Console(force_terminal=terminal, width=width, markup=False, highlight=False, emoji=False)
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[str] = ()) -> Table:
+def table(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[str] = ()
+) -> Table:
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
         drawn.add_column(heading, justify="left" if heading in left else "right")
@@ -47,7 +49,7 @@ def board_text(position: Position, *, zero_based: bool) -> Text:
 
 def column_table(position: Position, solution: Solution, *, weak: bool, zero_based: bool) -> Table:
     """Without an analysis, all that is proven of the other columns is that none is better."""
-    scores = solution.moves or {solution.best_move: solution.score}
+    scores = solution.moves or {solution.best_move or 0: solution.score}
     rows = []
     for column in position.legal_moves():
         mark = "best" if column == solution.best_move else ""
@@ -81,7 +83,10 @@ def print_solution(position: Position, solution: Solution, *, weak: bool, zero_b
     if solution.pv:
         line = write_moves(solution.pv, position.board.width, zero_based=zero_based)
         show(f"Best play: {line}", soft_wrap=True)
-    for drawn in column_table(position, solution, weak=weak, zero_based=zero_based), worker_table(solution):
+    for drawn in (
+        column_table(position, solution, weak=weak, zero_based=zero_based),
+        worker_table(solution),
+    ):
         show()
         show(drawn)
     show(f"\n{solution.nodes:,} nodes in {solution.seconds:.2f} s")

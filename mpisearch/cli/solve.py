@@ -42,7 +42,9 @@ def run(arguments: argparse.Namespace) -> int:
         search = solver.analyze if arguments.analyze else solver.solve
         try:
             with StatusLine(quiet=arguments.quiet) as status:
-                solution = search(position, weak=arguments.weak, pv=arguments.pv, progress=on_progress)
+                solution = search(
+                    position, weak=arguments.weak, pv=arguments.pv, progress=on_progress
+                )
         except KeyboardInterrupt:
             if latest is None:
                 raise

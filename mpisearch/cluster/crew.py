@@ -17,9 +17,13 @@ class Crew:
     def gather(self) -> None:
         """Join the MPI job. Only rank 0 returns; the others work until it exits."""
         comm = world.join()
-        if comm is not None and comm.rank:
-            serve(comm)
-            raise SystemExit(0)
+        if comm is not None:
+            from mpisearch.cluster.messages import channel_of
+
+            channel_of(comm)  # every rank takes part in making it
+            if comm.rank:
+                serve(comm)
+                raise SystemExit(0)
         if not self._gathered:
             self._gathered = True
             atexit.register(self.dismiss)

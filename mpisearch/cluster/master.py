@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mpisearch.cluster.protocol import Cancel, Order, Reply, Transport
-from mpisearch.schedule.budget import Budget
-from mpisearch.schedule.jobs import Policy, Proven
+from mpisearch.schedule.budget import Budget, FixedBudget
+from mpisearch.schedule.jobs import SURE, Policy, Proven
 
 TICK = 0.05  # the longest that a caller of `run` waits for its turn, in seconds
 DRAIN_SECONDS = 0.5
-RESERVE_CHANCE = 0.8  # a job waits behind another only if it is this likely to be needed
 MAX_NEWS = 4096  # items kept for a table whose workers take no orders
 
 
@@ -32,7 +31,7 @@ class Run:
     policy: Policy
     start: float
     loads: list[Load]
-    budget: Budget
+    budget: Budget | FixedBudget
     seconds: float = 0.0
     waiting_seconds: float = 0.0  # the master's
     log: list[tuple[int, Reply]] | None = None  # each reply with its worker, if tracing
@@ -40,6 +39,10 @@ class Run:
     @property
     def nodes(self) -> int:
         return sum(load.nodes for load in self.loads)
+
+    @property
+    def master_seconds(self) -> float:
+        return self.seconds - self.waiting_seconds
 
 
 @dataclass
@@ -55,26 +58,33 @@ class Master:
         self.transport = transport
         self.seats = transport.seats
         self._news = {seat.table: _News() for seat in self.seats}
+        self.latest_run: Run | None = None
         self._in_flight: dict[int, tuple[int, Run]] = {}
         # Workers by the number of jobs they hold. Dicts serve as ordered sets.
         self._holding: list[dict[int, None]] = [dict.fromkeys(range(len(self.seats))), {}, {}]
 
+    def wait_until_ready(self) -> None:
+        unready = len(self.seats)
+        while unready:
+            unready -= len(self.transport.receive(TICK))
+
     def new_run(self, policy: Policy, *, trace: bool = False) -> Run:
         loads, budget = [Load() for _ in self.seats], Budget(len(self.seats))
-        return Run(policy, self.transport.now(), loads, budget, log=[] if trace else None)
+        self.latest_run = Run(
+            policy, self.transport.now(), loads, budget, log=[] if trace else None
+        )
+        return self.latest_run
 
     def drive(self, run: Run) -> Iterator[None]:
         """Work until the policy is finished, yielding to the caller after each round."""
-        now = self.transport.now
+        waited_before = self.transport.waited
         try:
             while not run.policy.finished:
                 self._hand_out(run)
                 if self._in_flight:
-                    asleep = now()
-                    replies = self.transport.receive(TICK)
-                    run.waiting_seconds += now() - asleep
-                    self._take_in(replies)
-                run.seconds = now() - run.start
+                    self._take_in(self.transport.receive(TICK))
+                run.seconds = self.transport.now() - run.start
+                run.waiting_seconds = self.transport.waited - waited_before
                 yield
         finally:
             for job_id, (worker, owner) in self._in_flight.items():
@@ -88,10 +98,13 @@ class Master:
             self._take_in(self.transport.receive(TICK))
 
     def _hand_out(self, run: Run) -> None:
-        """Idle workers get any job. Busy ones get a likely one, to start on without a pause."""
+        """Idle workers get any job. Busy ones get one that is sure to be needed, to go on with.
+
+        A guess would be stale by the time that it starts.
+        """
         budget = run.budget.nodes(run.seconds, run.waiting_seconds)
         # A lone worker holds no reserve, so that its search is exactly the sequential one.
-        chances = (0.0, RESERVE_CHANCE) if len(self.seats) > 1 else (0.0,)
+        chances = (0.0, SURE) if len(self.seats) > 1 else (0.0,)
         for held, least_chance in enumerate(chances):
             while self._holding[held]:
                 worker = next(iter(self._holding[held]))

@@ -5,7 +5,7 @@ Every `Order` gets exactly one `Reply`, cancelled or not.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from mpisearch.schedule.jobs import Proven, Task
@@ -45,12 +45,14 @@ class Seat(NamedTuple):
     rank: int
     host: str
     table: int
+    cores: int  # of its host
 
 
 class Transport(Protocol):
     """The master's end. A worker is named by its index in `seats`."""
 
     seats: Sequence[Seat]
+    waited: float  # seconds spent in `receive` with nothing to do
 
     def send(self, worker: int, message: Order | Cancel) -> None:
         """Never blocks."""
@@ -72,11 +74,4 @@ class Link(Protocol):
     def receive(self, *, wait: bool) -> Any:
         """The next message, or None if there is none and `wait` is false."""
 
-
-def naps(longest: float) -> Iterator[float]:
-    """How long to sleep between polls. MPI's own waits would spin a core."""
-    waited = 0.0
-    while True:
-        nap = min(longest, 20e-6 + waited / 8)
-        waited += nap
-        yield nap
+    def now(self) -> float: ...

@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from mpisearch.cluster import world
-from mpisearch.cluster.master import TICK, Master
+from mpisearch.cluster.master import Master
 from mpisearch.cluster.protocol import Link, Seat, Transport
 from mpisearch.cluster.tables import HostTable
 from mpisearch.cluster.threads import ThreadTransport
 from mpisearch.cluster.worker import work
 from mpisearch.errors import InputError
 from mpisearch.kernel.engines import Engine
+from mpisearch.schedule.jobs import Searcher
 from mpisearch.schedule.speculative import Speculative
 
 if TYPE_CHECKING:
@@ -37,7 +38,12 @@ class Setup(NamedTuple):
     def worker_loop(self, table: HostTable) -> Callable[[Link], None]:
         tables = {seat.table for seat in self.worker_seats(table)}
         other_tables = len(tables) - 1 if self.share_bounds else 0
-        make_searcher = functools.partial(self.engine.make_searcher, table.memory, other_tables)
+
+        def make_searcher(interrupted: Callable[[], bool]) -> Searcher:
+            searcher = self.engine.make_searcher(table.memory, other_tables, interrupted)
+            table.wait_for_pages()
+            return searcher
+
         return functools.partial(work, make_searcher=make_searcher)
 
 
@@ -58,25 +64,29 @@ class Session:
         self.master = Master(self._transport)
 
     def _connect(self) -> Transport:
-        worker_loop = self.setup.worker_loop(self._table)
+        worker_loop, seats = (
+            self.setup.worker_loop(self._table),
+            self.setup.worker_seats(self._table),
+        )
         if self._comm is None:
-            return ThreadTransport(worker_loop)
+            return ThreadTransport(worker_loop, seats[0])
         from mpisearch.cluster.messages import MessageTransport, channel_of
 
-        seats = self.setup.worker_seats(self._table)
-        local = ThreadTransport(worker_loop) if seats[0].rank == 0 else None
-        return MessageTransport(channel_of(self._comm), seats, local)
+        channel, local = channel_of(self._comm), None
+        if seats[0].rank == 0:
+            local = ThreadTransport(worker_loop, seats[0], functools.partial(channel.wake, 0))
+        return MessageTransport(channel, seats, local)
 
     def wait_until_ready(self) -> None:
         if not self._compiled:
             log.warning("compiling %s; this happens once", self.setup.engine)
-        unready = len(self._transport.seats)
-        while unready:
-            unready -= len(self._transport.receive(TICK))
+        self.master.wait_until_ready()
 
-    def new_policy(self) -> Speculative:
+    def new_policy(self, *, keep_history: bool = False) -> Speculative:
         separate_tables = len({seat.table for seat in self.master.seats}) > 1
-        return Speculative(affinity=separate_tables and self.setup.share_bounds)
+        return Speculative(
+            affinity=separate_tables and self.setup.share_bounds, keep_history=keep_history
+        )
 
     def close(self) -> None:
         with self._all_or_nothing():

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import socket
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,7 +17,14 @@ import numpy as np
 from mpisearch.cluster.protocol import Seat
 from mpisearch.errors import InputError
 from mpisearch.kernel.engines import Engine
-from mpisearch.kernel.pages import CACHE_LINE, aligned, collapse_to_huge_pages, private_memory
+from mpisearch.kernel.pages import (
+    CACHE_LINE,
+    aligned,
+    collapse_to_huge_pages,
+    private_memory,
+    realigned,
+    touch_pages,
+)
 from mpisearch.sizes import format_size
 
 if TYPE_CHECKING:
@@ -46,6 +54,12 @@ def _memory_limits() -> Iterator[int]:
             for group in Path(name), *Path(name).parents:
                 with contextlib.suppress(OSError, ValueError):
                     yield int(Path(f"/sys/fs/cgroup/{controller}{group}", file).read_text())
+
+
+def _my_cores() -> set[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
 
 
 def room_for_table(ranks: int) -> Room:
@@ -84,37 +98,53 @@ class HostTable:
     def __init__(self, comm: MPI.Intracomm | None, engine: Engine, requested: int | None) -> None:
         self._window: MPI.Win | None = None
         if comm is None:
-            self.seats = [Seat(0, socket.gethostname(), 0)]
+            self.seats = [Seat(0, socket.gethostname(), 0, len(_my_cores()))]
             self.memory = private_memory(table_size(engine, requested, room_for_table(1)))
-            return
+        else:
+            self._allocate(comm, engine, requested)
+        # The system takes a while to supply the pages. That can go on while the search loads.
+        self._claiming = threading.Thread(target=self._claim_pages, name="pages", daemon=True)
+        self._claiming.start()
 
+    def _claim_pages(self) -> None:
+        if self._window is None:
+            touch_pages(self.memory)
+        else:
+            # Ranks start at different places, so that they share the work.
+            collapse_to_huge_pages(np.array_split(self.memory, self._sharers)[self._share])
+            collapse_to_huge_pages(self.memory)
+
+    def wait_for_pages(self) -> None:
+        self._claiming.join()
+
+    def _allocate(self, comm: MPI.Intracomm, engine: Engine, requested: int | None) -> None:
         from mpi4py import MPI
 
         host = MPI.Intracomm(comm.Split_type(MPI.COMM_TYPE_SHARED))
         try:
-            seat = Seat(comm.rank, socket.gethostname(), table=host.bcast(comm.rank))
+            cores = set().union(*host.allgather(_my_cores()))
+            seat = Seat(comm.rank, socket.gethostname(), host.bcast(comm.rank), len(cores))
             self.seats = comm.allgather(seat)
             size = table_size(engine, requested, min(comm.allgather(room_for_table(host.size))))
-            self.memory = self._share(host, size) if host.size > 1 else private_memory(size)
+            self._share, self._sharers = host.rank, host.size
+            self.memory = self._shared_memory(host, size) if host.size > 1 else private_memory(size)
         finally:
             host.Free()
 
-    def _share(self, host: MPI.Intracomm, size: int) -> np.ndarray:
+    def _shared_memory(self, host: MPI.Intracomm, size: int) -> np.ndarray:
         from mpi4py import MPI
 
         self._window = MPI.Win.Allocate_shared(0 if host.rank else size + CACHE_LINE, comm=host)
-        whole = np.frombuffer(self._window.Shared_query(0)[0], np.uint8)
-        memory = aligned(whole, size, CACHE_LINE)
+        whole = np.frombuffer(memoryview(self._window.Shared_query(0)[0]), np.uint8)
+        memory = aligned(realigned(whole), size, CACHE_LINE)
         # A small window may be recycled memory. A large one is a new file, and slow to clear.
-        share = np.array_split(memory, host.size)[host.rank]
-        collapse_to_huge_pages(share)
-        if size <= RECYCLED_BYTES:
-            share.fill(0)
+        if size <= RECYCLED_BYTES and not host.rank:
+            memory.fill(0)
         host.Barrier()
-        collapse_to_huge_pages(memory)  # each rank must map the others' pages as huge too
         return memory
 
     def free(self) -> None:
+        self.wait_for_pages()
         del self.memory
         if self._window is not None:
             self._window.Free()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import queue
-import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -14,21 +13,32 @@ from mpisearch.errors import ClusterError, describe_failure
 
 
 class _QueueLink:
-    def __init__(self) -> None:
+    def __init__(self, wake_master: Callable[[], None]) -> None:
+        self._wake_master = wake_master
         self.inbox: queue.SimpleQueue[Order | Cancel | Close] = queue.SimpleQueue()
         self.outbox: queue.SimpleQueue[Reply | Exception] = queue.SimpleQueue()
 
     def send(self, reply: Reply) -> None:
         self.outbox.put(reply)
+        self._wake_master()
 
     def receive(self, *, wait: bool) -> Any:
         return self.inbox.get() if wait or not self.inbox.empty() else None
 
+    def now(self) -> float:
+        return time.time()
+
 
 class ThreadTransport:
-    def __init__(self, work: Callable[[Link], None]) -> None:
-        self.seats: Sequence[Seat] = [Seat(0, socket.gethostname(), 0)]
-        self._link = _QueueLink()
+    def __init__(
+        self,
+        work: Callable[[Link], None],
+        seat: Seat,
+        wake_master: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.seats: Sequence[Seat] = [seat]
+        self.waited = 0.0
+        self._link = _QueueLink(wake_master)
         self._thread = threading.Thread(target=self._run, args=(work,), name="worker", daemon=True)
         self._thread.start()
 
@@ -42,10 +52,15 @@ class ThreadTransport:
         self._link.inbox.put(message)
 
     def receive(self, timeout: float) -> list[Reply]:
+        if not timeout and self._link.outbox.empty():
+            return []
+        start = self.now()
         try:
             message = self._link.outbox.get(timeout=timeout)
         except queue.Empty:
             return []
+        finally:
+            self.waited += self.now() - start
         if isinstance(message, Exception):
             raise ClusterError(describe_failure(0, message)) from message
         return [message]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections import deque
 from collections.abc import Callable
 
@@ -46,13 +45,9 @@ def work(link: Link, make_searcher: Callable[[Callable[[], bool]], Searcher]) ->
     searcher = make_searcher(inbox.interrupted)
     link.send(READY)
     while (order := inbox.next_order()) is not None:
-        link.send(carry_out(order, searcher, inbox.interrupted))
+        start, nodes = link.now(), searcher.nodes
+        searcher.learn(order.proven, order.discoveries)
+        result = None if inbox.interrupted() else order.task.run(searcher)
+        nodes, discoveries = searcher.nodes - nodes, searcher.take_discoveries()
+        link.send(Reply(order.job_id, result, nodes, start, link.now() - start, discoveries))
         inbox.finish_order()
-
-
-def carry_out(order: Order, searcher: Searcher, interrupted: Callable[[], bool]) -> Reply:
-    start, nodes = time.time(), searcher.nodes
-    searcher.learn(order.proven, order.discoveries)
-    result = None if interrupted() else order.task.run(searcher)
-    nodes, discoveries = searcher.nodes - nodes, searcher.take_discoveries()
-    return Reply(order.job_id, result, nodes, start, time.time() - start, discoveries)

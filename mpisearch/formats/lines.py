@@ -5,14 +5,19 @@ from __future__ import annotations
 import codecs
 import select
 from collections.abc import Iterator
-from io import RawIOBase
+from io import FileIO, RawIOBase
 
-from mpisearch.errors import InputError
+from mpisearch.errors import InputError, naming_file
 
 MAX_LINE = 64 << 10
 BLOCK = 64 << 10
 PAUSE_SECONDS = 0.02
 _UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+
+
+def open_input(name: str) -> FileIO:
+    with naming_file("read", name):
+        return FileIO(0, closefd=False) if name == "-" else FileIO(name)
 
 
 class LineReader:
@@ -25,6 +30,10 @@ class LineReader:
         self._partial = ""
         self._after_return = self._skipping = False
         self.ended = False
+
+    def __iter__(self) -> Iterator[tuple[int, str | InputError]]:
+        while not self.ended:
+            yield from self.burst()
 
     def burst(self) -> Iterator[tuple[int, str | InputError]]:
         """Lines until the input pauses, so that a writer who waits for our answers gets them."""

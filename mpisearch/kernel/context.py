@@ -18,7 +18,7 @@ from mpisearch.kernel.words import Value, from_limbs, limbs
 
 NEAR_EMPTY_CELLS = 18  # this close to the end, a miss to main memory costs more than a search
 MIRROR_PLIES = 16  # later, mirror images rarely meet
-POLL_NODES = 4096
+POLL_NODES = 8192
 
 CONTEXT = np.dtype(
     [

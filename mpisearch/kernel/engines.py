@@ -46,7 +46,7 @@ class ExactEngine:
     @property
     def usual_table_bytes(self) -> int:
         cells = self.board.width * self.board.height
-        return (16 if cells <= 30 else 128 if cells <= 42 else 1024) << 20
+        return (16 if cells <= 30 else 128 if cells <= 42 else 512) << 20
 
     def is_compiled(self) -> bool:
         return cache.is_compiled(str(self.board))

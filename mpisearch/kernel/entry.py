@@ -36,10 +36,10 @@ def _test(
     empty, start = count_empty(shape, node), context.nodes
     if can_win_now(shape, node):
         context.nodes += 1
-        return int((empty + 1) // 2)
+        return (empty + 1) // 2
     if not has_safe_move(node):
         context.nodes += 1
-        return int(-(empty // 2))
+        return -(empty // 2)
     # At least this node is always expanded, so that a stopped search leaves a trail.
     context.node_limit = start + max(budget, 1)
     context.next_poll = min(start + POLL_NODES, context.node_limit)

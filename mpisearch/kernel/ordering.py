@@ -78,8 +78,10 @@ def move_priorities(shape: Shape, node: Node, children: Node) -> Value:
     counts: dict[int, Value] = {}
     for weight, bits in *_threat_terms(shape, node, children), *_cell_terms(shape, node):
         counts[weight] = counts.get(weight, 0) + popcount(bits)
-    merit = sum(weight * count for weight, count in counts.items())
-    base = tuple((OFFSET + OFF_CENTRE_WEIGHT * n + 1 << LANE_BITS) - 1 - n for n in shape.lane_numbers)
+    merit: Value = sum(weight * count for weight, count in counts.items())
+    base = tuple(
+        (OFFSET + OFF_CENTRE_WEIGHT * n + 1 << LANE_BITS) - 1 - n for n in shape.lane_numbers
+    )
     return where(lane_moves(shape, node) != 0, (merit << LANE_BITS) + base, 0)
 
 

@@ -14,7 +14,15 @@ from typing import NamedTuple
 from mpisearch.kernel import memory
 from mpisearch.kernel.bounds import Bounds
 from mpisearch.kernel.compiler import formula
-from mpisearch.kernel.shape import BOUND_BITS, DATA_BITS, LIMB_BITS, NO_BOUND, WAYS, WORK_BITS, Shape
+from mpisearch.kernel.shape import (
+    BOUND_BITS,
+    DATA_BITS,
+    LIMB_BITS,
+    NO_BOUND,
+    WAYS,
+    WORK_BITS,
+    Shape,
+)
 from mpisearch.kernel.words import Value, limbs, maximum, minimum, where
 
 UPPER_FIELD = (1 << BOUND_BITS) - 1
@@ -78,7 +86,9 @@ def record(shape: Shape, bucket: Value, key: Value, bounds: Bounds, work: Value)
 
 
 @formula
-def prefetch_children(shape: Shape, table: Table, keys: Value, moves: Bounds, target: Value) -> Value:
+def prefetch_children(
+    shape: Shape, table: Table, keys: Value, moves: Bounds, target: Value
+) -> Value:
     """Each child's bucket. Lanes that are already settled point at one that stays in the cache."""
     buckets = where(moves.upper >= target, bucket_of(shape, table, keys), table.address)
     for lane in range(shape.width):

@@ -15,7 +15,7 @@ from mpisearch.kernel.shape import LIMB_BITS, LIMB_BYTES, Shape
 from mpisearch.kernel.words import Value, limbs
 from mpisearch.schedule.jobs import Child, Split, Trail
 
-SPLIT_SHARE = 4  # a node that has taken less than one part in this many is not worth splitting
+SPLIT_SHARE = 1.2  # a node that has taken less than one part in this many is not worth splitting
 
 
 def _frame_limbs(shape: Shape) -> int:

@@ -9,15 +9,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from mpisearch.errors import InputError
 from mpisearch.games.game import Move, Rules, State
-from mpisearch.schedule.jobs import Job, Proven, Searcher, new_job
-from mpisearch.schedule.questions import Question, find_score, first_window
+from mpisearch.schedule.jobs import SURE, Job, Proven, Searcher, new_job_id
+from mpisearch.schedule.questions import Question, answer_alone, find_score, first_window
 from mpisearch.schedule.speculative import Inquiry, Speculative
 
 HARD_NODES = 500_000  # a position that needs more is worth splitting
 CHUNK_NODES = 200_000  # a chunk starts no further position after this many
 POSITION_NODES = 200  # what reading and answering a position costs, counted in nodes
 MAX_READ_AHEAD = 50_000  # answers that may wait for an earlier one
-SURE = 0.999
 
 # Move text is parsed by the workers, or the master would be the bottleneck. Errors pass through.
 Item: TypeAlias = str | State | InputError
@@ -68,17 +67,10 @@ class Chunk(NamedTuple):
         nodes, start = searcher.nodes, clock()
         question = self.request.question(searcher.game, item)
         try:
-            state, target = next(question)
-            while True:
-                bound = searcher.test(state, target, nodes + HARD_NODES - searcher.nodes)
-                if not isinstance(bound, int):
-                    return None
-                state, target = question.send(bound)
-        except StopIteration as end:
-            score, scores = end.value
-            return score, scores, searcher.nodes - nodes, clock() - start
+            answer = answer_alone(question, searcher, HARD_NODES)
         except InputError as error:
             return error.with_traceback(None)
+        return answer and (*answer, searcher.nodes - nodes, clock() - start)
 
 
 class Batch:
@@ -96,7 +88,11 @@ class Batch:
 
     @property
     def finished(self) -> bool:
-        return self._exhausted and self._delivered == self._read
+        return self._exhausted and not self.waiting
+
+    @property
+    def waiting(self) -> int:
+        return self._read - self._delivered
 
     def take_outcomes(self) -> Iterator[Outcome]:
         """Those that are ready, in input order."""
@@ -118,7 +114,7 @@ class Batch:
             if rest := items[self._chunk_size :]:
                 self._returned.appendleft((first + self._chunk_size, rest))
                 items = items[: self._chunk_size]
-        elif self._exhausted or self._read - self._delivered >= MAX_READ_AHEAD:
+        elif self._exhausted or self.waiting >= MAX_READ_AHEAD:
             return None
         else:
             first, items = self._read, list(itertools.islice(self._items, self._chunk_size))
@@ -126,7 +122,7 @@ class Batch:
             self._exhausted = len(items) < self._chunk_size
             if not items:
                 return None
-        job = new_job(Chunk(items, self._request))
+        job = Job(new_job_id(), Chunk(items, self._request))
         self._running[job.id] = first, items
         return job
 

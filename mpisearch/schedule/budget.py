@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-SMALLEST = 2_000
-LARGEST = 4_000_000  # a fraction of a second, so that progress and proofs keep flowing
-JOBS_PER_WORKER = 50
-MASTER_LOAD = 0.5
+SMALLEST = 50_000
+SMALLEST_PER_WORKER = 800  # so that the master can serve every worker within one job
+LARGEST = 4_000_000  # under a second, so that progress keeps showing
+JOBS_PER_WORKER = 10
+MASTER_LOAD = 0.85
 WINDOW_SECONDS = 0.02
 
 
 class Budget:
-    """Small at first, to give every worker a job soon; then growing with the search.
+    """Small jobs waste less on speculation, and large ones less on messages.
 
-    It also rises for as long as the master is busy more than `MASTER_LOAD` of the time.
+    So the budget is a share of the work done so far. It also rises, beyond `LARGEST` if need be,
+    for as long as the master is busy more than `MASTER_LOAD` of the time.
     """
 
     def __init__(self, workers: int) -> None:
         self._workers = workers
         self._spent = 0
-        self._floor = float(SMALLEST)
+        self._floor = self._lowest_floor = float(max(SMALLEST, workers * SMALLEST_PER_WORKER))
         self._window_start = self._waited_before = 0.0
 
     def spend(self, nodes: int) -> None:
@@ -27,10 +29,21 @@ class Budget:
     def nodes(self, seconds: float, waiting_seconds: float) -> int:
         """The budget after `seconds` of search, of which the master waited `waiting_seconds`."""
         if self._workers == 1:
-            return LARGEST
+            return LARGEST  # and no clock is read, so that the node count repeats exactly
         if (window := seconds - self._window_start) > WINDOW_SECONDS:
             load = 1 - (waiting_seconds - self._waited_before) / window
-            change = min(max(load / MASTER_LOAD, 0.7), 2.0)
-            self._floor = min(max(self._floor * change, SMALLEST), 25 * LARGEST)
+            change = 1.5 if load > MASTER_LOAD else 0.8
+            self._floor = min(max(self._floor * change, self._lowest_floor), 25 * LARGEST)
             self._window_start, self._waited_before = seconds, waiting_seconds
         return int(max(self._floor, min(self._spent / (self._workers * JOBS_PER_WORKER), LARGEST)))
+
+
+class FixedBudget:
+    def __init__(self, nodes: int) -> None:
+        self._nodes = nodes
+
+    def spend(self, nodes: int) -> None:
+        pass
+
+    def nodes(self, seconds: float, waiting_seconds: float) -> int:
+        return self._nodes

@@ -9,19 +9,22 @@ from typing import Any, NamedTuple, Protocol
 from mpisearch.games.game import Rules, State
 
 UNBOUNDED = 1 << 40  # beyond every score
+SURE = 0.9995  # as a chance
+GLANCE_NODES = 200
 
 
 class Child(NamedTuple):
     key: Hashable  # equal keys have equal scores
     state: State
     rank: int  # how many moves the search tries before this one
+    bound: int | None = None  # the result of its test, if a glance settled it
 
 
 class Split(NamedTuple):
     """A node whose search was cut short."""
 
     best: int  # no move that is left out of `children` scores more than this
-    children: Sequence[Child]  # the unsettled moves, in search order; never empty
+    children: list[Child]  # the unsettled moves, in search order; never empty
 
 
 # The line in hand when the budget ran out: each Split is of the first child of the one before.
@@ -69,7 +72,17 @@ class Probe(NamedTuple):
     budget: int
 
     def run(self, searcher: Searcher) -> int | Trail:
-        return searcher.test(self.state, self.target, self.budget)
+        result = searcher.test(self.state, self.target, self.budget)
+        if isinstance(result, int):
+            return result
+        # Many of the moves that wait their turn would cost less to search than to hand out.
+        target, glance = self.target, min(GLANCE_NODES, self.budget // 32)
+        for _, children in result:
+            target = 1 - target
+            for index, child in enumerate(children[1:], 1):
+                if isinstance(bound := searcher.test(child.state, target, glance), int):
+                    children[index] = child._replace(bound=bound)
+        return result
 
 
 class Job(NamedTuple):
@@ -77,11 +90,7 @@ class Job(NamedTuple):
     task: Task
 
 
-_job_ids = itertools.count()
-
-
-def new_job(task: Task) -> Job:
-    return Job(next(_job_ids), task)
+new_job_id = itertools.count().__next__
 
 
 class Policy(Protocol):

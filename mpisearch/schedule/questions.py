@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from mpisearch.games.game import Game, Move, Rules, State
+from mpisearch.schedule.jobs import Searcher
 
 T = TypeVar("T")
 
@@ -21,6 +22,19 @@ class Test(NamedTuple):
 
 
 Question: TypeAlias = Generator[Test, int, T]
+
+
+def answer_alone(question: Question[T], searcher: Searcher, budget: int) -> T | None:
+    """None if it takes more than `budget` nodes."""
+    limit = searcher.nodes + budget
+    try:
+        state, target = next(question)
+        while isinstance(bound := searcher.test(state, target, limit - searcher.nodes), int):
+            state, target = question.send(bound)
+    except StopIteration as end:
+        answer: T = end.value
+        return answer
+    return None
 
 
 @dataclass(slots=True)
@@ -47,10 +61,20 @@ def first_window(game: Rules, state: State, weak: bool) -> Window:
     return Window(*game.score_range(state)) if final is None else Window(final, final)
 
 
-def find_score(game: Game, state: State, window: Window, guess: int = 0) -> Question[int]:
-    """Close the window, stepping from each bound to the next."""
+def find_score(game: Game, state: State, window: Window) -> Question[int]:
     if (final := game.final_score(state)) is not None:
         window.settle(final)
+    # A test for a quick win is shallow, so it costs little. A test near 0 may wander for long
+    # in a game that is nearly decided.
+    for margin in range(window.upper - 3, max(4, window.upper * 9 // 20), -3):
+        for target in margin, 1 - margin:
+            if window.lower < target <= window.upper:
+                window.narrow(target, (yield Test(state, target)))
+    return (yield from close_window(state, window, guess=0))
+
+
+def close_window(state: State, window: Window, guess: int) -> Question[int]:
+    """Step from each bound to the next, which costs fewer nodes than bisection."""
     while window.lower < window.upper:
         target = min(max(guess, window.lower + 1), window.upper)
         guess = yield Test(state, target)
@@ -70,7 +94,9 @@ def find_best_move(game: Game, state: State, score: int, limit: int) -> Question
     return last_resort
 
 
-def find_line(game: Game, state: State, score: int, limit: int, length: int) -> Question[list[Move]]:
+def find_line(
+    game: Game, state: State, score: int, limit: int, length: int
+) -> Question[list[Move]]:
     """Best play by both sides, for `length` moves or to the end of the game."""
     line: list[Move] = []
     while len(line) < length and game.final_score(state) is None:

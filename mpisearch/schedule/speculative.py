@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mpisearch.schedule.jobs import Job, Probe, Proven, Trail, new_job
+from mpisearch.schedule.jobs import Job, Probe, Proven, Trail, new_job_id
 from mpisearch.schedule.questions import Question
 from mpisearch.schedule.toptree import Node, TopTree
 
+FAN_OUT = 20
 MAX_NODES = 100_000
 HOME_ADVANTAGE = 1.5  # how much likelier a job must be to draw a worker from its host's subtrees
 
@@ -22,15 +23,20 @@ class Inquiry:
 
 
 class Speculative:
-    def __init__(self, *, affinity: bool = False, max_nodes: int = MAX_NODES) -> None:
-        self.tree = TopTree()
+    def __init__(
+        self, *, affinity: bool = False, keep_history: bool = False, max_nodes: int = MAX_NODES
+    ) -> None:
+        self.tree = TopTree(keep_history=keep_history)
         self._home_advantage = HOME_ADVANTAGE if affinity else 1.0
         self._max_nodes = max_nodes
         self._roots: dict[Node, Inquiry] = {}
         self._running: dict[int, tuple[Node, Inquiry]] = {}
         self._obsolete: list[int] = []
+        self._handed_out: set[int] = set()  # if history is kept
 
-    def ask(self, question: Question[Any], on_answer: Callable[[Any], None] = lambda _: None) -> None:
+    def ask(
+        self, question: Question[Any], on_answer: Callable[[Any], None] = lambda _: None
+    ) -> None:
         """Questions are worked on side by side."""
         self.open(Inquiry(question, on_answer))
 
@@ -47,22 +53,31 @@ class Speculative:
         return not self._roots
 
     def next_job(self, host: int, budget: int, least_chance: float = 0.0) -> Job | None:
-        node = None
+        root = self._most_urgent_root(least_chance)
+        if root is None:
+            return None
+        node = root
+        while node.children:
+            node = self._most_urgent_child(node, host)
+        job_id = node.job_id = new_job_id()
+        node.host = host
+        node.touch()
+        self._running[job_id] = node, self._roots[root]
+        if node.history:
+            self._handed_out.add(job_id)
+            node.history.job_ids.append(job_id)
+        if self._most_urgent_root(0.0) is None:
+            budget //= FAN_OUT  # nothing is left for the next worker, so this must split soon
+        return Job(job_id, Probe(node.state, node.target, budget))
+
+    def _most_urgent_root(self, least_chance: float) -> Node | None:
+        choice = None
         for root in self._roots:
             if root.stale:
                 root.refresh()
             if root.urgency > least_chance:
-                node, least_chance = root, root.urgency
-        if node is None:
-            return None
-        inquiry = self._roots[node]
-        while node.children:
-            node = self._most_urgent_child(node, host)
-        job = new_job(Probe(node.state, node.target, budget))
-        node.job_id, node.host = job.id, host
-        node.touch()
-        self._running[job.id] = node, inquiry
-        return job
+                choice, least_chance = root, root.urgency
+        return choice
 
     def _most_urgent_child(self, node: Node, host: int) -> Node:
         choice, highest, needed = node, 0.0, 1.0
@@ -94,6 +109,13 @@ class Speculative:
         while self.tree.abandoned:
             self._obsolete.append(self.tree.abandoned.pop())
             del self._running[self._obsolete[-1]]
+
+    def wasted_jobs(self) -> set[int]:
+        """Those that no finished proof needed. It takes `keep_history`."""
+        needed: set[int] = set()
+        for history in self.tree.root_histories:
+            history.collect_needed(needed, seen=set())
+        return self._handed_out - needed
 
     def take_obsolete(self) -> list[int]:
         obsolete, self._obsolete = self._obsolete, []

@@ -11,7 +11,7 @@ from mpisearch.schedule.speculative import Speculative
 
 
 class Study:
-    """Finds a position's score, each move's score if `analyze`, and the first moves of best play."""
+    """Finds the score, each move's score if `analyze`, and the first moves of best play."""
 
     def __init__(
         self, game: Rules, state: State, *, weak: bool, analyze: bool, line_length: int

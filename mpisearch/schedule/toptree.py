@@ -16,8 +16,28 @@ from mpisearch.schedule.jobs import UNBOUNDED, Proven, Split, Trail
 
 # Of the nodes that reach their target and have not yet done so, the share that do it with the
 # move of this rank. The last share serves all later ranks.
-CUT_SHARES = [0.9, 0.6, 0.5]
+CUT_SHARES = [0.87, 0.7, 0.7]
 REMEMBERED_BOUNDS = 50_000
+
+
+class History:
+    """What became of a node. It is kept only for traces, since it outlives the frontier."""
+
+    def __init__(self) -> None:
+        self.job_ids: list[int] = []
+        self.children: list[History] = []
+        self.reached_target: bool | None = None
+
+    def collect_needed(self, job_ids: set[int], seen: set[History]) -> None:
+        """The jobs that a sequential search would also have had to do for this proof."""
+        if self not in seen:
+            seen.add(self)
+            job_ids.update(self.job_ids)
+            for child in self.children:
+                if child.reached_target is not None:
+                    child.collect_needed(job_ids, seen)
+                if child.reached_target is False:
+                    break
 
 
 class Node:
@@ -25,6 +45,7 @@ class Node:
         "best",
         "chance",
         "children",
+        "history",
         "host",
         "job_id",
         "key",
@@ -46,6 +67,7 @@ class Node:
         self.host = host  # whose table knows most about this node
         self.chance = chance  # that the mover reaches the target
         self.urgency = 1.0  # the best chance that an idle leaf below is needed, if this node is
+        self.history: History | None = None
         self.stale = False  # whether chance and urgency must be worked out again
 
     def touch(self) -> None:
@@ -71,7 +93,9 @@ class Node:
 
 
 class TopTree:
-    def __init__(self) -> None:
+    def __init__(self, *, keep_history: bool = False) -> None:
+        self._keep_history = keep_history
+        self.root_histories: list[History] = []
         self.nodes: dict[tuple[Hashable, int], Node] = {}
         self.bounds: OrderedDict[Hashable, tuple[int, int]] = OrderedDict()
         self.answered: list[tuple[Node, int]] = []  # roots, with their bounds
@@ -79,7 +103,11 @@ class TopTree:
         self.proven: list[Proven] = []
 
     def add_root(self, state: State, target: int) -> Node:
-        return Node(None, state, target, chance=0.5, host=-1)
+        root = Node(None, state, target, chance=0.5, host=-1)
+        if self._keep_history:
+            root.history = History()
+            self.root_histories.append(root.history)
+        return root
 
     def graft(self, node: Node, trail: Trail) -> None:
         """Give a leaf its children, and the first child its own, and so on down the trail."""
@@ -93,8 +121,10 @@ class TopTree:
     def _expand(self, node: Node, split: Split) -> bool:
         """False if known bounds prove the node instead."""
         node.best = split.best
-        unsettled = []
+        target, unsettled = 1 - node.target, []
         for child in split.children:
+            if child.bound is not None:
+                self._remember(child.key, *_interval(child.bound, target))
             lower, upper = self.bounds.get(child.key, (-UNBOUNDED, UNBOUNDED))
             if -upper >= node.target:
                 self.prove(node, -upper, derived=True)
@@ -107,8 +137,7 @@ class TopTree:
             self.prove(node, node.best, derived=True)
             return False
 
-        target = 1 - node.target
-        for key, state, rank in unsettled:
+        for key, state, rank, _ in unsettled:
             child_node = self.nodes.get((key, target))
             if child_node is None:
                 chance = 1.0 - _chance_of_cut(node.chance, rank)
@@ -116,12 +145,17 @@ class TopTree:
             if node not in child_node.parents:  # two moves can lead to one node
                 child_node.parents.append(node)
                 node.children.append(child_node)
+            if node.history:
+                child_node.history = child_node.history or History()
+                node.history.children.append(child_node.history)
         node.touch()
         return True
 
     def prove(self, node: Node, bound: int, *, derived: bool = False) -> None:
         """Settle a node, and every node above it that this decides."""
-        lower, upper = (bound, UNBOUNDED) if bound >= node.target else (-UNBOUNDED, bound)
+        lower, upper = _interval(bound, node.target)
+        if node.history:
+            node.history.reached_target = bound >= node.target
         if derived:
             self.proven.append(Proven(node.state, lower, upper))
         if node.key is None:
@@ -172,6 +206,10 @@ class TopTree:
             if node.children and node not in main_lines:
                 self._prune(node)
                 node.touch()
+
+
+def _interval(bound: int, target: int) -> tuple[int, int]:
+    return (bound, UNBOUNDED) if bound >= target else (-UNBOUNDED, bound)
 
 
 def _chance_of_cut(node_chance: float, rank: int) -> float:

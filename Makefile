@@ -1,0 +1,37 @@
+# `make demo` and `make test` set up all that they need in $(VENV), an MPI included.
+# For the system's MPI instead: make test VENV=.venv-site EXTRAS=plot,test
+PYTHON ?= python3
+VENV ?= .venv
+EXTRAS ?= mpich,plot,test
+RUN = PATH="$(abspath $(VENV))/bin:$$PATH"
+# Open MPI needs these to run as root, or with more ranks than cores. MPICH ignores them.
+OPEN_MPI = OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+	OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+
+.PHONY: demo test test-mpi lint install
+
+demo: install
+	$(RUN) mpisearch solve --ranks 2
+
+test: install
+	$(RUN) pytest tests --ignore tests/mpi
+	$(MAKE) test-mpi
+
+# Without `-m mpi4py` and `-x`, a failure on one rank would hang the others.
+test-mpi: install
+	$(RUN) pytest tests/mpi -m "not mpi"
+	$(RUN) $(OPEN_MPI) mpiexec -n 3 python -m mpi4py -m pytest -qx -p no:cacheprovider \
+		--with-mpi tests/mpi/test_ranks.py </dev/null
+
+lint: install
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+install: $(VENV)/installed
+
+$(VENV)/installed: setup.cfg
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	touch $@

@@ -1,0 +1,39 @@
+"""`bench`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from mpisearch.cli import options
+
+TINY_JOB_NODES = 200
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands,
+        "bench",
+        run,
+        "measure the sequential search, or the master",
+        "mpisearch bench",
+        "mpisearch bench --master --ranks 4",
+    )
+    parser.add_argument("--master", action="store_true", help="flood the master with tiny jobs")
+    options.add_ranks_option(parser)
+    options.add_output_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from mpisearch.experiments.bench import measure_master, measure_search
+
+    if arguments.master:
+        master = measure_master(TINY_JOB_NODES)
+        figures, rate = master._asdict(), master.jobs / master.seconds
+        text = f"{rate:,.0f} jobs a second; the master spent {master.cost * 1e6:.0f} us on each"
+    else:
+        search = measure_search()
+        figures, rate = search._asdict(), search.nodes / search.seconds
+        text = f"{search.nodes} nodes in {search.seconds:.2f} s, {rate:,.0f} a second"
+    print(json.dumps(figures) if arguments.json else text)
+    return 0

@@ -1,0 +1,43 @@
+"""`plot`."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from mpisearch.cli import options
+from mpisearch.errors import InputError, naming_file
+from mpisearch.formats.measurements import read_measurements
+from mpisearch.formats.trace import read_trace
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands,
+        "plot",
+        run,
+        "draw a trace as a timeline, or scaling results as speedup curves",
+        "mpisearch plot trace.json --output timeline.png",
+        "mpisearch plot real.csv simulated.csv --output speedup.svg",
+    )
+    add = parser.add_argument
+    add("files", nargs="+", type=Path, metavar="FILE", help="one trace, or CSV files from `scale`")
+    add("--output", type=Path, required=True, metavar="FILE", help="a .png, .svg or .pdf")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from mpisearch.experiments.plots import plot_speedup, plot_timeline
+    from mpisearch.experiments.summary import summarize
+
+    first, *others = arguments.files
+    with naming_file("read", first), first.open("rb") as file:
+        is_trace = file.read(64).lstrip().startswith(b"{")
+    if is_trace and others:
+        raise InputError("a timeline shows one trace")
+    if is_trace:
+        plot_timeline(read_trace(first), arguments.output)
+    elif runs := [run for path in arguments.files for run in read_measurements(path)]:
+        plot_speedup(summarize(runs), arguments.output)
+    else:
+        raise InputError(f"{first} holds no runs")
+    return 0

@@ -1,0 +1,70 @@
+"""The two benchmarks: the sequential search, and the master."""
+
+from __future__ import annotations
+
+import time
+from typing import NamedTuple
+
+from mpisearch.cluster.crew import crew
+from mpisearch.cluster.session import Setup
+from mpisearch.games.board import Board
+from mpisearch.games.connect import rules
+from mpisearch.kernel.engines import ExactEngine
+from mpisearch.kernel.pages import private_memory, touch_pages
+from mpisearch.schedule.budget import FixedBudget
+from mpisearch.schedule.jobs import UNBOUNDED
+from mpisearch.schedule.questions import answer_alone, find_score, first_window
+
+BOARD = Board(7, 6, 4)
+TABLE_BYTES = 64 << 20
+OPENINGS = "443", "3452", "5236", "45461667", "35333571", "226744515337"
+MASTER_SECONDS = 2.0
+
+
+class SearchSpeed(NamedTuple):
+    nodes: int  # the same on every machine: it changes only when the search does
+    seconds: float
+
+
+def measure_search() -> SearchSpeed:
+    table = private_memory(TABLE_BYTES)
+    touch_pages(table)
+    game, searcher = rules(BOARD), ExactEngine(BOARD).make_searcher(table, 0, lambda: False)
+    start = time.perf_counter()
+    for state in map(game.parse, OPENINGS):
+        answer_alone(find_score(game, state, first_window(game, state, False)), searcher, UNBOUNDED)
+    return SearchSpeed(searcher.nodes, time.perf_counter() - start)
+
+
+class MasterSpeed(NamedTuple):
+    jobs: int
+    seconds: float
+    master_seconds: float
+    worker_seconds: float  # summed over the workers
+
+    @property
+    def cost(self) -> float:
+        return self.master_seconds / self.jobs
+
+    @property
+    def latency(self) -> float:
+        """Half of what a job's round trip spends with neither side at work. For one worker."""
+        return (self.seconds - self.master_seconds - self.worker_seconds) / self.jobs / 2
+
+
+def measure_master(job_nodes: int) -> MasterSpeed:
+    """Search the empty board for a while, with a dedicated master and jobs of a fixed size."""
+    crew.gather()
+    try:
+        session = crew.open(measure_master, Setup(ExactEngine(BOARD), TABLE_BYTES, True))
+        game, policy = rules(BOARD), session.new_policy()
+        policy.ask(find_score(game, (0, 0), first_window(game, (0, 0), False)))
+        run = session.master.new_run(policy)
+        run.budget = FixedBudget(job_nodes)
+        for _ in session.master.drive(run):
+            if run.seconds > MASTER_SECONDS:
+                break
+    finally:
+        crew.close(measure_master)
+    busy = sum(load.busy_seconds for load in run.loads)
+    return MasterSpeed(sum(load.jobs for load in run.loads), run.seconds, run.master_seconds, busy)

@@ -1,0 +1,87 @@
+"""Running mpisearch as a user does, and driving its parts directly."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from mpisearch.cluster.launch import launch_command, launch_environment
+from mpisearch.kernel.engines import ExactEngine
+from mpisearch.kernel.pages import private_memory
+
+TIMEOUT = 90
+ROOT = Path(__file__).parent.parent
+
+
+def command(*words, ranks=None, python=("-m", "mpisearch")):
+    arguments = [*python, *map(str, words)]
+    return launch_command(ranks, arguments) if ranks else [sys.executable, *arguments]
+
+
+@contextlib.contextmanager
+def started(words, env=None, **options):
+    """A process with pipes, which is gone when the block ends."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    environment = launch_environment() | (env or {})
+    with subprocess.Popen(words, env=environment, text=True, **pipes | options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                for pid in [*descendants(process.pid), process.pid]:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(pid, signal.SIGKILL)
+
+
+def run(*words, ranks=None, stdin="", env=None, python=("-m", "mpisearch"), **options):
+    with started(command(*words, ranks=ranks, python=python), env, **options) as process:
+        stdout, stderr = process.communicate(stdin, timeout=TIMEOUT)
+    return subprocess.CompletedProcess(words, process.returncode, stdout, stderr)
+
+
+def run_json(*words, **options):
+    result = run(*words, "--json", **options)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def messages(stderr):
+    """Our own lines, without a launcher's remarks or the note about compiling."""
+    lines = stderr.splitlines()
+    return [line for line in lines if line.startswith("mpisearch:") and "compiling" not in line]
+
+
+def descendants(pid):
+    table = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True).stdout
+    pairs = [tuple(map(int, line.split())) for line in table.splitlines()]
+    family = [pid]
+    for member in family:
+        family += [child for child, parent in pairs if parent == member]
+    return family[1:]
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return bool(state.stdout.strip()) and not state.stdout.strip().startswith("Z")
+
+
+def eventually(condition, seconds=10):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+def new_searcher(board, table_bytes=1 << 16, other_tables=0, interrupted=lambda: False):
+    engine = ExactEngine(board)
+    table = private_memory(max(table_bytes, engine.smallest_table_bytes))
+    return engine.make_searcher(table, other_tables, interrupted)
+
+
+def holds(bound, target, score):
+    """Whether `bound` is a true answer to the test of `target`."""
+    return score >= bound >= target or score <= bound < target

@@ -1,0 +1,190 @@
+"""Whole jobs under mpiexec, and the ways they can go wrong."""
+
+import json
+import os
+import signal
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from helpers import (
+    TIMEOUT,
+    command,
+    descendants,
+    eventually,
+    is_running,
+    messages,
+    run,
+    run_json,
+    started,
+)
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+ENDLESS = "solve", "--board", "8x8", "--memory", "64M"
+
+
+def run_script(tmp_path, source, ranks):
+    (tmp_path / "script.py").write_text(textwrap.dedent(source))
+    return run(ranks=ranks, python=[str(tmp_path / "script.py")])
+
+
+def wait_for_progress(process):
+    while "nodes in" not in (line := process.stderr.readline()):
+        assert line, "the job ended early"
+
+
+def test_two_ranks_prove_the_empty_board():
+    result = run_json("solve", ranks=2)
+    assert (result["score"], result["best_move"]) == (1, 4)
+    assert [worker["nodes"] > 1_000_000 for worker in result["workers"]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("launched", "flags", "ranks"),
+    [
+        (1, [], [0]),
+        (3, ["--dedicated-master"], [1, 2]),
+        (None, ["--ranks", 3], [0, 1, 2]),
+        (16, [], list(range(16))),
+    ],
+)
+def test_the_answer_does_not_depend_on_the_ranks(launched, flags, ranks):
+    result = run_json("analyze", "55466554422442623", *flags, ranks=launched)
+    assert [move["score"] for move in result["moves"]] == [-4, 0, -4, -4, 0, -7, -12]
+    assert (result["best_move"], [worker["rank"] for worker in result["workers"]]) == (5, ranks)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [(["8"], "no column 8"), (["--wrong"], "unrecognized"), (["--memory", "900T"], "--memory")],
+)
+def test_bad_input_is_reported_once(words, cause):
+    result = run("solve", *words, ranks=3)
+    (message,) = messages(result.stderr)
+    assert (result.returncode, cause in message) == (2, True)
+
+
+def test_ranks_reads_a_large_stdin_and_keeps_the_status():
+    result = run("batch", "-", "--ranks", 2, stdin="112233\n" * 30_000 + "8\n")
+    assert (result.returncode, result.stdout) == (2, "112233 18\n" * 30_000)
+    assert "line 30001" in result.stderr
+
+
+@pytest.mark.parametrize("ranks", [None, 3])
+def test_one_script_runs_with_and_without_mpiexec(tmp_path, ranks):
+    source = """
+        from mpisearch import Board, Position, Solver
+        for position in Position.from_moves("112233"), Position(Board(6, 4)):
+            with Solver() as solver:
+                solution = solver.solve(position)
+            print(solution.score, len(solution.workers))
+    """
+    result = run_script(tmp_path, source, ranks)
+    assert (result.returncode, result.stdout) == (0, f"18 {ranks or 1}\n-1 {ranks or 1}\n")
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_an_error_on_any_rank_ends_the_job(tmp_path, rank):
+    source = f"""
+        import sys
+        from mpisearch.cli.main import main
+        from mpisearch.cluster.world import launcher_rank
+        from mpisearch.schedule.jobs import Probe
+        if launcher_rank() == {rank}:
+            Probe.run = lambda *_: 1 / 0
+        sys.exit(main({list(ENDLESS)}))
+    """
+    result = run_script(tmp_path, source, ranks=3)
+    (message,) = messages(result.stderr)
+    assert result.returncode != 0
+    assert f"rank {rank} on" in message
+    assert "ZeroDivisionError" in message
+
+
+def test_an_error_in_a_script_ends_the_job(tmp_path):
+    source = """
+        from mpisearch import Position, Solver
+        with Solver() as solver:
+            solver.solve(Position.from_moves("112233"))
+            raise KeyError("mine")
+    """
+    result = run_script(tmp_path, source, ranks=3)
+    assert (result.returncode, result.stderr.count("KeyError: 'mine'")) == (1, 1)
+
+
+@pytest.mark.parametrize(("launched", "flags"), [(None, []), (None, ["--ranks", 3]), (3, [])])
+def test_ctrl_c_prints_the_bounds_and_leaves_nothing_behind(launched, flags):
+    with started(command(*ENDLESS, "--json", *flags, ranks=launched)) as process:
+        wait_for_progress(process)
+        family = descendants(process.pid)
+        process.send_signal(signal.SIGINT)
+        stdout, _ = process.communicate(timeout=TIMEOUT)
+    (bounds,) = (json.loads(line) for line in stdout.splitlines() if line.startswith("{"))
+    assert -32 < bounds["lower"] <= -1 <= bounds["upper"] < 32  # the second player wins late
+    # What a launcher returns when it is itself interrupted is its own affair.
+    assert launched or process.returncode == 130
+    assert eventually(lambda: not any(map(is_running, family)))
+
+
+def test_ranks_do_not_outlive_a_killed_parent():
+    with started(command(*ENDLESS, "--ranks", 2)) as process:
+        wait_for_progress(process)
+        family = descendants(process.pid)
+        process.kill()
+        assert eventually(lambda: not any(map(is_running, family)))
+
+
+@linux_only
+def test_idle_ranks_sleep():
+    with started(command("batch", "-", "--ranks", 3)) as process:
+        print("112233", file=process.stdin, flush=True)
+        assert process.stdout.readline() == "112233 18\n"
+
+        def states():
+            stats = (Path(f"/proc/{pid}/stat").read_text() for pid in family)
+            return [stat.rpartition(")")[2].split()[0] for stat in stats]
+
+        family = descendants(process.pid)
+        # A rank that spins in MPI is always runnable, so it would never be seen asleep.
+        assert eventually(lambda: set(states()) == {"S"})
+
+
+def test_a_missing_library_says_what_to_do():
+    result = run("solve", ranks=2, env={"MPI4PY_LIBMPI": "/nonexistent/libmpi.so"})
+    (message,) = messages(result.stderr)
+    assert (result.returncode, "pip install mpich" in message) == (1, True)
+    assert run_json("solve", "112233", env={"MPI4PY_LIBMPI": "/nonexistent"})["score"] == 18
+
+
+def test_a_missing_launcher_says_what_to_do():
+    result = run("solve", "--ranks", 2, env={"MPISEARCH_MPIEXEC": "no-such-mpiexec"})
+    assert (result.returncode, "pip install mpich" in result.stderr) == (1, True)
+
+
+def test_a_mismatched_launcher_is_noticed():
+    # This is all that a rank sees of a launcher that its library cannot talk to.
+    result = run("solve", env={"MV2_COMM_WORLD_RANK": "0", "MV2_COMM_WORLD_SIZE": "4"})
+    assert (result.returncode, "does not match" in result.stderr) == (1, True)
+
+
+def test_many_ranks_start_cold_and_a_damaged_cache_heals(tmp_path):
+    def solve(ranks):
+        result = run("solve", "--board", "4x3", "--connect", 3, ranks=ranks, env=cache)
+        assert "Score 2" in result.stdout, result.stderr
+        return result.stderr.count("compiling")
+
+    cache = {"MPISEARCH_CACHE": str(tmp_path)}
+    assert (solve(ranks=4), solve(ranks=2)) == (1, 0)
+    compiled = list(tmp_path.rglob("*.nbc"))
+    assert len(compiled) == 3
+    for file in compiled:
+        file.write_bytes(b"damaged")
+    solve(ranks=None)
+    assert not list(tmp_path.rglob("ready"))
+
+
+def test_an_unusable_cache_folder_is_no_obstacle(tmp_path):
+    env = {"MPISEARCH_CACHE": os.devnull, "TMPDIR": str(tmp_path)}
+    assert run_json("solve", "--board", "2x2", "--connect", 2, env=env)["score"] == 1
+    assert list(tmp_path.glob("mpisearch-*/*/2x2-connect-2/ready"))

@@ -1,0 +1,83 @@
+"""Run by pytest-mpi: every rank enters each test, rank 0 checks, and the others work for it."""
+
+import pytest
+from reference import Reference
+
+from mpisearch import Board, Position, Solver
+from mpisearch.cluster import world
+from mpisearch.cluster.crew import crew
+from mpisearch.cluster.session import serve
+from mpisearch.kernel.shape import Shape
+from mpisearch.schedule import budget
+
+pytestmark = pytest.mark.mpi
+
+
+def on_rank_zero(check):
+    comm = world.join()
+    assert comm is not None, "run these tests on several ranks"
+    if comm.rank:
+        serve(comm)
+        return
+    try:
+        check()
+    finally:
+        crew.dismiss()
+
+
+@pytest.mark.parametrize(
+    ("board", "moves", "score"),
+    [
+        (Board(6, 4), "", -1),
+        (Board(6, 5), "", 0),
+        (Board(), "226744515337", 7),
+        (Board(7, 8), "44444442222222655656666646552711111137735771", 6),
+    ],
+)
+def test_ranks_racing_on_a_tiny_table_stay_right(monkeypatch, board, moves, score):
+    def check():
+        monkeypatch.setattr(budget, "SMALLEST", 500)
+        with Solver(memory=max(1024, Shape(board).smallest_table_bytes)) as solver:
+            for _ in range(3):
+                assert solver.solve(Position.from_moves(moves, board)).score == score
+
+    on_rank_zero(check)
+
+
+def test_wide_entries_under_a_race():
+    """A 128-bit entry is where a torn write could happen. One worker alone cannot race."""
+
+    def check():
+        board, reference = Board(10, 6), Reference(10, 6, 4)
+        positions = [Position.from_moves(reference.random_moves(s, 26), board) for s in range(40)]
+        with Solver(memory=Shape(board).smallest_table_bytes) as solver:
+            analyses = [solver.analyze(position) for position in positions]
+        with Solver() as solver:
+            alone = [next(solver.solve_many([position], analyze=True)) for position in positions]
+        assert [a.moves for a in analyses] == [a.moves for a in alone]
+
+    on_rank_zero(check)
+
+
+def test_a_batch_agrees_with_minimax():
+    def check():
+        reference = Reference(7, 6, 4)
+        games = [reference.random_moves(seed, 8) for seed in range(200)]
+        with Solver() as solver:
+            answers = solver.solve_many(map(Position.from_moves, games), analyze=True)
+            expected = [reference.move_scores(reference.replay(moves)) for moves in games]
+            assert [answer.moves for answer in answers] == expected
+
+    on_rank_zero(check)
+
+
+def test_a_hard_line_of_a_batch_is_split_over_all_workers():
+    def check():
+        with Solver() as solver:
+            master = None
+            for answer in solver.solve_many(["112233", "44", "112233"], weak=True):
+                master = master or crew.current.master
+                assert answer.score == 1
+            assert min(load.nodes for load in master.latest_run.loads) > 100_000
+
+    on_rank_zero(check)

@@ -1,0 +1,69 @@
+import itertools
+import os
+import signal
+
+import pytest
+
+from mpisearch import Board, InputError, Position, Solver
+
+
+def test_best_play_ends_as_the_score_says(solver):
+    position = Position.from_moves("226744515337")
+    solution = solver.solve(position, pv=True)
+    for move in solution.pv:
+        position = position.play(move)
+    assert (position.winner, position.ply, solution.pv[0]) == (1, 29, solution.best_move)
+
+
+def test_solve_many_is_lazy(solver):
+    answers = solver.solve_many(itertools.cycle(["112233", Position.from_moves("226744515337")]))
+    assert [answer.score for answer in itertools.islice(answers, 4)] == [18, 7, 18, 7]
+
+
+def test_solve_many_raises_or_returns_errors_in_their_turn(solver):
+    lines = ["112233", "8", Position(Board(4, 4)), 4453, "1122334"]
+    answers = solver.solve_many(lines)
+    assert next(answers).score == 18
+    with pytest.raises(InputError, match="no column 8"):
+        next(answers)
+    first, *errors, last = solver.solve_many(lines, return_errors=True)
+    assert (first.score, last.score) == (18, -18)
+    assert [type(error) for error in errors] == [InputError] * 3
+
+
+def test_solve_can_be_called_while_a_batch_is_open(solver):
+    lines = ["112233", "226744515337", "55466554422442623"] * 5
+    for line, answer in zip(lines, solver.solve_many(lines), strict=True):
+        assert solver.solve(Position.from_moves(line)).score == answer.score
+
+
+def test_a_change_of_board_during_a_batch_is_an_error_not_a_hang(solver):
+    with pytest.raises(RuntimeError, match="another board"):
+        for _ in solver.solve_many(["112233"] * 100):
+            solver.solve(Position(Board(4, 4)))
+
+
+def test_an_interrupted_solver_reports_and_can_be_used_again(solver):
+    reports = []
+
+    def interrupt_once(progress):
+        reports.append(progress)
+        if len(reports) == 1:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        solver.analyze(Position(), progress=interrupt_once)
+    assert len(reports) == 2
+    assert reports[-1].lower <= 1 <= reports[-1].upper
+    assert solver.solve(Position.from_moves("112233")).score == 18
+
+
+def test_a_solver_needs_its_with_statement():
+    with pytest.raises(RuntimeError, match="with statement"):
+        Solver().solve(Position())
+
+
+@pytest.mark.parametrize(("memory", "message"), [("900T", "does not fit"), (8, "too small")])
+def test_table_limits(memory, message):
+    with Solver(memory=memory) as solver, pytest.raises(InputError, match=message):
+        solver.solve(Position())

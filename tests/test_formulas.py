@@ -1,0 +1,102 @@
+"""Each pruning rule alone against plain minimax. On Python ints, no board needs compiling."""
+
+import itertools
+
+import pytest
+from reference import Reference
+
+from mpisearch import Board
+from mpisearch.games.connect import rules
+from mpisearch.kernel.bitboard import can_win_now, make_node
+from mpisearch.kernel.bounds import best_hope, even_follow_up, odd_follow_up
+from mpisearch.kernel.keys import key_of, merge_mirror
+from mpisearch.kernel.shape import NO_BOUND, Shape
+
+SHAPES = [
+    (4, 4, 4), (4, 4, 3), (5, 3, 3), (3, 5, 3), (5, 4, 4), (4, 5, 4), (5, 5, 4), (6, 4, 4),
+    (6, 5, 4), (5, 6, 4), (7, 6, 4), (6, 7, 4), (7, 7, 4), (6, 6, 5), (8, 2, 3), (9, 1, 3),
+    (2, 8, 3), (7, 3, 4), (3, 7, 4), (8, 8, 5),
+]  # fmt: skip
+
+
+def explore(sides, games=10, empty_cells=10):
+    """Every unfinished position below a few random ones, with its true score."""
+    reference, game, seen = Reference(*sides), rules(Board(*sides)), {}
+
+    def visit(columns, state):
+        if state not in seen and reference.legal(columns):
+            seen[state] = columns
+            for move in reference.legal(columns):
+                if not reference.wins(columns, move):
+                    visit(reference.play(columns, move), game.play(state, move))
+
+    for seed in range(games):
+        if (moves := reference.random_moves(seed, empty_cells)) is not None:
+            visit(reference.replay(moves), game.replay(list(map(str, moves))))
+    return reference, game, seen
+
+
+@pytest.fixture(scope="module", params=SHAPES, ids=str)
+def explored(request):
+    reference, game, seen = explore(request.param)
+    assert len(seen) > 100
+    return Shape(Board(*request.param)), reference, game, seen
+
+
+def test_safe_moves_are_those_that_do_not_lose_at_once(explored):
+    shape, reference, _, seen = explored
+    for state, columns in seen.items():
+        node, legal = make_node(shape, *state), reference.legal(columns)
+        assert can_win_now(shape, node) == any(reference.wins(columns, move) for move in legal)
+        if not can_win_now(shape, node):
+            for move in legal:
+                after = reference.play(columns, move)
+                loses = any(reference.wins(after, reply) for reply in reference.legal(after))
+                assert bool(node.moves & shape.columns[move - 1]) != loses
+
+
+def follow_up_claims(shape, game, seen):
+    for state, columns in seen.items():
+        node = make_node(shape, *state)
+        rule = odd_follow_up if game.count_empty(state) % 2 else even_follow_up
+        if not can_win_now(shape, node) and (bound := rule(shape, node)) > -NO_BOUND:
+            yield rule, bound, columns
+
+
+def test_follow_up_never_claims_too_much(explored):
+    shape, reference, game, seen = explored
+    for _, bound, columns in follow_up_claims(shape, game, seen):
+        assert bound <= -reference.score(columns), columns
+
+
+def test_follow_up_finds_draws_wins_and_early_wins():
+    _, game, seen = explore((7, 6, 4), games=30)
+    claims = {(rule, bound) for rule, bound, _ in follow_up_claims(Shape(Board()), game, seen)}
+    assert claims >= {
+        (even_follow_up, 0),
+        *itertools.product([even_follow_up, odd_follow_up], [1, 2]),
+    }
+
+
+def test_best_hope_is_an_upper_bound(explored):
+    shape, reference, game, seen = explored
+    for state, columns in seen.items():
+        empty, score = game.count_empty(state), reference.score(columns)
+        wins_within_two_turns = score >= max(1, (empty - 1) // 2)
+        assert wins_within_two_turns or score <= best_hope(shape, make_node(shape, *state), empty)
+
+
+def test_equal_keys_have_equal_scores(explored):
+    shape, reference, _, seen = explored
+    scores = {}
+    for state, columns in seen.items():
+        key = merge_mirror(shape, key_of(shape, make_node(shape, *state)))
+        assert scores.setdefault(key, reference.score(columns)) == reference.score(columns)
+    assert len(scores) < len(seen)
+
+
+def test_mirror_images_share_a_key():
+    shape, game = Shape(Board()), rules(Board())
+    keys = [key_of(shape, make_node(shape, *game.parse(moves))) for moves in ("1245", "7643")]
+    assert keys[0] != keys[1]
+    assert merge_mirror(shape, keys[0]) == merge_mirror(shape, keys[1])

@@ -1,0 +1,91 @@
+"""The compiled search against plain minimax."""
+
+import functools
+
+import pytest
+from helpers import holds, new_searcher
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from reference import Reference
+
+from mpisearch import Board
+from mpisearch.schedule.jobs import UNBOUNDED, Proven
+
+# Odd and even heights, one row, one column, k from 1 up, full 64- and 128-bit words, and wide ones.
+SHAPES = [
+    (1, 1, 1), (2, 2, 2), (5, 1, 2), (1, 4, 2), (3, 3, 4), (4, 4, 3), (5, 4, 4), (6, 5, 4),
+    (7, 6, 4), (7, 8, 4), (8, 7, 4), (8, 8, 4), (9, 7, 5), (10, 6, 4), (16, 7, 6), (6, 20, 5),
+    (20, 2, 3),
+]  # fmt: skip
+
+reference_for = functools.cache(Reference)
+
+
+@functools.cache
+def searcher_for(sides):
+    """Its table is as small as can be, and lives on, so that entries are evicted and reused."""
+    return new_searcher(Board(*sides), table_bytes=1)
+
+
+@pytest.mark.parametrize("sides", SHAPES, ids=str)
+@settings(max_examples=25)
+@given(seed=st.integers(0, 10**6), empty_cells=st.integers(1, 11), data=st.data())
+def test_every_bound_is_true(sides, seed, empty_cells, data):
+    reference, searcher = reference_for(*sides), searcher_for(sides)
+    moves = reference.random_moves(seed, empty_cells)
+    assume(moves is not None)
+    state = searcher.game.replay(list(map(str, moves)))
+    score = reference.score(reference.replay(moves))
+    for target in data.draw(st.permutations(range(-6, 8))):
+        assert holds(searcher.test(state, target, UNBOUNDED), target, score)
+
+
+def test_a_whole_small_game_through_the_main_table():
+    """With 18 or more empty cells the shared table and mirror keys come into play."""
+    reference, searcher = reference_for(3, 7, 3), new_searcher(Board(3, 7, 3), table_bytes=1)
+    for moves in [], [1], [3], [2], [1, 1], [3, 3], [1, 2], [3, 2], [1, 3], [3, 1]:
+        state = searcher.game.replay(list(map(str, moves)))
+        score = reference.score(reference.replay(moves))
+        for target in range(-8, 9):
+            assert holds(searcher.test(state, target, UNBOUNDED), target, score)
+
+
+def test_stopped_searches_leave_the_table_true():
+    searcher = new_searcher(Board())
+    state = searcher.game.parse("35333571")  # a loss, by Fhourstones
+    for budget in 1, 2, 10, 1000, 20_000:
+        before = searcher.nodes
+        trail = searcher.test(state, 0, budget)
+        assert searcher.nodes - before <= budget + 1
+        assert all(split.children for split in trail)
+    assert searcher.test(state, 0, UNBOUNDED) < 0
+
+
+def test_an_interruption_is_noticed_within_a_few_thousand_nodes():
+    searcher = new_searcher(Board(), interrupted=lambda: True)
+    assert isinstance(searcher.test((0, 0), 1, UNBOUNDED), list)
+    assert searcher.nodes < 10_000
+
+
+def test_an_error_in_the_poll_is_raised():
+    searcher = new_searcher(Board(), interrupted=lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        searcher.test((0, 0), 1, UNBOUNDED)
+
+
+@pytest.mark.parametrize(
+    ("board", "moves"), [(Board(), "35333571"), (Board(10, 6), "5555556666664444447")]
+)
+def test_discoveries_spare_another_table_the_work(board, moves):
+    first, second = (new_searcher(board, 1 << 22, other_tables=1) for _ in range(2))
+    state = first.game.parse(moves)
+    bound = first.test(state, -5, UNBOUNDED)
+    second.learn([], [first.take_discoveries()])
+    assert (second.test(state, -5, UNBOUNDED) >= -5) == (bound >= -5)
+    assert second.nodes * 10 < first.nodes
+
+
+def test_a_learnt_bound_cuts_at_once():
+    searcher = new_searcher(Board())
+    searcher.learn([Proven(searcher.game.parse("4"), -UNBOUNDED, -1)], [])
+    assert (searcher.test((0, 0), 1, 10), searcher.nodes) == (1, 1)

@@ -1,0 +1,151 @@
+"""The policies, driven with late, reordered, lost and repeated replies."""
+
+import functools
+import itertools
+import random
+
+from helpers import new_searcher
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from reference import Reference
+
+from mpisearch import Board, InputError
+from mpisearch.schedule import batch
+from mpisearch.schedule.batch import Batch, Request
+from mpisearch.schedule.budget import Budget
+from mpisearch.schedule.jobs import UNBOUNDED
+from mpisearch.schedule.speculative import Speculative
+from mpisearch.schedule.study import Study
+
+reference_for = functools.cache(Reference)
+
+
+def drive(policy, board, chooser, workers, budget, each_round=lambda: None):
+    """Returns how many jobs were handed out, and how many of them became obsolete."""
+    searchers = [new_searcher(board, table_bytes=1) for _ in range(chooser.randint(1, 3))]
+    running, answered, jobs, obsolete = [], [], 0, 0
+    while not policy.finished:
+        while len(running) < workers:
+            host = chooser.randrange(len(searchers))
+            job = policy.next_job(host, chooser.randint(1, budget))
+            if job is None:
+                break
+            running.append((job, searchers[host]))
+            jobs += 1
+        each_round()
+        if policy.finished:
+            break
+        job, searcher = running.pop(chooser.randrange(len(running)))
+        lost = chooser.random() < 0.1
+        answered.append((job.id, None if lost else job.task.run(searcher), 1))
+        policy.accept(*answered[-1])
+        if chooser.random() < 0.2:
+            policy.accept(*chooser.choice(answered))
+        obsolete += len(policy.take_obsolete())
+        searcher.learn(policy.take_proven(), [])
+    return jobs, obsolete
+
+
+def study_of(board, moves, policy, **options):
+    game = new_searcher(board).game
+    study = Study(game, game.replay(list(map(str, moves))), **options)
+    study.start(policy)
+    return study
+
+
+@settings(max_examples=150)
+@given(
+    sides=st.sampled_from([(4, 4, 3), (5, 4, 4), (7, 6, 4), (8, 8, 4)]),
+    seed=st.integers(0, 10**6),
+    workers=st.integers(1, 40),
+    budget=st.sampled_from([1, 3, 30, 500]),
+    analyze=st.booleans(),
+    max_nodes=st.sampled_from([5, 1000]),
+)
+def test_any_schedule_gives_the_minimax_answer(sides, seed, workers, budget, analyze, max_nodes):
+    reference = reference_for(*sides)
+    moves = reference.random_moves(seed % 12, 12)
+    assume(moves is not None)
+    columns = reference.replay(moves)
+    score = reference.score(columns)
+
+    policy = Speculative(affinity=bool(seed % 2), max_nodes=max_nodes)
+    study = study_of(
+        Board(*sides), moves, policy, weak=False, analyze=analyze, line_length=UNBOUNDED
+    )
+
+    def bounds_stay_true():
+        lower, upper = study.bounds()
+        assert lower <= score <= upper
+
+    drive(policy, Board(*sides), random.Random(seed), workers, budget, bounds_stay_true)
+    assert study.bounds() == (score, score)
+    if analyze:
+        assert study.move_bounds() == {m: (s, s) for m, s in reference.move_scores(columns).items()}
+    for move in study.line:
+        assert move == reference.best_move(columns)
+        over = reference.wins(columns, move)
+        columns = reference.play(columns, move)
+    assert over or not reference.legal(columns)
+    assert not policy.tree.nodes
+
+
+@settings(max_examples=12)
+@given(seed=st.integers(0, 10**6), workers=st.integers(8, 64))
+def test_deep_top_trees_give_the_same_answer_and_drop_obsolete_jobs(seed, workers):
+    policy = Speculative()
+    study = study_of(Board(6, 4), [], policy, weak=False, analyze=False, line_length=1)
+    jobs, obsolete = drive(policy, Board(6, 4), random.Random(seed), workers, 200)
+    assert (study.bounds(), study.line) == ((-1, -1), [3])
+    assert jobs > 200
+    assert obsolete > 0
+
+
+def test_the_top_tree_stays_within_its_limit():
+    def largest_size(max_nodes):
+        policy, sizes = Speculative(max_nodes=max_nodes), []
+        study = study_of(Board(6, 4), [], policy, weak=True, analyze=False, line_length=0)
+        drive(
+            policy,
+            Board(6, 4),
+            random.Random(1),
+            64,
+            200,
+            lambda: sizes.append(len(policy.tree.nodes)),
+        )
+        assert study.bounds() == (-1, -1)
+        return max(sizes)
+
+    assert largest_size(150) <= 150 < largest_size(10**6)
+
+
+def test_a_batch_keeps_its_order_and_reads_only_a_little_ahead(monkeypatch):
+    monkeypatch.setattr(batch, "HARD_NODES", 5)
+    monkeypatch.setattr(batch, "CHUNK_NODES", 1000)
+    monkeypatch.setattr(batch, "MAX_READ_AHEAD", 10)
+    board, reference = Board(5, 4), reference_for(5, 4, 4)
+    games = [reference.random_moves(seed, 9) for seed in range(60)]
+    lines = ["".join(map(str, moves)) for moves in games]
+    lines.insert(7, "9")
+    read, outcomes = itertools.count(), []
+    items = (line for line, _ in zip(lines, read, strict=False))
+    request = Request(weak=False, analyze=True, zero_based=False, clock=float)
+    policy = Batch(new_searcher(board).game, items, request, Speculative())
+
+    def collect():
+        outcomes.extend(policy.take_outcomes())
+        assert policy.waiting <= 15
+
+    jobs, _ = drive(policy, board, random.Random(0), 6, 4, collect)
+    assert isinstance(outcomes.pop(7), InputError)
+    assert [o[1] for o in outcomes] == [reference.move_scores(reference.replay(m)) for m in games]
+    assert jobs > len(lines)  # so the hard ones were split
+
+
+def test_the_budget_rises_while_the_master_is_busy_and_falls_afterwards():
+    budget = Budget(workers=8)
+    calm = budget.nodes(0, 0)
+    busy = [budget.nodes(second, waiting_seconds=0) for second in range(1, 11)]
+    assert calm < busy[0] < busy[-1] / 10
+    idle = [budget.nodes(10 + second, waiting_seconds=second) for second in range(1, 30)]
+    assert idle[-1] == calm
