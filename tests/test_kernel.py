@@ -55,15 +55,15 @@ def test_stopped_searches_leave_the_table_true():
     state = searcher.game.parse("35333571")  # a loss, by Fhourstones
     for budget in 1, 2, 10, 1000, 20_000:
         before = searcher.nodes
-        trail = searcher.test(state, 0, budget)
+        assert searcher.test(state, 0, budget) is None
         assert searcher.nodes - before <= budget + 1
-        assert all(split.children for split in trail)
+        assert all(split.children for split in searcher.trail(state))
     assert searcher.test(state, 0, UNBOUNDED) < 0
 
 
 def test_an_interruption_is_noticed_within_a_few_thousand_nodes():
     searcher = new_searcher(Board(), interrupted=lambda: True)
-    assert isinstance(searcher.test((0, 0), 1, UNBOUNDED), list)
+    assert searcher.test((0, 0), 1, UNBOUNDED) is None
     assert searcher.nodes < 10_000
 
 
@@ -74,7 +74,7 @@ def test_an_error_in_the_poll_is_raised():
 
 
 @pytest.mark.parametrize(
-    ("board", "moves"), [(Board(), "35333571"), (Board(10, 6), "5555556666664444447")]
+    ("board", "moves"), [(Board(), "35333571"), (Board(10, 6), "fifdaaaeffifejgecgbccbdhcdej")]
 )
 def test_discoveries_spare_another_table_the_work(board, moves):
     first, second = (new_searcher(board, 1 << 22, other_tables=1) for _ in range(2))

@@ -7,8 +7,6 @@ import json
 
 from mpisearch.cli import options
 
-TINY_JOB_NODES = 200
-
 
 def register(commands: options.Commands) -> None:
     parser = options.add_command(
@@ -28,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     from mpisearch.experiments.bench import measure_master, measure_search
 
     if arguments.master:
-        master = measure_master(TINY_JOB_NODES)
+        master = measure_master()
         figures, rate = master._asdict(), master.jobs / master.seconds
         text = f"{rate:,.0f} jobs a second; the master spent {master.cost * 1e6:.0f} us on each"
     else:

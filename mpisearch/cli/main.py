@@ -15,7 +15,7 @@ from mpisearch import __version__
 from mpisearch.cli import batch, bench, plot, scale, solve, terminal
 from mpisearch.cli.options import Parser
 from mpisearch.cluster import launch, world
-from mpisearch.cluster.crew import crew
+from mpisearch.cluster.crew import crew, relax_garbage_collector
 from mpisearch.errors import ClusterError, InputError, describe_failure
 
 FAILED, BAD_INPUT = 1, 2
@@ -36,6 +36,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    relax_garbage_collector()
     try:
         crew.gather()
     except ClusterError as error:

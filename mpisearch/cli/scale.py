@@ -146,8 +146,8 @@ def _simulate(trial: Trial, arguments: argparse.Namespace) -> Iterator[Measureme
     costs = calibrate(min(sequential, key=lambda run: run.seconds), arguments.hostfile)
     if not arguments.quiet:
         note(
-            f"measured: {costs.node * 1e9:.0f} ns a node, {costs.master * 1e6:.0f} us of the master "
-            f"a job, {costs.latency * 1e6:.0f} us a message"
+            f"measured: {costs.node * 1e9:.0f} ns a node, {costs.master * 1e6:.0f} us of the "
+            f"master a job, {costs.latency * 1e6:.0f} us a message"
         )
     for workers in arguments.counts:
         if workers > 1:
@@ -169,7 +169,16 @@ def _print_json(summary: Mapping[Series, Sequence[Point]]) -> None:
 def _print_tables(summary: Mapping[Series, Sequence[Point]]) -> None:
     from mpisearch.cli.render import console, table
 
-    headings = "ranks", "seconds", "speedup", "range", "efficiency", "extra nodes", "busy", "master"
+    headings = [
+        "ranks",
+        "seconds",
+        "speedup",
+        "range",
+        "efficiency",
+        "extra nodes",
+        "busy",
+        "master",
+    ]
     for series, points in summary.items():
         rows = [
             (

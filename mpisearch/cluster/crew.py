@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 
 from mpisearch.cluster import world
 from mpisearch.cluster.session import Session, Setup, dismiss, serve
@@ -55,3 +56,9 @@ class Crew:
 
 
 crew = Crew()
+
+
+def relax_garbage_collector() -> None:
+    """For processes that are ours alone. Each full pass over Numba's objects takes 0.1 s."""
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)

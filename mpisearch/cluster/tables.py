@@ -135,7 +135,7 @@ class HostTable:
         from mpi4py import MPI
 
         self._window = MPI.Win.Allocate_shared(0 if host.rank else size + CACHE_LINE, comm=host)
-        whole = np.frombuffer(memoryview(self._window.Shared_query(0)[0]), np.uint8)
+        whole = np.asarray(self._window.Shared_query(0)[0], np.uint8)
         memory = aligned(realigned(whole), size, CACHE_LINE)
         # A small window may be recycled memory. A large one is a new file, and slow to clear.
         if size <= RECYCLED_BYTES and not host.rank:

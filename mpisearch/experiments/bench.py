@@ -19,6 +19,7 @@ BOARD = Board(7, 6, 4)
 TABLE_BYTES = 64 << 20
 OPENINGS = "443", "3452", "5236", "45461667", "35333571", "226744515337"
 MASTER_SECONDS = 2.0
+TINY_JOB_NODES = 20
 
 
 class SearchSpeed(NamedTuple):
@@ -39,7 +40,7 @@ def measure_search() -> SearchSpeed:
 class MasterSpeed(NamedTuple):
     jobs: int
     seconds: float
-    master_seconds: float
+    master_seconds: float  # of processor time
     worker_seconds: float  # summed over the workers
 
     @property
@@ -52,7 +53,7 @@ class MasterSpeed(NamedTuple):
         return (self.seconds - self.master_seconds - self.worker_seconds) / self.jobs / 2
 
 
-def measure_master(job_nodes: int) -> MasterSpeed:
+def measure_master(job_nodes: int = TINY_JOB_NODES) -> MasterSpeed:
     """Search the empty board for a while, with a dedicated master and jobs of a fixed size."""
     crew.gather()
     try:
@@ -60,11 +61,12 @@ def measure_master(job_nodes: int) -> MasterSpeed:
         game, policy = rules(BOARD), session.new_policy()
         policy.ask(find_score(game, (0, 0), first_window(game, (0, 0), False)))
         run = session.master.new_run(policy)
-        run.budget = FixedBudget(job_nodes)
+        run.budget, cpu_before = FixedBudget(job_nodes), time.thread_time()
         for _ in session.master.drive(run):
             if run.seconds > MASTER_SECONDS:
                 break
+        cpu_seconds = time.thread_time() - cpu_before
     finally:
         crew.close(measure_master)
     busy = sum(load.busy_seconds for load in run.loads)
-    return MasterSpeed(sum(load.jobs for load in run.loads), run.seconds, run.master_seconds, busy)
+    return MasterSpeed(sum(load.jobs for load in run.loads), run.seconds, cpu_seconds, busy)

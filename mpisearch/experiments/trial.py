@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mpisearch.cluster.crew import crew
+from mpisearch.cluster.crew import crew, relax_garbage_collector
 from mpisearch.cluster.launch import launch_command, launch_environment
 from mpisearch.cluster.master import Master
 from mpisearch.cluster.simulator import Costs, VirtualTransport
 from mpisearch.cluster.tables import room_for_table, table_size
 from mpisearch.errors import ClusterError, InputError
-from mpisearch.experiments.bench import MasterSpeed, measure_master
+from mpisearch.experiments.bench import TINY_JOB_NODES, MasterSpeed, measure_master
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats.measurements import Measurement
 from mpisearch.games.board import Board
@@ -114,12 +114,15 @@ class Trial:
 
 
 def calibrate(sequential: Measurement, hostfile: Path | None) -> Costs:
-    """The costs of this machine: a node's from a sequential run, the rest from two real ranks."""
-    speed = MasterSpeed(**_launch(None, 2, hostfile))
-    return Costs(sequential.seconds / max(sequential.nodes, 1), speed.cost, speed.latency)
+    """The costs on this machine, from real runs: sequential, flooded, and with one worker."""
+    flooded = MasterSpeed(**_launch({"job_nodes": TINY_JOB_NODES}, 3, hostfile))
+    paired = MasterSpeed(**_launch({"job_nodes": CALIBRATION_JOB_NODES}, 2, hostfile))
+    return Costs(
+        sequential.seconds / max(sequential.nodes, 1), flooded.cost, max(paired.latency, 0.0)
+    )
 
 
-def _launch(request: dict[str, Any] | None, ranks: int, hostfile: Path | None) -> Any:
+def _launch(request: dict[str, Any], ranks: int, hostfile: Path | None) -> Any:
     arguments = ["-m", __name__, str(ranks), json.dumps(request)]
     lone = ranks == 1 and hostfile is None
     command = [sys.executable, *arguments] if lone else launch_command(ranks, arguments, hostfile)
@@ -139,10 +142,11 @@ def _launch(request: dict[str, Any] | None, ranks: int, hostfile: Path | None) -
 
 
 def _main(words: Sequence[str]) -> None:
+    relax_garbage_collector()
     ranks, request = int(words[0]), json.loads(words[1])
     try:
-        if request is None:
-            reply = measure_master(CALIBRATION_JOB_NODES)._asdict()
+        if "job_nodes" in request:
+            reply = measure_master(**request)._asdict()
         else:
             load = request.pop("workload")
             workload = Workload(**load | {"board": Board(**load["board"])})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import dataclasses
 import math
@@ -42,11 +43,11 @@ def start_file(path: Path) -> None:
     with naming_file("write", path):
         if path.is_file() and path.stat().st_size:
             read_measurements(path)
-            with path.open("r+", encoding="utf-8-sig", newline="") as file:
+            with path.open("r+b") as file:
                 text = file.read()
-                if text.splitlines()[0] != ",".join(HEADER):
+                if text.splitlines()[0].removeprefix(codecs.BOM_UTF8) != ",".join(HEADER).encode():
                     raise InputError(f"the columns of {path} were changed; choose a new --output")
-                file.write("" if text.endswith("\n") else "\n")
+                file.write(b"" if text.endswith(b"\n") else b"\n")
         else:
             path.write_text(",".join(HEADER) + "\n", encoding="utf-8")
 

@@ -72,13 +72,16 @@ class ExactSearcher:
             return state
         return [divmod(stones, 1 << LIMB_BITS)[::-1] for stones in state]
 
-    def test(self, state: Stones, target: int, budget: int) -> int | Trail:
+    def test(self, state: Stones, target: int, budget: int) -> int | None:
         mover, waiter = self._limbs(state)
         bound = self._entries.test(None, self._context, mover, waiter, target, budget)
         if bound != STOPPED:
             return bound
         if self._failure is not None:
             raise self._failure
+        return None
+
+    def trail(self, state: Stones) -> Trail:
         return read_trail(self._shape, self.game, self._frames, state)
 
     def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:

@@ -16,7 +16,7 @@ from mpisearch.kernel.context import Context, must_stop, remember, table_for, ta
 from mpisearch.kernel.ordering import lane_with, move_priorities, still_open, without
 from mpisearch.kernel.shape import Shape
 from mpisearch.kernel.table import prefetch_children, tighten
-from mpisearch.kernel.trail import write_frame
+from mpisearch.kernel.trail import end_trail, write_frame
 
 STOPPED = 1000  # no score is near it
 
@@ -31,6 +31,7 @@ def search(shape: Shape, context: Context, node: Node, empty: int, target: int) 
     nodes_before = context.nodes
     context.nodes += 1
     if context.nodes > context.next_poll and must_stop(context):
+        end_trail(shape, context.trail, empty)
         return STOPPED
 
     # 1. Make every safe move at once, and bound each by the rules. Many nodes end here.

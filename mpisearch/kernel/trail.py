@@ -43,8 +43,13 @@ def write_frame(
     memory.store_all(frames + empty * (_frame_limbs(shape) * LIMB_BYTES), words)
 
 
+@formula
+def end_trail(shape: Shape, frames: Value, empty: Value) -> None:
+    memory.store(frames + (empty * _frame_limbs(shape) + 1) * LIMB_BYTES, empty & 0)
+
+
 def read_trail(shape: Shape, game: ConnectK, frames: np.ndarray, state: Stones) -> Trail:
-    """The frames from `state` down, for as long as they hold much work. Clears them."""
+    """The frames from `state` down, for as long as they hold much work."""
     empty = game.count_empty(state)
     least_nodes = max(1, frames[empty, 1] // SPLIT_SHARE)
     trail = []
@@ -59,7 +64,6 @@ def read_trail(shape: Shape, game: ConnectK, frames: np.ndarray, state: Stones) 
         ]
         trail.append(Split(best, children))
         state, empty = children[0].state, empty - 1
-    frames[:, 1] = 0
     return trail
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 SMALLEST = 50_000
-SMALLEST_PER_WORKER = 800  # so that the master can serve every worker within one job
+SMALLEST_IN_ALL = 400_000  # a few workers find enough to do in a coarse tree
+SMALLEST_PER_WORKER = 1400  # so that the master can serve every worker within one job
 LARGEST = 4_000_000  # under a second, so that progress keeps showing
 JOBS_PER_WORKER = 10
 MASTER_LOAD = 0.85
@@ -20,7 +21,8 @@ class Budget:
     def __init__(self, workers: int) -> None:
         self._workers = workers
         self._spent = 0
-        self._floor = self._lowest_floor = float(max(SMALLEST, workers * SMALLEST_PER_WORKER))
+        lowest = max(SMALLEST, SMALLEST_IN_ALL / workers, SMALLEST_PER_WORKER * workers)
+        self._floor = self._lowest_floor = lowest
         self._window_start = self._waited_before = 0.0
 
     def spend(self, nodes: int) -> None:

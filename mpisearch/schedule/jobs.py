@@ -47,12 +47,15 @@ class Searcher(Protocol):
     def nodes(self) -> int:
         """Visited since the searcher was made."""
 
-    def test(self, state: State, target: int, budget: int) -> int | Trail:
+    def test(self, state: State, target: int, budget: int) -> int | None:
         """Does the mover of an unfinished game score `target` or more?
 
         A result of at least `target` is a lower bound on the score, and a smaller one an upper
-        bound. A search that is stopped, or passes `budget` nodes, returns its trail instead.
+        bound. A search that is stopped, or passes `budget` nodes, returns None.
         """
+
+    def trail(self, state: State) -> Trail:
+        """Where the last test, of `state`, had got to when it returned None."""
 
     def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:
         """Put bounds that were proven elsewhere into the table."""
@@ -72,17 +75,17 @@ class Probe(NamedTuple):
     budget: int
 
     def run(self, searcher: Searcher) -> int | Trail:
-        result = searcher.test(self.state, self.target, self.budget)
-        if isinstance(result, int):
-            return result
+        if (bound := searcher.test(self.state, self.target, self.budget)) is not None:
+            return bound
+        trail = searcher.trail(self.state)
         # Many of the moves that wait their turn would cost less to search than to hand out.
         target, glance = self.target, min(GLANCE_NODES, self.budget // 32)
-        for _, children in result:
+        for _, children in trail:
             target = 1 - target
             for index, child in enumerate(children[1:], 1):
-                if isinstance(bound := searcher.test(child.state, target, glance), int):
+                if (bound := searcher.test(child.state, target, glance)) is not None:
                     children[index] = child._replace(bound=bound)
-        return result
+        return trail
 
 
 class Job(NamedTuple):

@@ -29,7 +29,7 @@ def answer_alone(question: Question[T], searcher: Searcher, budget: int) -> T | 
     limit = searcher.nodes + budget
     try:
         state, target = next(question)
-        while isinstance(bound := searcher.test(state, target, limit - searcher.nodes), int):
+        while (bound := searcher.test(state, target, limit - searcher.nodes)) is not None:
             state, target = question.send(bound)
     except StopIteration as end:
         answer: T = end.value

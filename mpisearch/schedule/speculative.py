@@ -10,7 +10,8 @@ from mpisearch.schedule.jobs import Job, Probe, Proven, Trail, new_job_id
 from mpisearch.schedule.questions import Question
 from mpisearch.schedule.toptree import Node, TopTree
 
-FAN_OUT = 20
+# Shares of the budget: the least while other leaves are idle, and when none is.
+SCARCE_SHARE, LAST_LEAF_SHARE = 0.25, 0.04
 MAX_NODES = 100_000
 HOME_ADVANTAGE = 1.5  # how much likelier a job must be to draw a worker from its host's subtrees
 
@@ -32,6 +33,7 @@ class Speculative:
         self._roots: dict[Node, Inquiry] = {}
         self._running: dict[int, tuple[Node, Inquiry]] = {}
         self._obsolete: list[int] = []
+        self._best_left = 1.0  # no idle leaf is likelier to be needed; it spares us a look
         self._handed_out: set[int] = set()  # if history is kept
 
     def ask(
@@ -47,18 +49,29 @@ class Speculative:
             inquiry.on_answer(end.value)
         else:
             self._roots[self.tree.add_root(*test)] = inquiry
+            self._best_left = 1.0
 
     @property
     def finished(self) -> bool:
         return not self._roots
 
     def next_job(self, host: int, budget: int, least_chance: float = 0.0) -> Job | None:
-        root = self._most_urgent_root(least_chance)
-        if root is None:
+        if self._best_left <= least_chance:
             return None
-        node = root
-        while node.children:
-            node = self._most_urgent_child(node, host)
+        root, chance, runner_up = None, 0.0, 0.0
+        for candidate in self._roots:
+            if candidate.stale:
+                candidate.refresh()
+            if candidate.urgency > chance:
+                root, chance, runner_up = candidate, candidate.urgency, chance
+            elif candidate.urgency > runner_up:
+                runner_up = candidate.urgency
+        if root is None or chance <= least_chance:
+            self._best_left = chance
+            return None
+
+        node, rival = root.most_urgent_leaf(host, self._home_advantage)
+        self._best_left = max(runner_up, rival)
         job_id = node.job_id = new_job_id()
         node.host = host
         node.touch()
@@ -66,35 +79,16 @@ class Speculative:
         if node.history:
             self._handed_out.add(job_id)
             node.history.job_ids.append(job_id)
-        if self._most_urgent_root(0.0) is None:
-            budget //= FAN_OUT  # nothing is left for the next worker, so this must split soon
-        return Job(job_id, Probe(node.state, node.target, budget))
-
-    def _most_urgent_root(self, least_chance: float) -> Node | None:
-        choice = None
-        for root in self._roots:
-            if root.stale:
-                root.refresh()
-            if root.urgency > least_chance:
-                choice, least_chance = root, root.urgency
-        return choice
-
-    def _most_urgent_child(self, node: Node, host: int) -> Node:
-        choice, highest, needed = node, 0.0, 1.0
-        for child in node.children:
-            urgency = needed * child.urgency
-            if child.host == host:
-                urgency *= self._home_advantage
-            if urgency > highest:
-                choice, highest = child, urgency
-            needed *= child.chance
-        return choice
+        # When only long shots are left for the next worker, this job must soon split into more.
+        share = max(self._best_left**2, SCARCE_SHARE) if self._best_left else LAST_LEAF_SHARE
+        return Job(job_id, Probe(node.state, node.target, int(budget * share)))
 
     def accept(self, job_id: int, result: int | Trail | None, nodes: int) -> None:
         if job_id not in self._running:
             return
         node, inquiry = self._running.pop(job_id)
         inquiry.nodes += nodes
+        self._best_left = 1.0
         node.job_id = None
         node.touch()
         if isinstance(result, int):

@@ -91,6 +91,21 @@ class Node:
             needed *= child.chance
         self.chance, self.urgency = 1.0 - needed, urgency
 
+    def most_urgent_leaf(self, host: int, home_advantage: float) -> tuple[Node, float]:
+        """Of a fresh node with an idle leaf: that leaf, and the urgency of the next best."""
+        node, reach, runner_up = self, 1.0, 0.0
+        while node.children:
+            needed, highest, chosen = reach, 0.0, 0.0
+            for child in node.children:
+                urgency = needed * child.urgency
+                appeal = urgency * home_advantage if child.host == host else urgency
+                if appeal > highest:
+                    node, reach, highest, chosen, urgency = child, needed, appeal, urgency, chosen
+                if urgency > runner_up:
+                    runner_up = urgency
+                needed *= child.chance
+        return node, runner_up
+
 
 class TopTree:
     def __init__(self, *, keep_history: bool = False) -> None:

@@ -36,7 +36,7 @@ def on_rank_zero(check):
 )
 def test_ranks_racing_on_a_tiny_table_stay_right(monkeypatch, board, moves, score):
     def check():
-        monkeypatch.setattr(budget, "SMALLEST", 500)
+        monkeypatch.setattr(budget.Budget, "nodes", lambda *_: 2000)
         with Solver(memory=max(1024, Shape(board).smallest_table_bytes)) as solver:
             for _ in range(3):
                 assert solver.solve(Position.from_moves(moves, board)).score == score

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import TIMEOUT, started
+from helpers import TIMEOUT, eventually, started
 
 from mpisearch.cluster.launch import find_launcher
 
@@ -58,6 +58,8 @@ def hosts():
             ip("-n", name, "address", "add", f"{address}/24", "dev", "eth0")
             for device in "lo", "eth0":
                 ip("-n", name, "link", "set", device, "up")
+        # MPI passes over a link that is not yet running.
+        assert eventually(lambda: all("state UP" in ip("-n", n, "link").stdout for n in names))
         yield names
     finally:
         for name in names:
@@ -78,7 +80,7 @@ def test_two_hosts_over_tcp(hosts, tmp_path):
         flags = f"{agents} --hostfile {hostfile}"
     job = f"{launcher} {flags} -n 4 {sys.executable} -m mpisearch solve 443 --json"
 
-    with started([shell, ADDRESSES[0], job]) as process:
+    with started([shell, ADDRESSES[0], job], env={"UCX_TLS": "tcp,self"}) as process:
         stdout, stderr = process.communicate("", timeout=TIMEOUT)
     assert process.returncode == 0, stderr
     result = json.loads(stdout)

@@ -1,0 +1,53 @@
+"""Experiments on real ranks."""
+
+import os
+
+from helpers import run, run_json
+
+from mpisearch.formats.measurements import read_measurements
+from mpisearch.formats.trace import read_trace
+
+
+def test_strong_scaling_flags_more_ranks_than_cores(tmp_path):
+    output, plot = tmp_path / "runs.csv", tmp_path / "plot.png"
+    one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])}
+    words = "scale", "45461667", "--repeats", 1, "--output", output, "--plot", plot
+    result = run(*words, **one_core if hasattr(os, "sched_setaffinity") else {})
+    assert result.returncode == 0, result.stderr
+    one, two = read_measurements(output)
+    assert (one.ranks, two.ranks, one.score, one.oversubscribed) == (1, 2, two.score, False)
+    assert ("more ranks than cores" in result.stdout) == two.oversubscribed
+    assert two.oversubscribed or not hasattr(os, "sched_setaffinity")
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_weak_scaling_grows_the_batch(tmp_path):
+    (tmp_path / "lines").write_text("112233\n" * 6)
+    words = (
+        "scale",
+        "--batch",
+        tmp_path / "lines",
+        "--repeats",
+        1,
+        "--output",
+        tmp_path / "runs.csv",
+    )
+    assert run(*words, "--lines-per-rank", 4).returncode == 2
+    assert run(*words, "--lines-per-rank", 3).returncode == 0
+    assert [row.score for row in read_measurements(tmp_path / "runs.csv")] == [3 * 18, 6 * 18]
+
+
+def test_simulated_figures_are_labelled(tmp_path):
+    words = "scale", "45461667", "--simulate", "--ranks", 8, "--repeats", 1
+    (series,) = run_json(*words, "--output", tmp_path / "runs.csv")["series"]
+    assert series["name"].endswith("simulated")
+    assert [(p["ranks"], p["simulated"]) for p in series["points"]] == [(1, False), (8, True)]
+
+
+def test_a_trace_holds_every_job(tmp_path):
+    result = run_json("solve", "443", "--trace", tmp_path / "trace.json", ranks=4)
+    jobs = read_trace(tmp_path / "trace.json")
+    for worker in result["workers"]:
+        own = [job for job in jobs if job.rank == worker["rank"]]
+        assert (len(own), sum(job.nodes for job in own)) == (worker["jobs"], worker["nodes"])
+    assert {job.needed for job in jobs} == {True, False}
