@@ -16,7 +16,7 @@ from mpisearch.schedule.jobs import UNBOUNDED, Proven, Split, Trail
 
 # Of the nodes that reach their target and have not yet done so, the share that do it with the
 # move of this rank. The last share serves all later ranks.
-CUT_SHARES = [0.87, 0.7, 0.7]
+CUT_SHARES = 0.94, 0.7, 0.7
 REMEMBERED_BOUNDS = 50_000
 
 
