@@ -1,9 +1,14 @@
 """Distributed game-tree search for Connect Four and its relatives."""
 
-from mpisearch.errors import ClusterError, InputError
+from mpisearch.agent import connectx_agent
+from mpisearch.errors import ClusterError, InputError, StorageError, TimeLimitReached
 from mpisearch.games.board import Board
+from mpisearch.games.game import Game
+from mpisearch.games.game_position import GamePosition
+from mpisearch.games.hexapawn import Hexapawn
 from mpisearch.games.position import Position
-from mpisearch.results import Answer, Progress, Solution, WorkerStats
+from mpisearch.games.tictactoe import TicTacToe
+from mpisearch.results import Answer, Choice, Progress, Solution, WorkerStats
 from mpisearch.solver import Solver
 
 __version__ = "0.1.0"
@@ -11,11 +16,19 @@ __version__ = "0.1.0"
 __all__ = [
     "Answer",
     "Board",
+    "Choice",
     "ClusterError",
+    "Game",
+    "GamePosition",
+    "Hexapawn",
     "InputError",
     "Position",
     "Progress",
     "Solution",
     "Solver",
+    "StorageError",
+    "TicTacToe",
+    "TimeLimitReached",
     "WorkerStats",
+    "connectx_agent",
 ]

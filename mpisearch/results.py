@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Outcome = Literal["win", "draw", "loss"]
 
@@ -29,7 +29,7 @@ class Answer:
     score: int
     nodes: int
     seconds: float
-    moves: Mapping[int, int] | None = None  # each legal column's score, if analysed
+    moves: Mapping[Any, int] | None = None  # each legal move's score, if analysed
 
     @property
     def outcome(self) -> Outcome:
@@ -38,10 +38,25 @@ class Answer:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Solution(Answer):
-    best_move: int | None  # None if the game is over
-    pv: tuple[int, ...] | None  # best play to the end of the game, if asked for
+    best_move: Any  # None if the game is over
+    pv: tuple[Any, ...] | None  # best play to the end of the game, if asked for
     workers: tuple[WorkerStats, ...]
     master_seconds: float  # how long the master was at work rather than waiting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """A move from a search that may stop short of the end of the game."""
+
+    best_move: Any  # None if the game is over
+    value: int  # 1,000,000 or more is a win, and the same below zero a loss
+    depth: int  # the last that was searched in full
+    proven: bool  # whether the value is the game's exact result
+    ends_in: int | None  # of a proven win or loss: the moves left, by both sides
+    from_book: bool
+    nodes: int
+    seconds: float
+    workers: tuple[WorkerStats, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +65,6 @@ class Progress:
 
     lower: int
     upper: int
-    moves: Mapping[int, tuple[int, int]]  # the same for each column, in an analysis
+    moves: Mapping[Any, tuple[int, int]]  # the same for each move, in an analysis
     nodes: int
     seconds: float

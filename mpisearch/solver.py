@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import itertools
 import os
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
-from mpisearch.cluster.crew import crew
-from mpisearch.cluster.master import Run
-from mpisearch.cluster.protocol import Seat
-from mpisearch.cluster.session import Session, Setup
-from mpisearch.errors import InputError, naming_file
-from mpisearch.formats.trace import TracedJob, write_trace
+from mpisearch.cluster.protocol import MESSAGES
+from mpisearch.errors import InputError
+from mpisearch.formats.records import printed_scores
 from mpisearch.games.board import Board
-from mpisearch.games.connect import rules
+from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.position import STANDARD_BOARD, Position, stones_of
-from mpisearch.kernel.engines import Engine, ExactEngine
-from mpisearch.results import Answer, Progress, Solution, WorkerStats
-from mpisearch.schedule.batch import Batch, Item, Request
-from mpisearch.schedule.jobs import UNBOUNDED, Policy
-from mpisearch.schedule.speculative import Speculative
-from mpisearch.schedule.study import Study
+from mpisearch.results import Answer, Choice, Progress, Solution
+from mpisearch.runs import exact, many
+from mpisearch.runs.best import Deliberation, Limits, engine_for
+from mpisearch.runs.runner import Runner
+from mpisearch.runs.settings import Settings
+from mpisearch.schedule.batch import Item
+from mpisearch.schedule.classic import SPECULATIVE, SPLIT_DEPTH
+from mpisearch.schedule.jobs import UNBOUNDED
 from mpisearch.sizes import parse_size
 
-PROGRESS_SECONDS = 0.1
-OnProgress = Callable[[Progress], None]
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class Solver:
@@ -40,7 +37,8 @@ class Solver:
 
     `memory` is the size of each host's table, in bytes or as text such as "512M". With
     `dedicated_master`, rank 0 only schedules. Without `share_bounds`, hosts learn nothing from each
-    other. `trace` names a file that gets a record of every job when the solver closes.
+    other. `trace` names a file that gets a record of every job when the solver closes. `book` and
+    `journal` name files too. The other options are those of the command line.
     """
 
     def __init__(
@@ -49,91 +47,90 @@ class Solver:
         memory: int | str | None = None,
         dedicated_master: bool = False,
         share_bounds: bool = True,
+        algorithm: str = SPECULATIVE,
+        split_depth: int = SPLIT_DEPTH,
+        transport: str = MESSAGES,
         trace: str | os.PathLike[str] | None = None,
+        book: str | os.PathLike[str] | None = None,
+        journal: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._memory = parse_size(memory) if isinstance(memory, str) else memory
-        self._dedicated_master = dedicated_master
-        self._share_bounds = share_bounds
-        self._trace = None if trace is None else Path(trace)
-        self._traced: list[tuple[Sequence[Seat], Run, Speculative]] = []
-        self._entered = False
+        settings = Settings(
+            memory=parse_size(memory) if isinstance(memory, str) else memory,
+            dedicated_master=dedicated_master,
+            share_bounds=share_bounds,
+            algorithm=algorithm,
+            split_depth=split_depth,
+            transport=transport,
+            trace=None if trace is None else Path(trace),
+            book=None if book is None else Path(book),
+            journal=None if journal is None else Path(journal),
+        )
+        self._runner = Runner(settings)
 
     def __enter__(self) -> Solver:
-        crew.gather()
-        if self._trace is not None:
-            with naming_file("write", self._trace):
-                self._trace.open("a").close()  # fail now rather than after the search
-        self._entered = True
+        self._runner.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._entered = False
-        crew.close(self)
-        if self._trace is not None and self._traced:
-            write_trace(self._trace, [job for traced in self._traced for job in _jobs_of(*traced)])
+        self._runner.__exit__()
 
     def solve(
         self,
-        position: Position,
+        position: AnyPosition,
         *,
         weak: bool = False,
         pv: bool = False,
-        progress: OnProgress | None = None,
+        progress: Callable[[Progress], None] | None = None,
+        time_limit: float | None = None,
     ) -> Solution:
         """The exact score and a best move.
 
         With `weak`, the score is only -1, 0 or 1. With `pv`, best play is followed to the end.
-        `progress` is called about ten times a second, and once more on Ctrl-C.
+        `progress` is called about ten times a second, and once more on Ctrl-C. After `time_limit`
+        seconds it raises TimeLimitReached.
         """
-        return self._study(position, weak, pv, progress, analyze=False)
+        length = UNBOUNDED if pv else 1
+        return exact.solve(self._runner, position, weak, False, length, progress, time_limit)
 
     def analyze(
         self,
-        position: Position,
+        position: AnyPosition,
         *,
         weak: bool = False,
         pv: bool = False,
-        progress: OnProgress | None = None,
+        progress: Callable[[Progress], None] | None = None,
+        time_limit: float | None = None,
     ) -> Solution:
-        """Like `solve`, and with the score of every legal column in `moves`."""
-        return self._study(position, weak, pv, progress, analyze=True)
+        """Like `solve`, and with the score of every legal move in `moves`."""
+        length = UNBOUNDED if pv else 1
+        return exact.solve(self._runner, position, weak, True, length, progress, time_limit)
 
-    def _study(
-        self, position: Position, weak: bool, pv: bool, progress: OnProgress | None, analyze: bool
-    ) -> Solution:
-        game, state = rules(position.board), stones_of(position)
-        study = Study(game, state, weak=weak, analyze=analyze, line_length=UNBOUNDED if pv else 1)
-        with self._session(ExactEngine(position.board)) as session:
-            policy = session.new_policy(keep_history=self._trace is not None)
-            study.start(policy)
-            run = self._new_run(session, policy, policy)
+    def best(
+        self,
+        position: AnyPosition,
+        *,
+        depth: int | None = None,
+        time: float | None = None,
+        nodes: int | None = None,
+        stop: Callable[[], bool] | None = None,
+        evaluation: str | None = None,
+        use_book: bool = True,
+        progress: Callable[[Choice], None] | None = None,
+    ) -> Choice:
+        """A good move, on a board of any size. The search ends at the first limit it meets.
 
-            def report() -> None:
-                if progress is not None:
-                    lower, upper = study.bounds()
-                    moves = dict(sorted(study.move_bounds().items()))
-                    progress(
-                        Progress(
-                            lower=lower,
-                            upper=upper,
-                            moves=moves,
-                            nodes=run.nodes,
-                            seconds=run.seconds,
-                        )
-                    )
+        `time` is in seconds, and `stop` is asked at least every 50 ms. Without `depth`, the move
+        comes from the opening book or from a proof if it can. `evaluation` is "threats" or
+        "squares". `progress` is called after each depth.
+        """
+        limits = Limits(depth, time, nodes, stop)
+        deliberation = Deliberation(self._runner, position, limits, evaluation, progress)
+        return deliberation.choose(use_book=use_book)
 
-            _complete(session, run, report)
-        scores = {move: score for move, (score, _) in sorted(study.move_bounds().items())}
-        return Solution(
-            score=study.bounds()[0],
-            moves=scores if analyze else None,
-            best_move=study.line[0] if study.line else None,
-            pv=tuple(study.line) if pv else None,
-            nodes=run.nodes,
-            seconds=run.seconds,
-            workers=_worker_stats(session, run),
-            master_seconds=run.master_seconds,
-        )
+    def warm_up(self, position: AnyPosition) -> None:
+        """Compile and start the workers now, so that a timed `best` here starts at once."""
+        with self._runner.session(engine_for(self._runner, position, timed=True)):
+            pass
 
     @overload
     def solve_many(
@@ -184,44 +181,39 @@ class Solver:
             return
         board = board or (head[0].board if isinstance(head[0], Position) else STANDARD_BOARD)
         items = map(functools.partial(_as_item, board), itertools.chain(head, stream))
-        request = Request(weak, analyze, zero_based, time.perf_counter)
-        with self._session(ExactEngine(board)) as session:
-            splitter = session.new_policy(keep_history=self._trace is not None)
-            batch = Batch(rules(board), items, request, splitter)
-            for _ in session.master.drive(self._new_run(session, batch, splitter)):
-                for outcome in batch.take_outcomes():
-                    if not isinstance(outcome, InputError):
-                        score, moves, nodes, seconds = outcome
-                        moves = moves and dict(sorted(moves.items()))
-                        yield Answer(score=score, moves=moves, nodes=nodes, seconds=seconds)
-                    elif return_errors:
-                        yield outcome
-                    else:
-                        raise outcome
-                if on_pause is not None:
-                    on_pause()
-                if crew.current is not session:
-                    raise RuntimeError("another board or solver was used during solve_many")
+        options = {"weak": weak, "analyze": analyze, "zero_based": zero_based}
+        for answer in many.solve_many(self._runner, board, items, on_pause, **options):
+            if isinstance(answer, InputError) and not return_errors:
+                raise answer
+            yield answer
 
-    def _new_run(self, session: Session, policy: Policy, splitter: Speculative) -> Run:
-        run = session.master.new_run(policy, trace=self._trace is not None)
-        if self._trace is not None:
-            self._traced.append((session.master.seats, run, splitter))
-        return run
+    def solve_array(
+        self,
+        boards: Any,
+        *,
+        board: Board | None = None,
+        layout: str | None = None,
+        weak: bool = False,
+        analyze: bool = False,
+    ) -> np.ndarray:
+        """The scores of an array of grids, each as `Position.from_grid` takes it.
 
-    @contextlib.contextmanager
-    def _session(self, engine: Engine) -> Iterator[Session]:
-        if not self._entered:
-            raise RuntimeError("use the solver in a with statement: `with Solver() as solver:`")
-        try:
-            yield crew.open(
-                self, Setup(engine, self._memory, self._dedicated_master, self._share_bounds)
-            )
-        except (InputError, GeneratorExit):
-            raise
-        except BaseException:
-            crew.spoil()  # it may have been stopped between any two of its steps
-            raise
+        With `analyze` there is a row for each grid and a score for each column, or -1000 where no
+        move can be made. Every grid is checked before any is searched.
+        """
+        import numpy as np
+
+        positions = []
+        for index, grid in enumerate(boards):
+            try:
+                positions.append(Position.from_grid(grid, board, layout=layout))
+            except InputError as error:
+                raise InputError(f"board {index}: {error}") from None
+            board = positions[0].board
+        width = (board or STANDARD_BOARD).width
+        answers = self.solve_many(positions, weak=weak, analyze=analyze)
+        scores = np.array([printed_scores(answer, width) for answer in answers], np.int16)
+        return scores.reshape((len(positions), width) if analyze else len(positions))
 
 
 def _as_item(board: Board, position: Position | str | InputError) -> Item:
@@ -234,30 +226,6 @@ def _as_item(board: Board, position: Position | str | InputError) -> Item:
     return stones_of(position)
 
 
-def _complete(session: Session, run: Run, report: Callable[[], None]) -> None:
-    next_report = PROGRESS_SECONDS
-    try:
-        for _ in session.master.drive(run):
-            if run.seconds >= next_report:
-                next_report = run.seconds + PROGRESS_SECONDS
-                report()
-    except KeyboardInterrupt:
-        report()
-        raise
-    session.master.drain()
-
-
-def _jobs_of(seats: Sequence[Seat], run: Run, splitter: Speculative) -> Iterator[TracedJob]:
-    wasted = splitter.wasted_jobs()
-    for worker, reply in run.log or ():
-        seat, end = seats[worker], reply.start + reply.seconds
-        yield TracedJob(
-            seat.rank, seat.host, reply.start, end, reply.nodes, reply.job_id not in wasted
-        )
-
-
-def _worker_stats(session: Session, run: Run) -> tuple[WorkerStats, ...]:
-    return tuple(
-        WorkerStats(rank=seat.rank, host=seat.host, **vars(load))
-        for seat, load in zip(session.master.seats, run.loads, strict=True)
-    )
+def runner_of(solver: Solver) -> Runner:
+    """For the commands that have no counterpart in the API."""
+    return solver._runner

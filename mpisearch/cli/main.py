@@ -12,11 +12,25 @@ import traceback
 from collections.abc import Sequence
 
 from mpisearch import __version__
-from mpisearch.cli import batch, bench, plot, scale, solve, terminal
+from mpisearch.cli import (
+    batch,
+    bench,
+    best,
+    book,
+    explain,
+    play,
+    plot,
+    scale,
+    solve,
+    terminal,
+    tree,
+    ugi,
+    verify,
+)
 from mpisearch.cli.options import Parser
 from mpisearch.cluster import launch, world
 from mpisearch.cluster.crew import crew, relax_garbage_collector
-from mpisearch.errors import ClusterError, InputError, describe_failure
+from mpisearch.errors import ClusterError, InputError, StorageError, describe_failure
 
 FAILED, BAD_INPUT = 1, 2
 
@@ -30,13 +44,16 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"mpisearch {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in solve, batch, bench, scale, plot:
+    for module in solve, batch, best, play, ugi, explain, tree, book, verify, bench, scale, plot:
         module.register(commands)
     return parser
 
 
 def main(words: Sequence[str] | None = None) -> int:
     relax_garbage_collector()
+    words = sys.argv[1:] if words is None else words
+    if any(word.startswith("--game") for word in words):
+        sys.path.append(os.getcwd())  # on every rank, since each imports the user's game
     try:
         crew.gather()
     except ClusterError as error:
@@ -48,11 +65,11 @@ def main(words: Sequence[str] | None = None) -> int:
     terminal.streams_are_ours = parent is not None or world.launcher_rank() is None
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, _interrupt)
-    status = _run_and_explain(sys.argv[1:] if words is None else words)
-    if parent is None:
-        return status
-    parent.report(status)
-    return 0
+    status = _run_and_explain(words)
+    if parent is not None:
+        parent.report(status)
+    crew.exit_status = 0 if parent else status
+    return crew.exit_status
 
 
 def _interrupt(*_: object) -> None:
@@ -69,10 +86,10 @@ def _run_and_explain(words: Sequence[str]) -> int:
         return status
     except InputError as error:
         return _complain(str(error), BAD_INPUT)
-    except ClusterError as error:
+    except (ClusterError, StorageError) as error:
         return _complain(str(error), FAILED)
-    except KeyboardInterrupt:
-        return _complain("interrupted", world.INTERRUPTED)
+    except KeyboardInterrupt as interrupt:
+        return _complain("; ".join(["interrupted", *interrupt.args]), world.INTERRUPTED)
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
@@ -98,7 +115,12 @@ def _run(words: Sequence[str]) -> int:
         )
     if hostfile is not None and ranks is None and "ranks" in arguments:
         raise InputError("--hostfile needs --ranks; with mpiexec, give the file to mpiexec")
-    status: int = arguments.run(arguments)
+    try:
+        status: int = arguments.run(arguments)
+    except KeyboardInterrupt:
+        if journal := getattr(arguments, "journal", None):
+            raise KeyboardInterrupt(terminal.resume_advice(journal)) from None
+        raise
     return status
 
 

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import argparse
+import math
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
+from mpisearch.cluster.protocol import TRANSPORTS
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
+from mpisearch.games.catalog import CONNECT, CONNECT_NAMES, game_named
+from mpisearch.games.game_position import AnyPosition, GamePosition
+from mpisearch.games.grids import is_fen, read_drawing, read_fen
+from mpisearch.games.horizon import CONNECT_EVALUATIONS
 from mpisearch.games.position import STANDARD_BOARD, Position
+from mpisearch.schedule.classic import ALGORITHMS, SPLIT_DEPTH
 from mpisearch.solver import Solver
 
 Commands: TypeAlias = Any  # what add_subparsers returns has no public type
@@ -46,6 +53,19 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def natural(text: str) -> int:
+    return 0 if text == "0" else positive(text)
+
+
+def seconds(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+
+
 def _sides(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"([0-9]{1,9})[xX]([0-9]{1,9})", text)):
         raise argparse.ArgumentTypeError(f"{text!r} is not columns x rows, such as 7x6")
@@ -58,14 +78,16 @@ def add_position(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         default="",
         metavar="POSITION",
-        help="the moves so far: 4453, ddec or 4,4,5,3 (default: the empty board)",
+        help="moves like 4453, ddec or 4,4,5,3; or a FEN or a drawn grid (default: the start)",
     )
 
 
-def add_game_options(parser: argparse.ArgumentParser) -> None:
+def add_game_options(parser: argparse.ArgumentParser, *, other_games: bool = True) -> None:
     add = parser.add_argument_group("game").add_argument
+    others = "connect (the default), tictactoe, hexapawn or package.module:Class"
+    add("--game", default=CONNECT, metavar="NAME", help=others if other_games else "only connect")
     add("--board", type=_sides, metavar="WxH", help="columns x rows (default: 7x6)")
-    add("--connect", type=int, default=4, metavar="K", help="stones in a winning line (default: 4)")
+    add("--connect", type=positive, metavar="K", help="stones in a winning line (default: 4)")
     add("--zero-based", action="store_true", help="columns count from 0, in input and output")
 
 
@@ -88,6 +110,30 @@ def add_cluster_options(parser: argparse.ArgumentParser) -> None:
     group = add_table_options(parser)
     add_ranks_option(group)
     group.add_argument("--trace", metavar="FILE", help="record each job, for Perfetto or `plot`")
+    add = parser.add_argument_group("method").add_argument
+    for flag, choices in ("--algorithm", ALGORITHMS), ("--transport", TRANSPORTS):
+        summary = f"{choices[0]} (the default), {', '.join(choices[1:])}"
+        add(flag, default=choices[0], metavar="NAME", help=summary)
+    add_split_depth(add)
+
+
+def add_split_depth(add: Callable[..., object]) -> None:
+    summary = f"plies that a classic algorithm's master expands (default: {SPLIT_DEPTH})"
+    add("--split-depth", type=positive, default=SPLIT_DEPTH, metavar="N", help=summary)
+
+
+def add_storage_options(parser: argparse.ArgumentParser, *, journal: bool = True) -> None:
+    add = parser.add_argument_group("files").add_argument
+    add("--book", metavar="FILE", help="take scores from this opening book")
+    if journal:
+        add("--journal", metavar="FILE", help="record proofs here; the same command resumes")
+    else:
+        add("--no-book", action="store_true", help="do not use the built-in 7x6 opening book")
+
+
+def add_evaluation_option(parser: argparse.ArgumentParser) -> None:
+    summary = f"{CONNECT_EVALUATIONS[0]} (the default) or {CONNECT_EVALUATIONS[1]}"
+    parser.add_argument("--eval", choices=CONNECT_EVALUATIONS, metavar="NAME", help=summary)
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -95,14 +141,33 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--quiet", action="store_true", help="print no progress or notes")
 
 
-def board_from(arguments: argparse.Namespace) -> Board:
-    width, height = arguments.board or (STANDARD_BOARD.width, STANDARD_BOARD.height)
-    return Board(width, height, arguments.connect)
+def board_from(arguments: argparse.Namespace, sides: tuple[int, int] | None = None) -> Board:
+    if arguments.game not in CONNECT_NAMES:
+        raise InputError(f"this command is for --game {CONNECT} only")
+    width, height = arguments.board or sides or (STANDARD_BOARD.width, STANDARD_BOARD.height)
+    return Board(width, height, arguments.connect or STANDARD_BOARD.connect)
 
 
-def position_from(arguments: argparse.Namespace) -> Position:
-    board = board_from(arguments)
-    return Position.from_moves(arguments.position, board, zero_based=arguments.zero_based)
+def position_from(arguments: argparse.Namespace, text: str | None = None) -> AnyPosition:
+    text = arguments.position if text is None else text
+    if arguments.game not in CONNECT_NAMES:
+        game = game_named(arguments.game, arguments.board)
+        if arguments.connect or arguments.zero_based:
+            raise InputError(f"--connect and --zero-based do not apply to {game}")
+        return GamePosition.from_moves(game, text)
+    if not is_grid(text):
+        return Position.from_moves(text, board_from(arguments), zero_based=arguments.zero_based)
+    if is_fen(text) and not re.search(r"[.xo\n]", text.strip().lower()):
+        rows = read_fen(text)
+        return Position.from_fen(text, board_from(arguments, (len(rows[0]), len(rows))))
+    text = text.replace("/", "\n")
+    rows = read_drawing(text)
+    sides = None if all(map(all, rows)) else (len(rows[0]), len(rows))
+    return Position.from_grid(text, board_from(arguments, sides))
+
+
+def is_grid(text: str) -> bool:
+    return is_fen(text) or "\n" in text.strip()
 
 
 def solver_from(arguments: argparse.Namespace) -> Solver:
@@ -110,5 +175,10 @@ def solver_from(arguments: argparse.Namespace) -> Solver:
         memory=arguments.memory,
         dedicated_master=arguments.dedicated_master,
         share_bounds=not arguments.no_sharing,
+        algorithm=arguments.algorithm,
+        split_depth=arguments.split_depth,
+        transport=arguments.transport,
         trace=arguments.trace,
+        book=getattr(arguments, "book", None),
+        journal=getattr(arguments, "journal", None),
     )

@@ -10,19 +10,26 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mpisearch.cli.terminal import is_terminal
-from mpisearch.formats.words import PLAYERS, describe_score
-from mpisearch.games.notation import write_moves
-from mpisearch.games.position import Position
-from mpisearch.results import Solution
+from mpisearch.cli.terminal import is_terminal, printable
+from mpisearch.formats import words
+from mpisearch.games.game import Move
+from mpisearch.games.game_position import AnyPosition, GamePosition
+from mpisearch.games.position import Position, winning_cells
+from mpisearch.results import Choice, Solution
 
 STONES = {0: (".", "dim"), 1: ("X", "bold red"), 2: ("O", "bold yellow")}
 
 
-def console() -> Console:
-    terminal = is_terminal(sys.stdout)
-    width = None if terminal else 200
-    return Console(force_terminal=terminal, width=width, markup=False, highlight=False, emoji=False)
+def console(*, stderr: bool = False) -> Console:
+    terminal = is_terminal(sys.stderr if stderr else sys.stdout)
+    return Console(
+        stderr=stderr,
+        force_terminal=terminal,
+        width=None if terminal else 200,
+        markup=False,
+        highlight=False,
+        emoji=False,
+    )
 
 
 def table(
@@ -32,61 +39,89 @@ def table(
     for heading in headings:
         drawn.add_column(heading, justify="left" if heading in left else "right")
     for row in rows:
-        drawn.add_row(*(Text(str(cell)) for cell in row))
+        drawn.add_row(*(Text(printable(str(cell))) for cell in row))
     return drawn
 
 
-def board_text(position: Position, *, zero_based: bool) -> Text:
-    text = Text()
-    for row in position.grid():
-        for player in row:
+def board_text(position: AnyPosition, *, zero_based: bool, last_move: Move = None) -> Text:
+    """The last stone is in (), and a winning line in [], so that neither needs colour."""
+    if isinstance(position, GamePosition):
+        return Text("\n".join(map(printable, position.game.show(position.state).splitlines())))
+    grid, text = position.grid(), Text(" ")
+    marks = dict.fromkeys(winning_cells(position), "[]")
+    if last_move is not None:
+        top = next(row for row, players in enumerate(grid) if players[last_move - 1])
+        marks.setdefault((top, last_move - 1), "()")
+    for row, players in enumerate(grid):
+        for column, player in enumerate(players):
             stone, style = STONES[player]
-            text.append(f"{stone:>3}", style)
-        text.append("\n")
+            mark = marks.get((row, column), "  ")
+            text.append(stone.join(mark), f"{style} reverse" if mark == "[]" else style)
+        text.rstrip()
+        text.append("\n ")
     columns = range(1, position.board.width + 1)
-    return text.append("".join(f"{column - zero_based:>3}" for column in columns), "cyan")
+    return text.append(" ".join(f"{column - zero_based:>2}" for column in columns), "cyan")
 
 
-def column_table(position: Position, solution: Solution, *, weak: bool, zero_based: bool) -> Table:
-    """Without an analysis, all that is proven of the other columns is that none is better."""
-    scores = solution.moves or {solution.best_move or 0: solution.score}
+def side_name(position: AnyPosition, player: int) -> str:
+    stone = f"{STONES[player][0]}, " if isinstance(position, Position) else ""
+    return f"{stone}the {words.PLAYERS[player]} player"
+
+
+def move_table(position: AnyPosition, solution: Solution, *, weak: bool, zero_based: bool) -> Table:
+    """Without an analysis, all that is proven of the other moves is that none is better."""
+    scores = solution.moves or {solution.best_move: solution.score}
     rows = []
-    for column in position.legal_moves():
-        mark = "best" if column == solution.best_move else ""
-        if column in scores:
-            words = describe_score(position, scores[column], weak=weak)
-            rows.append((column - zero_based, str(scores[column]), words, mark))
+    for move in position.legal_moves():
+        name, mark = words.move_name(move, zero_based), "best" * (move == solution.best_move)
+        if move in scores:
+            result = words.describe_score(position, scores[move], weak=weak)
+            rows.append((name, str(scores[move]), result, mark))
         else:
-            rows.append((column - zero_based, f"<= {solution.score}", "no better", mark))
-    return table(("column", "score", "result", ""), rows, left=("result", ""))
+            rows.append((name, f"<= {solution.score}", "no better", mark))
+    return table((words.move_noun(position), "score", "result", ""), rows, left=("result", ""))
 
 
-def worker_table(solution: Solution) -> Table:
+def _print_verdict(position: AnyPosition, verdict: str, move: Move, zero_based: bool) -> None:
+    show, mover = console().print, side_name(position, position.to_move)
+    turn = "the game is over" if position.is_over else f"{mover}{',' * (',' in mover)} to move"
+    show(f"{printable(words.game_name(position))}: {turn}\n")
+    show(board_text(position, zero_based=zero_based), end="\n\n")
+    if move is not None:
+        column = "column " * isinstance(position, Position)
+        verdict += f" Best move: {column}{words.move_name(move, zero_based)}."
+    show(printable(verdict), style="bold")
+
+
+def _print_effort(result: Solution | Choice) -> None:
     def row(rank: int, host: str, jobs: int, nodes: int, busy_seconds: float) -> Sequence[object]:
-        busy = min(busy_seconds / solution.seconds, 1) if solution.seconds else 0
+        busy = min(busy_seconds / result.seconds, 1) if result.seconds else 0
         return rank, host, f"{jobs:,}", f"{nodes:,}", f"{busy:.0%}"
 
-    rows = (row(**vars(worker)) for worker in solution.workers)
-    return table(("rank", "host", "jobs", "nodes", "busy"), rows, left=("host",))
+    rows = (row(**vars(worker)) for worker in result.workers)
+    console().print("", table(("rank", "host", "jobs", "nodes", "busy"), rows, left=("host",)))
+    console().print(f"\n{result.nodes:,} nodes in {result.seconds:.2f} s")
 
 
-def print_solution(position: Position, solution: Solution, *, weak: bool, zero_based: bool) -> None:
-    show = console().print
-    mover = f"{STONES[position.to_move][0]}, the {PLAYERS[position.to_move]} player, to move"
-    show(f"{position.board}: {'the game is over' if position.is_over else mover}\n")
-    show(board_text(position, zero_based=zero_based), end="\n\n")
-    verdict = f"Score {solution.score}: {describe_score(position, solution.score, weak=weak)}."
-    if solution.best_move is None:
-        show(verdict, style="bold")
-        return
-    show(f"{verdict} Best move: column {solution.best_move - zero_based}.", style="bold")
+def print_solution(
+    position: AnyPosition, solution: Solution, *, weak: bool, zero_based: bool
+) -> None:
+    verdict = (
+        f"Score {solution.score}: {words.describe_score(position, solution.score, weak=weak)}."
+    )
+    _print_verdict(position, verdict, solution.best_move, zero_based)
     if solution.pv:
-        line = write_moves(solution.pv, position.board.width, zero_based=zero_based)
-        show(f"Best play: {line}", soft_wrap=True)
-    for drawn in (
-        column_table(position, solution, weak=weak, zero_based=zero_based),
-        worker_table(solution),
-    ):
-        show()
-        show(drawn)
-    show(f"\n{solution.nodes:,} nodes in {solution.seconds:.2f} s")
+        line = words.move_string(position, solution.pv, zero_based)
+        console().print(f"Best play: {printable(line)}", soft_wrap=True)
+    if solution.best_move is not None:
+        console().print("", move_table(position, solution, weak=weak, zero_based=zero_based))
+        _print_effort(solution)
+
+
+def print_choice(position: AnyPosition, choice: Choice, *, zero_based: bool) -> None:
+    verdict = words.describe_choice(position, choice)
+    if choice.proven:
+        verdict = f"value {choice.value}, {verdict}"
+    _print_verdict(position, f"{verdict.capitalize()}.", choice.best_move, zero_based)
+    if choice.workers:
+        _print_effort(choice)

@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING
 from mpisearch.cli import options
 from mpisearch.cli.terminal import note
 from mpisearch.cluster import world
+from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.errors import ClusterError, InputError
 from mpisearch.experiments.plots import check_can_plot, plot_speedup
 from mpisearch.experiments.summary import Point, Series, summarize
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats import measurements
 from mpisearch.formats.measurements import Measurement
+from mpisearch.runs.settings import Settings
+from mpisearch.schedule.classic import SEQUENTIAL, SPECULATIVE
 from mpisearch.sizes import parse_size
 
 if TYPE_CHECKING:
@@ -29,6 +32,10 @@ def _counts(text: str) -> list[int]:
     return sorted({options.positive(part.strip()) for part in text.split(",")})
 
 
+def _names(text: str) -> list[str]:
+    return list(dict.fromkeys(part.strip() for part in text.split(",")))
+
+
 def register(commands: options.Commands) -> None:
     parser = options.add_command(
         commands,
@@ -37,6 +44,7 @@ def register(commands: options.Commands) -> None:
         "time one workload on several numbers of ranks",
         "mpisearch scale --ranks 1,2,4 --repeats 5 --plot speedup.png",
         "mpisearch scale --ranks 1,2,4 --lines-per-rank 2000",
+        "mpisearch scale --board 5x4 --algorithm alphabeta,split --transport messages,mailboxes",
         "mpisearch scale --simulate --ranks 4,16,64",
     )
     options.add_position(parser)
@@ -51,6 +59,10 @@ def register(commands: options.Commands) -> None:
     )
     add("--repeats", type=positive, default=3, metavar="N", help="of each real run (default: 3)")
     add("--weak", action="store_true", help="solve for the outcome only (not weak scaling)")
+    add("--depth", type=positive, metavar="D", help="time `best` to this depth, not a solve")
+    for flag, default in ("--algorithm", SPECULATIVE), ("--transport", MESSAGES):
+        add(flag, type=_names, default=[default], metavar="NAME,...", help=f"default: {default}")
+    options.add_split_depth(add)
     add("--batch", metavar="FILE", help="answer these positions instead of one")
     add(
         "--lines-per-rank",
@@ -69,19 +81,20 @@ def register(commands: options.Commands) -> None:
     add("--simulate", action="store_true", help=f"up to {MAX_SIMULATED} workers on a virtual clock")
     add("--workers-per-host", type=positive, metavar="N", help="for --simulate (default: one host)")
     options.add_output_options(parser)
-    options.add_game_options(parser)
+    options.add_game_options(parser, other_games=False)
     options.add_table_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    trial = _checked_trial(arguments)
+    trials = _checked_trials(arguments)
     measurements.start_file(arguments.output)
     runs: list[Measurement] = []
-    for latest in _simulate(trial, arguments) if arguments.simulate else _repeat(trial, arguments):
+    for latest in (_simulate if arguments.simulate else _repeat)(trials, arguments):
         measurements.append(arguments.output, latest)
         runs.append(latest)
         if not arguments.quiet:
             kind = "simulated" if latest.simulated else "real"
+            kind = ", ".join(filter(None, [kind, latest.variant]))
             note(f"{latest.ranks} {kind}: {latest.seconds:.3f} s, {latest.nodes:,} nodes")
         if latest.scaling == "strong" and latest.score != runs[0].score:
             raise ClusterError(
@@ -94,7 +107,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _checked_trial(arguments: argparse.Namespace) -> Trial:
+def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
     from mpisearch.experiments.trial import Trial
 
     workload = Workload(
@@ -104,10 +117,15 @@ def _checked_trial(arguments: argparse.Namespace) -> Trial:
         lines_per_rank=arguments.lines_per_rank,
         zero_based=arguments.zero_based,
         weak=arguments.weak,
+        depth=arguments.depth,
     )
     for mistaken, message in (
         (world.launcher_rank() is not None, "scale starts its own ranks; run it without mpiexec"),
         (workload.is_batch and workload.moves, "give a position or a batch, not both"),
+        (workload.is_batch and workload.depth, "--depth takes a position, not a batch"),
+        (workload.is_batch and arguments.algorithm != [SPECULATIVE], "a batch has one algorithm"),
+        (options.is_grid(workload.moves), "scale takes its position as moves"),
+        (arguments.simulate and arguments.transport != [MESSAGES], "only messages are simulated"),
         (workload.is_batch and arguments.simulate, "--simulate takes a position, not a batch"),
         (
             arguments.workers_per_host and not arguments.simulate,
@@ -126,31 +144,50 @@ def _checked_trial(arguments: argparse.Namespace) -> Trial:
     if arguments.plot:
         check_can_plot(arguments.plot)
     memory = parse_size(arguments.memory) if arguments.memory else None
-    return Trial(workload, memory, arguments.dedicated_master, not arguments.no_sharing)
+    trials = []
+    for algorithm in arguments.algorithm:
+        for transport in [MESSAGES] if algorithm in SEQUENTIAL else arguments.transport:
+            settings = Settings(
+                memory=memory,
+                dedicated_master=arguments.dedicated_master,
+                share_bounds=not arguments.no_sharing,
+                algorithm=algorithm,
+                split_depth=arguments.split_depth,
+                transport=transport,
+            )
+            trials.append(Trial(workload, settings))
+    return trials
 
 
-def _repeat(trial: Trial, arguments: argparse.Namespace) -> Iterator[Measurement]:
-    # Rank counts take turns, so that a slow spell of the machine falls on all of them.
+def _parallel_counts(trial: Trial, arguments: argparse.Namespace) -> list[int]:
+    return [] if trial.settings.algorithm in SEQUENTIAL else [n for n in arguments.counts if n > 1]
+
+
+def _repeat(trials: list[Trial], arguments: argparse.Namespace) -> Iterator[Measurement]:
+    # All take turns, so that a slow spell of the machine falls on each of them.
     for _ in range(arguments.repeats):
-        for ranks in sorted({1, *arguments.counts}):
-            yield trial.launch(ranks, arguments.hostfile)
+        for trial in trials:
+            for ranks in 1, *_parallel_counts(trial, arguments):
+                yield trial.launch(ranks, arguments.hostfile)
 
 
-def _simulate(trial: Trial, arguments: argparse.Namespace) -> Iterator[Measurement]:
+def _simulate(trials: list[Trial], arguments: argparse.Namespace) -> Iterator[Measurement]:
     from mpisearch.experiments.trial import calibrate
 
-    sequential = []
-    for _ in range(arguments.repeats):
-        sequential.append(trial.launch(1, arguments.hostfile))
-        yield sequential[-1]
-    costs = calibrate(min(sequential, key=lambda run: run.seconds), arguments.hostfile)
-    if not arguments.quiet:
-        note(
-            f"measured: {costs.node * 1e9:.0f} ns a node, {costs.master * 1e6:.0f} us of the "
-            f"master a job, {costs.latency * 1e6:.0f} us a message"
-        )
-    for workers in arguments.counts:
-        if workers > 1:
+    machine = calibrate(arguments.hostfile)
+    for trial in trials:
+        sequential = []
+        for _ in range(arguments.repeats):
+            sequential.append(trial.launch(1, arguments.hostfile))
+            yield sequential[-1]
+        node = min(run.busy_seconds / max(run.nodes, 1) for run in sequential)
+        costs = machine._replace(node=node)
+        if not arguments.quiet:
+            note(
+                f"measured: {costs.node * 1e9:.0f} ns a node, {costs.master * 1e6:.0f} us of the "
+                f"master a job, {costs.latency * 1e6:.0f} us a message"
+            )
+        for workers in _parallel_counts(trial, arguments):
             yield trial.simulate(workers, arguments.workers_per_host, costs)
 
 
@@ -177,18 +214,20 @@ def _print_tables(summary: Mapping[Series, Sequence[Point]]) -> None:
         "efficiency",
         "extra nodes",
         "busy",
+        "balance",
         "master",
     ]
     for series, points in summary.items():
         rows = [
             (
                 f"{point.ranks}{'*' * point.oversubscribed}",
-                f"{point.seconds:.3f}",
-                f"{point.speedup:.2f}",
-                f"{point.lowest_speedup:.2f}-{point.highest_speedup:.2f}",
+                f"{point.seconds:.4g}",
+                f"{point.speedup:.3g}",
+                f"{point.lowest_speedup:.3g}-{point.highest_speedup:.3g}",
                 f"{point.efficiency:.0%}",
                 f"{point.extra_nodes:+.0%}",
                 f"{point.busy:.0%}",
+                f"{point.balance:.0%}",
                 f"{point.master_load:.0%}",
             )
             for point in points

@@ -6,11 +6,14 @@ import argparse
 import json
 
 from mpisearch.cli import options
-from mpisearch.cli.terminal import StatusLine
+from mpisearch.cli.terminal import StatusLine, note, printable, resume_advice
 from mpisearch.cluster.world import INTERRUPTED
-from mpisearch.formats.objects import answer_object, interrupted_object
-from mpisearch.formats.words import describe_bounds
+from mpisearch.errors import TimeLimitReached
+from mpisearch.formats.objects import answer_object, unfinished_object
+from mpisearch.formats.words import describe_bounds, move_name
 from mpisearch.results import Progress
+
+OUT_OF_TIME = 3
 
 
 def register(commands: options.Commands) -> None:
@@ -24,7 +27,10 @@ def register(commands: options.Commands) -> None:
         options.add_position(parser)
         parser.add_argument("--weak", action="store_true", help="only win, draw or loss")
         parser.add_argument("--pv", action="store_true", help="show best play to the end")
+        limit = f"stop with the bounds proven so far, and status {OUT_OF_TIME}"
+        parser.add_argument("--time-limit", type=options.seconds, metavar="SECONDS", help=limit)
         options.add_output_options(parser)
+        options.add_storage_options(parser)
         options.add_game_options(parser)
         options.add_cluster_options(parser)
 
@@ -43,12 +49,19 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             with StatusLine(quiet=arguments.quiet) as status:
                 solution = search(
-                    position, weak=arguments.weak, pv=arguments.pv, progress=on_progress
+                    position,
+                    weak=arguments.weak,
+                    pv=arguments.pv,
+                    progress=on_progress,
+                    time_limit=arguments.time_limit,
                 )
+        except TimeLimitReached as stop:
+            _print_bounds(stop.progress, "timed_out", arguments)
+            return OUT_OF_TIME
         except KeyboardInterrupt:
             if latest is None:
                 raise
-            _print_bounds(latest, as_json=arguments.json, zero_based=zero_based)
+            _print_bounds(latest, "interrupted", arguments)
             return INTERRUPTED
 
         if arguments.json:
@@ -64,15 +77,20 @@ def _progress_line(progress: Progress) -> str:
     line = describe_bounds(progress.lower, progress.upper)
     if progress.moves:
         solved = sum(lower == upper for lower, upper in progress.moves.values())
-        line += f", {solved} of {len(progress.moves)} columns solved"
+        line += f", {solved} of {len(progress.moves)} moves solved"
     return f"{line}; {progress.nodes:,} nodes in {progress.seconds:.1f} s"
 
 
-def _print_bounds(progress: Progress, *, as_json: bool, zero_based: bool) -> None:
-    if as_json:
-        lines = [json.dumps(interrupted_object(progress, zero_based=zero_based))]
+def _print_bounds(progress: Progress, cause: str, arguments: argparse.Namespace) -> None:
+    zero_based = arguments.zero_based
+    if arguments.json:
+        lines = [json.dumps(unfinished_object(progress, cause, zero_based=zero_based))]
     else:
-        lines = [f"Interrupted. Proven so far: {_progress_line(progress)}"]
+        lines = [
+            f"{cause.replace('_', ' ').capitalize()}. Proven so far: {_progress_line(progress)}"
+        ]
         for move, bounds in progress.moves.items():
-            lines.append(f"  column {move - zero_based}: {describe_bounds(*bounds)}")
-    print("\n".join(lines), flush=True)
+            lines.append(f"  move {move_name(move, zero_based)}: {describe_bounds(*bounds)}")
+    print("\n".join(map(printable, lines)), flush=True)
+    if arguments.journal:
+        note(resume_advice(arguments.journal))

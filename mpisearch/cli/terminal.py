@@ -16,10 +16,17 @@ def is_terminal(stream: TextIO) -> bool:
     return streams_are_ours and stream.isatty()
 
 
+def printable(text: str) -> str:
+    """Users' text must not reach the terminal as control codes."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
 def note(message: str) -> None:
-    """Messages quote users' text, which must not reach the terminal as control codes."""
-    safe = "".join(char if char.isprintable() else repr(char)[1:-1] for char in message)
-    print(f"mpisearch: {safe}", file=sys.stderr, flush=True)
+    print(f"mpisearch: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def resume_advice(journal: str) -> str:
+    return f"to resume from {journal}, run the same command again, with any number of ranks"
 
 
 class StatusLine:
@@ -45,6 +52,9 @@ class StatusLine:
         else:
             print(text, file=sys.stderr, flush=True)
             self._next = elapsed + min(max(LOG_SECONDS, elapsed / 5), 60)
+
+    def count(self, done: int, total: int) -> None:
+        self.show(f"{done:,} of {total:,} done")
 
     def clear(self) -> None:
         if self._drawn:

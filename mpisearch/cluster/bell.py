@@ -6,6 +6,21 @@ import contextlib
 import select
 import socket
 import sys
+import time
+from collections.abc import Iterator
+
+SHORTEST_NAP = 20e-6
+MASTER_NAP, WORKER_NAP = 0.0005, 0.004  # the longest, when no bell will ring
+
+
+def back_off(longest: float) -> Iterator[None]:
+    """Each step sleeps, for longer the longer we have waited."""
+    waited = 0.0
+    while True:
+        nap = min(longest, SHORTEST_NAP + waited / 8)
+        waited += nap
+        time.sleep(nap)
+        yield
 
 
 class Bell:

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import atexit
 import gc
+import sys
 
 from mpisearch.cluster import world
+from mpisearch.cluster.master import log
 from mpisearch.cluster.session import Session, Setup, dismiss, serve
+from mpisearch.errors import ClusterError
+
+CLOSE_PATIENCE, LAST_PATIENCE = 4.0, 60.0  # seconds
 
 
 class Crew:
@@ -14,12 +19,14 @@ class Crew:
         self.current: Session | None = None
         self._owner: object = None
         self._gathered = self._spoiled = False
+        self._unclosed: Session | None = None  # some of its workers are stalled or dead
+        self.exit_status: int | None = None  # for the launcher, should we have to abort
 
     def gather(self) -> None:
         """Join the MPI job. Only rank 0 returns; the others work until it exits."""
         comm = world.join()
         if comm is not None:
-            from mpisearch.cluster.messages import channel_of
+            from mpisearch.cluster.channel import channel_of
 
             channel_of(comm)  # every rank takes part in making it
             if comm.rank:
@@ -34,6 +41,8 @@ class Crew:
         reusable = self._owner is owner and not self._spoiled
         if self.current is None or not reusable or self.current.setup != setup:
             self.close(self._owner)
+            if missing := self._finish_closing(LAST_PATIENCE):
+                raise ClusterError(f"rank {missing[0]} does not answer, so no new search can start")
             self._spoiled = False
             self.current, self._owner = Session(world.join(), setup), owner
             self.current.wait_until_ready()
@@ -45,12 +54,23 @@ class Crew:
 
     def close(self, owner: object) -> None:
         if self.current is not None and self._owner is owner:
-            session, self.current = self.current, None
-            session.close()
+            self._unclosed, self.current = self.current, None
+            self._finish_closing(CLOSE_PATIENCE)
+
+    def _finish_closing(self, patience: float) -> list[int]:
+        missing = self._unclosed.close(patience) if self._unclosed else []
+        if not missing:
+            self._unclosed = None
+        return missing
 
     def dismiss(self) -> None:
         self.close(self._owner)
         if self._gathered and (comm := world.join()) is not None:
+            if missing := self._finish_closing(0):
+                # MPI cannot finish in good order without every rank.
+                log.warning("rank %d does not answer; ending the job by force", missing[0])
+                crashed = hasattr(sys, "last_value")
+                world.abort(comm, int(crashed) if self.exit_status is None else self.exit_status)
             dismiss(comm)
         self._gathered = False
 

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import logging
+import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from mpisearch.cluster.protocol import Cancel, Order, Reply, Transport
+from mpisearch.cluster.protocol import BEAT_SECONDS, Beat, Cancel, Order, Reply, Transport
+from mpisearch.errors import ClusterError, InputError
 from mpisearch.schedule.budget import Budget, FixedBudget
 from mpisearch.schedule.jobs import SURE, Policy, Proven
 
-TICK = 0.05  # the longest that a caller of `run` waits for its turn, in seconds
+TICK = 0.05  # the longest that a caller of `drive` waits for its turn, in seconds
 DRAIN_SECONDS = 0.5
+START_PATIENCE = 10.0  # after the first worker is ready; the rest may join later
+STALL_SECONDS = 4 * BEAT_SECONDS
+HOPELESS_SECONDS = 120.0
 MAX_NEWS = 4096  # items kept for a table whose workers take no orders
+
+log = logging.getLogger("mpisearch")
 
 
 @dataclass
@@ -26,15 +34,16 @@ class Load:
 
 @dataclass
 class Run:
-    """A policy at work, and what it has cost so far."""
+    """A search, and what it has cost so far."""
 
-    policy: Policy
     start: float
+    waited_before: float
     loads: list[Load]
     budget: Budget | FixedBudget
     seconds: float = 0.0
     waiting_seconds: float = 0.0  # the master's
     log: list[tuple[int, Reply]] | None = None  # each reply with its worker, if tracing
+    on_proven: Callable[[Sequence[Proven]], None] | None = None
 
     @property
     def nodes(self) -> int:
@@ -43,6 +52,17 @@ class Run:
     @property
     def master_seconds(self) -> float:
         return self.seconds - self.waiting_seconds
+
+
+@dataclass(slots=True)
+class _Flight:
+    """A job that has had no reply."""
+
+    worker: int
+    run: Run
+    policy: Policy | None  # None once the policy has no use for the reply
+    heard: float
+    overdue: bool = False
 
 
 @dataclass
@@ -57,47 +77,55 @@ class Master:
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
         self.seats = transport.seats
-        self._news = {seat.table: _News() for seat in self.seats}
         self.latest_run: Run | None = None
-        self._in_flight: dict[int, tuple[int, Run]] = {}
-        # Workers by the number of jobs they hold. Dicts serve as ordered sets.
-        self._holding: list[dict[int, None]] = [dict.fromkeys(range(len(self.seats))), {}, {}]
+        self._worker_of = {seat.rank: worker for worker, seat in enumerate(self.seats)}
+        self._news = {seat.table: _News() for seat in self.seats}
+        self._flights: dict[int, _Flight] = {}
+        self._held = [0] * len(self.seats)
+        # Responsive workers by the number of jobs they hold. Dicts serve as ordered sets.
+        self._holding: list[dict[int, None]] = [{}, {}, {}]
+        # Silence is timed only while we listen: our own pauses say nothing about a worker.
+        self._listened = self._next_roll_call = 0.0
+        self._patience = STALL_SECONDS
 
     def wait_until_ready(self) -> None:
-        unready = len(self.seats)
-        while unready:
-            unready -= len(self.transport.receive(TICK))
+        while not self._holding[0]:
+            self._listen(TICK)
+        deadline = START_PATIENCE + 3 * self._listened
+        while len(self._holding[0]) < len(self.seats) and self._listened < deadline:
+            self._listen(TICK)
+        self._holding[0] = dict.fromkeys(sorted(self._holding[0]))
 
-    def new_run(self, policy: Policy, *, trace: bool = False) -> Run:
+    def new_run(self) -> Run:
         loads, budget = [Load() for _ in self.seats], Budget(len(self.seats))
-        self.latest_run = Run(
-            policy, self.transport.now(), loads, budget, log=[] if trace else None
-        )
+        self.latest_run = Run(self.transport.now(), self.transport.waited, loads, budget)
         return self.latest_run
 
-    def drive(self, run: Run) -> Iterator[None]:
-        """Work until the policy is finished, yielding to the caller after each round."""
-        waited_before = self.transport.waited
+    def drive(self, run: Run, policy: Policy, until: float = math.inf) -> Iterator[None]:
+        """Work until the policy is finished or the run is `until` seconds old.
+
+        It yields to the caller after each round.
+        """
         try:
-            while not run.policy.finished:
-                self._hand_out(run)
-                if self._in_flight:
-                    self._take_in(self.transport.receive(TICK))
+            while not policy.finished and run.seconds < until:
+                self._hand_out(run, policy)
+                if self._flights:
+                    self._listen(min(TICK, max(run.start + until - self.transport.now(), 0)))
                 run.seconds = self.transport.now() - run.start
-                run.waiting_seconds = self.transport.waited - waited_before
+                run.waiting_seconds = self.transport.waited - run.waited_before
                 yield
         finally:
-            for job_id, (worker, owner) in self._in_flight.items():
-                if owner is run:
-                    self.transport.send(worker, Cancel(job_id))
+            self._cancel([job for job, flight in self._flights.items() if flight.policy is policy])
 
-    def drain(self) -> None:
+    def drain(self, seconds: float = DRAIN_SECONDS) -> None:
         """Wait for the jobs that are still out, so that their nodes are counted."""
-        deadline = self.transport.now() + DRAIN_SECONDS
-        while self._in_flight and self.transport.now() < deadline:
-            self._take_in(self.transport.receive(TICK))
+        deadline = self.transport.now() + seconds
+        while not all(flight.overdue for flight in self._flights.values()):
+            if (left := deadline - self.transport.now()) <= 0:
+                return
+            self._listen(min(TICK, left))
 
-    def _hand_out(self, run: Run) -> None:
+    def _hand_out(self, run: Run, policy: Policy) -> None:
         """Idle workers get any job. Busy ones get one that is sure to be needed, to go on with.
 
         A guess would be stale by the time that it starts.
@@ -109,7 +137,7 @@ class Master:
             while self._holding[held]:
                 worker = next(iter(self._holding[held]))
                 table = self.seats[worker].table
-                job = run.policy.next_job(table, budget, least_chance)
+                job = policy.next_job(table, budget, least_chance)
                 if job is None:
                     return
                 news = self._news[table]
@@ -117,20 +145,71 @@ class Master:
                 news.proven.clear()
                 news.discoveries.clear()
                 self.transport.send(worker, order)
-                self._in_flight[job.id] = worker, run
-                self._holding[held + 1][worker] = self._holding[held].pop(worker)
+                self._flights[job.id] = _Flight(worker, run, policy, self._listened)
+                self._change_held(worker, 1)
 
-    def _take_in(self, replies: list[Reply]) -> None:
-        for reply in replies:
-            worker, run = self._in_flight.pop(reply.job_id)
-            held = 2 if worker in self._holding[2] else 1
-            self._holding[held - 1][worker] = self._holding[held].pop(worker)
-            self._account(run, worker, reply)
+    def _change_held(self, worker: int, change: int) -> None:
+        self._holding[self._held[worker]].pop(worker, None)
+        self._held[worker] += change
+        self._holding[self._held[worker]][worker] = None
 
-            run.policy.accept(reply.job_id, reply.result, reply.nodes)
-            for job_id in run.policy.take_obsolete():
-                self.transport.send(self._in_flight[job_id][0], Cancel(job_id))
-            self._spread(run.policy.take_proven(), reply.discoveries, self.seats[worker].table)
+    def _listen(self, timeout: float) -> None:
+        waited_before = self.transport.waited
+        reports = self.transport.receive(timeout)
+        self._listened += min(self.transport.waited - waited_before, 2 * TICK)
+        refusals = []
+        for report in reports:
+            if isinstance(report, Reply):
+                refusals += self._take_in(report)
+            elif isinstance(report, Beat):
+                for job_id in self._flights.keys() & report.job_ids:
+                    self._flights[job_id].heard = self._listened
+            else:
+                self._change_held(self._worker_of[report.rank], 0)
+        if refusals:
+            raise refusals[0]
+        if self._listened > self._next_roll_call and self.seats[-1].rank:
+            self._next_roll_call = self._listened + BEAT_SECONDS / 4
+            self._reclaim_overdue_jobs()
+
+    def _take_in(self, reply: Reply) -> list[InputError]:
+        flight = self._flights.pop(reply.job_id)
+        self._change_held(flight.worker, -1)
+        self._account(flight.run, self._worker_of[reply.rank], reply)
+        if flight.overdue:
+            self._patience *= 2  # it was only slow, and so may the next one be
+        proven: list[Proven] = []
+        if policy := flight.policy:
+            if isinstance(reply.result, InputError):
+                return [reply.result]
+            policy.accept(reply.job_id, reply.result, reply.nodes)
+            self._cancel(policy.take_obsolete())
+            proven = policy.take_proven()
+        if flight.run.on_proven and (reply.proven or proven):
+            flight.run.on_proven([*reply.proven, *proven])
+        self._spread(proven, reply.discoveries, self.seats[flight.worker].table)
+        return []
+
+    def _cancel(self, job_ids: Sequence[int]) -> None:
+        for job_id in job_ids:
+            if flight := self._flights.get(job_id):
+                flight.policy = None
+                self.transport.send(flight.worker, Cancel(job_id))
+
+    def _reclaim_overdue_jobs(self) -> None:
+        """A silent worker's jobs go to others, and it gets no more until it replies."""
+        for job_id, flight in self._flights.items():
+            if not flight.overdue and self._listened - flight.heard > self._patience:
+                flight.overdue = True
+                if self._holding[self._held[flight.worker]].pop(flight.worker, False) is None:
+                    log.warning("a worker has gone silent; its jobs go to the others")
+                if flight.policy:
+                    flight.policy.accept(job_id, None, 0)
+                    self._cancel([job_id])
+        if self._flights and not any(self._holding):
+            silence = self._listened - max(flight.heard for flight in self._flights.values())
+            if silence > HOPELESS_SECONDS:
+                raise ClusterError(f"no worker has answered for {silence:.0f} s")
 
     def _account(self, run: Run, worker: int, reply: Reply) -> None:
         load = run.loads[worker]
@@ -138,8 +217,8 @@ class Master:
         load.nodes += reply.nodes
         load.busy_seconds += reply.seconds
         run.budget.spend(reply.nodes)
-        if run.log is not None:
-            run.log.append((worker, reply._replace(result=None, discoveries=b"")))
+        if run.log is not None and reply.start:
+            run.log.append((worker, reply._replace(result=None, discoveries=b"", proven=())))
 
     def _spread(self, proven: list[Proven], discoveries: bytes, source: int) -> None:
         if proven or discoveries:

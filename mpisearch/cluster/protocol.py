@@ -6,9 +6,11 @@ Every `Order` gets exactly one `Reply`, cancelled or not.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from mpisearch.schedule.jobs import Proven, Task
+
+TRANSPORTS = MESSAGES, SHARED_QUEUE, MAILBOXES = "messages", "shared-queue", "mailboxes"
 
 
 class Order(NamedTuple):
@@ -23,20 +25,36 @@ class Cancel(NamedTuple):
 
 
 class Close(NamedTuple):
-    """Leave the worker loop."""
+    """Leave the worker loop. The worker sends it back, with its rank, as its last word."""
+
+    rank: int = 0
+
+
+class Ready(NamedTuple):
+    """A worker's first message: its search is compiled and loaded."""
+
+    rank: int
+
+
+class Beat(NamedTuple):
+    """These jobs are still in live hands."""
+
+    job_ids: Sequence[int]
 
 
 class Reply(NamedTuple):
     job_id: int
-    result: Any  # None if the job was cancelled
-    nodes: int
-    start: float
-    seconds: float
-    discoveries: bytes
+    rank: int
+    result: Any  # None if the job was cancelled, or an InputError if it was refused
+    nodes: int = 0
+    start: float = 0.0
+    seconds: float = 0.0
+    discoveries: bytes = b""
+    proven: Sequence[Proven] = ()  # for the journal
 
 
-# A worker's first message: its search is compiled and loaded.
-READY = Reply(-1, None, 0, 0.0, 0.0, b"")
+Report: TypeAlias = Ready | Beat | Reply
+BEAT_SECONDS = 1.0
 
 
 class Seat(NamedTuple):
@@ -57,19 +75,20 @@ class Transport(Protocol):
     def send(self, worker: int, message: Order | Cancel) -> None:
         """Never blocks."""
 
-    def receive(self, timeout: float) -> list[Reply]:
-        """The replies that have come, as soon as there is one."""
+    def receive(self, timeout: float) -> list[Report]:
+        """The reports that have come, as soon as there is one."""
 
     def now(self) -> float:
         """Seconds, on the clock of `Reply.start`."""
 
-    def close(self) -> None: ...
+    def close(self, patience: float) -> list[int]:
+        """The ranks that have not stopped after so many seconds. It may be called again."""
 
 
 class Link(Protocol):
     """A worker's end."""
 
-    def send(self, reply: Reply) -> None: ...
+    def send(self, report: Report) -> None: ...
 
     def receive(self, *, wait: bool) -> Any:
         """The next message, or None if there is none and `wait` is false."""

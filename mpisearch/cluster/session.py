@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-import logging
 import signal
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from mpisearch.cluster import world
-from mpisearch.cluster.master import Master
-from mpisearch.cluster.protocol import Link, Seat, Transport
+from mpisearch.cluster.master import Master, log
+from mpisearch.cluster.protocol import MESSAGES, Link
 from mpisearch.cluster.tables import HostTable
 from mpisearch.cluster.threads import ThreadTransport
 from mpisearch.cluster.worker import work
 from mpisearch.errors import InputError
 from mpisearch.kernel.engines import Engine
 from mpisearch.schedule.jobs import Searcher
-from mpisearch.schedule.speculative import Speculative
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-log = logging.getLogger("mpisearch")
+    from mpisearch.cluster.wiring import Wiring
 
 
 class Setup(NamedTuple):
@@ -31,24 +28,44 @@ class Setup(NamedTuple):
     memory: int | None = None
     dedicated_master: bool = False
     share_bounds: bool = True  # between tables
-
-    def worker_seats(self, table: HostTable) -> list[Seat]:
-        return table.seats[1:] if self.dedicated_master and len(table.seats) > 1 else table.seats
-
-    def worker_loop(self, table: HostTable) -> Callable[[Link], None]:
-        tables = {seat.table for seat in self.worker_seats(table)}
-        other_tables = len(tables) - 1 if self.share_bounds else 0
-
-        def make_searcher(interrupted: Callable[[], bool]) -> Searcher:
-            searcher = self.engine.make_searcher(table.memory, other_tables, interrupted)
-            table.wait_for_pages()
-            return searcher
-
-        return functools.partial(work, make_searcher=make_searcher)
+    transport: str = MESSAGES
 
 
 class Dismiss(NamedTuple):
     """No more sessions will come."""
+
+
+class _Rig:
+    """A rank's table and wiring. All ranks make and free theirs together."""
+
+    def __init__(self, comm: MPI.Intracomm | None, setup: Setup) -> None:
+        self._setup, self._rank = setup, comm.rank if comm else 0
+        self._table = HostTable(comm, setup.engine, setup.memory)
+        seats = self._table.seats
+        self.seats = seats[1:] if setup.dedicated_master and len(seats) > 1 else seats
+        self.wiring: Wiring | None = None
+        if comm is not None:
+            from mpisearch.cluster import wiring
+
+            try:
+                self.wiring = wiring.Wiring(comm, setup.transport, seats)
+            except InputError:
+                self._table.free()
+                raise
+
+    def work(self, link: Link) -> None:
+        work(link, self._rank, self._make_searcher)
+
+    def _make_searcher(self, interrupted: Callable[[], bool]) -> Searcher:
+        others = len({seat.table for seat in self.seats}) - 1 if self._setup.share_bounds else 0
+        searcher = self._setup.engine.make_searcher(self._table.memory, others, interrupted)
+        self._table.wait_for_pages()
+        return searcher
+
+    def free(self) -> None:
+        self._table.free()
+        if self.wiring is not None:
+            self.wiring.free()
 
 
 class Session:
@@ -57,41 +74,25 @@ class Session:
         with self._all_or_nothing():
             if comm is not None:
                 _tell_all(comm, setup)
-            self._table = HostTable(comm, setup.engine, setup.memory)
-            self.table_bytes = self._table.memory.nbytes
-            self._compiled = setup.engine.is_compiled()
-            self._transport = self._connect()
-        self.master = Master(self._transport)
-
-    def _connect(self) -> Transport:
-        worker_loop, seats = (
-            self.setup.worker_loop(self._table),
-            self.setup.worker_seats(self._table),
-        )
-        if self._comm is None:
-            return ThreadTransport(worker_loop, seats[0])
-        from mpisearch.cluster.messages import MessageTransport, channel_of
-
-        channel, local = channel_of(self._comm), None
-        if seats[0].rank == 0:
-            local = ThreadTransport(worker_loop, seats[0], functools.partial(channel.wake, 0))
-        return MessageTransport(channel, seats, local)
+            self._rig = rig = _Rig(comm, setup)
+            self._uncompiled = setup.engine.uncompiled()
+            self.master = Master(
+                rig.wiring.connect(rig.work, rig.seats)
+                if rig.wiring
+                else ThreadTransport(rig.work, rig.seats[0])
+            )
 
     def wait_until_ready(self) -> None:
-        if not self._compiled:
-            log.warning("compiling %s; this happens once", self.setup.engine)
+        if self._uncompiled:
+            log.warning("compiling %s; this happens once", " and ".join(self._uncompiled))
         self.master.wait_until_ready()
 
-    def new_policy(self, *, keep_history: bool = False) -> Speculative:
-        separate_tables = len({seat.table for seat in self.master.seats}) > 1
-        return Speculative(
-            affinity=separate_tables and self.setup.share_bounds, keep_history=keep_history
-        )
-
-    def close(self) -> None:
+    def close(self, patience: float) -> list[int]:
+        """The ranks that have not stopped. While there are any, the session stays open."""
         with self._all_or_nothing():
-            self._transport.close()
-            self._table.free()
+            if not (missing := self.master.transport.close(patience)):
+                self._rig.free()
+        return missing
 
     @contextlib.contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -101,7 +102,7 @@ class Session:
 
 
 def _tell_all(comm: MPI.Intracomm, message: Setup | Dismiss) -> None:
-    from mpisearch.cluster.messages import channel_of
+    from mpisearch.cluster.channel import channel_of
 
     for rank in range(1, comm.size):
         channel_of(comm).send(rank, message)
@@ -114,18 +115,19 @@ def dismiss(comm: MPI.Intracomm) -> None:
 
 def serve(comm: MPI.Intracomm) -> None:
     """Work for rank 0 until it dismisses us."""
-    from mpisearch.cluster.messages import MessageLink, channel_of
+    from mpisearch.cluster.channel import channel_of
+    from mpisearch.cluster.messages import ChannelLink
 
-    link = MessageLink(channel_of(comm))
+    link = ChannelLink(channel_of(comm))
     with world.abort_on_error(comm), _leaving_signals_to_master():
         while not isinstance(setup := link.receive(wait=True), Dismiss):
             try:
-                table = HostTable(comm, setup.engine, setup.memory)
+                rig = _Rig(comm, setup)
             except InputError:
                 continue  # rank 0 reports it
-            setup.worker_loop(table)(link)
-            link.close()
-            table.free()
+            assert rig.wiring is not None
+            rig.wiring.serve(rig.work)
+            rig.free()
 
 
 @contextlib.contextmanager

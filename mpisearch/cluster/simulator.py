@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpisearch.cluster.protocol import Cancel, Close, Order, Reply, Seat
+from mpisearch.cluster.protocol import Cancel, Close, Order, Report, Seat
 from mpisearch.cluster.worker import work
 from mpisearch.kernel.engines import Engine
 from mpisearch.kernel.pages import private_memory
@@ -44,14 +44,14 @@ class _VirtualWorker:
         self._searcher: Searcher | None = None
         self._clock, self._nodes_charged = 0.0, 0
 
-    def run(self, engine: Engine, table: np.ndarray, other_tables: int) -> None:
+    def run(self, rank: int, engine: Engine, table: np.ndarray, other_tables: int) -> None:
         def make_searcher(interrupted: Callable[[], bool]) -> Searcher:
             self._searcher = engine.make_searcher(table, other_tables, interrupted)
             return self._searcher
 
         self.turn.acquire()
         try:
-            work(self, make_searcher)
+            work(self, rank, make_searcher)
         except Exception as error:
             self._network.failure = error
         self._network.turn.release()
@@ -62,8 +62,8 @@ class _VirtualWorker:
             self._clock += (self._nodes_charged - nodes) * self._network.costs.node
         return self._clock
 
-    def send(self, reply: Reply) -> None:
-        self._network.schedule(self.now() + self._network.costs.latency, reply)
+    def send(self, report: Report) -> None:
+        self._network.schedule(self.now() + self._network.costs.latency, report)
 
     def _pause(self, until: float | None) -> None:
         self.idle = until is None
@@ -105,18 +105,18 @@ class VirtualTransport:
             Seat(rank, f"simulated-{home}", home, workers) for rank, home in enumerate(homes)
         ]
         self._clock = self.waited = 0.0
-        self._events: list[tuple[float, int, Reply | _VirtualWorker]] = []
+        self._events: list[tuple[float, int, Report | _VirtualWorker]] = []
         self._order = itertools.count()
         self._workers = [_VirtualWorker(self) for _ in homes]
 
         tables = {home: private_memory(table_bytes) for home in set(homes)}
         other_tables = len(tables) - 1 if share_bounds else 0
-        for worker, home in zip(self._workers, homes, strict=True):
-            arguments = engine, tables[home], other_tables
+        for worker, seat in zip(self._workers, self.seats, strict=True):
+            arguments = seat.rank, engine, tables[seat.table], other_tables
             threading.Thread(target=worker.run, args=arguments, daemon=True).start()
             self.schedule(0.0, worker)
 
-    def schedule(self, time: float, event: Reply | _VirtualWorker) -> None:
+    def schedule(self, time: float, event: Report | _VirtualWorker) -> None:
         heapq.heappush(self._events, (time, next(self._order), event))
 
     def send(self, worker: int, message: Order | Cancel | Close) -> None:
@@ -128,11 +128,11 @@ class VirtualTransport:
             receiver.idle = False
             self.schedule(arrival, receiver)
 
-    def receive(self, timeout: float) -> list[Reply]:
+    def receive(self, timeout: float) -> list[Report]:
         deadline = self._clock + timeout
         while self._events and self._events[0][0] <= deadline:
             time, _, event = heapq.heappop(self._events)
-            if isinstance(event, Reply):
+            if not isinstance(event, _VirtualWorker):
                 self._wait_until(time)
                 return [event]
             event.turn.release()
@@ -150,8 +150,9 @@ class VirtualTransport:
     def now(self) -> float:
         return self._clock
 
-    def close(self) -> None:
+    def close(self, patience: float) -> list[int]:
         for worker in range(len(self._workers)):
             self.send(worker, Close())
         while self._events:
             self.receive(1.0)
+        return []

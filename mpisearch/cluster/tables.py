@@ -81,7 +81,7 @@ def table_size(engine: Engine, requested: int | None, room: Room) -> int:
     if requested < smallest:
         raise InputError(
             f"a table of {format_size(requested)} is too small: "
-            f"{engine} needs --memory {format_size(smallest).removesuffix(' bytes')} or more"
+            f"this board needs --memory {format_size(smallest).removesuffix(' bytes')} or more"
         )
     size = 1 << requested.bit_length() - 1
     if size > room.size:

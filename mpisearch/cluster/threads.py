@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mpisearch.cluster.protocol import Cancel, Close, Link, Order, Reply, Seat
+from mpisearch.cluster.protocol import Cancel, Close, Link, Order, Report, Seat
 from mpisearch.errors import ClusterError, describe_failure
 
 
@@ -16,10 +16,10 @@ class _QueueLink:
     def __init__(self, wake_master: Callable[[], None]) -> None:
         self._wake_master = wake_master
         self.inbox: queue.SimpleQueue[Order | Cancel | Close] = queue.SimpleQueue()
-        self.outbox: queue.SimpleQueue[Reply | Exception] = queue.SimpleQueue()
+        self.outbox: queue.SimpleQueue[Report | BaseException] = queue.SimpleQueue()
 
-    def send(self, reply: Reply) -> None:
-        self.outbox.put(reply)
+    def send(self, report: Report) -> None:
+        self.outbox.put(report)
         self._wake_master()
 
     def receive(self, *, wait: bool) -> Any:
@@ -45,13 +45,13 @@ class ThreadTransport:
     def _run(self, work: Callable[[Link], None]) -> None:
         try:
             work(self._link)
-        except Exception as error:
+        except BaseException as error:
             self._link.outbox.put(error)
 
     def send(self, worker: int, message: Order | Cancel) -> None:
         self._link.inbox.put(message)
 
-    def receive(self, timeout: float) -> list[Reply]:
+    def receive(self, timeout: float) -> list[Report]:
         if not timeout and self._link.outbox.empty():
             return []
         start = self.now()
@@ -61,13 +61,14 @@ class ThreadTransport:
             return []
         finally:
             self.waited += self.now() - start
-        if isinstance(message, Exception):
+        if isinstance(message, BaseException):
             raise ClusterError(describe_failure(0, message)) from message
         return [message]
 
     def now(self) -> float:
         return time.time()
 
-    def close(self) -> None:
+    def close(self, patience: float) -> list[int]:
         self._link.inbox.put(Close())
         self._thread.join()
+        return []

@@ -99,7 +99,7 @@ def abort_on_error(comm: MPI.Intracomm) -> Iterator[None]:
     except KeyboardInterrupt:
         abort(comm, INTERRUPTED)
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if os.environ.get("MPISEARCH_DEBUG"):
             traceback.print_exc()
         print(f"mpisearch: {describe_failure(comm.rank, error)}", file=sys.stderr)

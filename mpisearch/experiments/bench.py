@@ -14,6 +14,7 @@ from mpisearch.kernel.pages import private_memory, touch_pages
 from mpisearch.schedule.budget import FixedBudget
 from mpisearch.schedule.jobs import UNBOUNDED
 from mpisearch.schedule.questions import answer_alone, find_score, first_window
+from mpisearch.schedule.speculative import Speculative
 
 BOARD = Board(7, 6, 4)
 TABLE_BYTES = 64 << 20
@@ -58,11 +59,11 @@ def measure_master(job_nodes: int = TINY_JOB_NODES) -> MasterSpeed:
     crew.gather()
     try:
         session = crew.open(measure_master, Setup(ExactEngine(BOARD), TABLE_BYTES, True))
-        game, policy = rules(BOARD), session.new_policy()
+        game, policy = rules(BOARD), Speculative()
         policy.ask(find_score(game, (0, 0), first_window(game, (0, 0), False)))
-        run = session.master.new_run(policy)
+        run = session.master.new_run()
         run.budget, cpu_before = FixedBudget(job_nodes), time.thread_time()
-        for _ in session.master.drive(run):
+        for _ in session.master.drive(run, policy):
             if run.seconds > MASTER_SECONDS:
                 break
         cpu_seconds = time.thread_time() - cpu_before

@@ -14,11 +14,11 @@ SUFFIXES = ".png", ".svg", ".pdf"
 NEEDED, WASTED = "#2a6fbb", "#e8833a"
 
 
-def check_can_plot(path: Path) -> None:
+def check_can_plot(path: Path, also: Sequence[str] = ()) -> None:
     """So that a long experiment does not fail at its very end."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(
-            f"the name of a plot must end in one of {', '.join(SUFFIXES)}, unlike {path}"
+            f"the name of a plot must end in one of {', '.join([*SUFFIXES, *also])}, unlike {path}"
         )
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")

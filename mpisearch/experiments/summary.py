@@ -25,6 +25,7 @@ class Point(NamedTuple):
     highest_speedup: float
     extra_nodes: float  # as a share of the sequential nodes
     busy: float
+    balance: float  # the mean worker's busy time, over the busiest's
     master_load: float
 
     @property
@@ -54,18 +55,19 @@ def summarize(runs: Sequence[Measurement]) -> dict[Series, list[Point]]:
             groups[Series(run.workload, run.variant, run.simulated, run.tables > 1)][
                 run.ranks
             ].append(run)
-    for workload in sequential.keys() - {series.workload for series in groups}:
-        groups[Series(workload, "", False, False)] = {}
+    for workload, alone in sequential.items():
+        for variant in dict.fromkeys(run.variant for run in alone):
+            if not any(series[:2] == (workload, variant) for series in groups):
+                groups[Series(workload, variant, False, False)] = {}
 
     summary = {}
     for series, by_ranks in groups.items():
-        alone = sequential.get(series.workload)
-        if not alone:
+        if not (alone := sequential.get(series.workload, [])):
             raise InputError(f"there is no run of {series.workload} on one rank to compare with")
         best = min(alone, key=lambda run: run.seconds)
-        summary[series] = [
-            _point(same, best) for _, same in sorted((by_ranks | {1: alone}).items())
-        ]
+        own = [run for run in alone if run.variant == series.variant]
+        by_ranks = by_ranks | {1: own} if own else by_ranks
+        summary[series] = [_point(same, best) for _, same in sorted(by_ranks.items())]
     return summary
 
 
@@ -83,5 +85,9 @@ def _point(runs: list[Measurement], best: Measurement) -> Point:
         highest_speedup=max(speedups),
         extra_nodes=median(run.nodes / work / best.nodes - 1 for run in runs) if best.nodes else 0,
         busy=median(min(run.busy_seconds / run.workers / seconds, 1) for run, seconds in timed),
+        balance=median(
+            min(max(run.busy_seconds, INSTANT) / run.workers / max(run.busiest_seconds, INSTANT), 1)
+            for run in runs
+        ),
         master_load=median(run.master_seconds / seconds for run, seconds in timed),
     )

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from typing import Any
 from mpisearch.cluster.crew import crew, relax_garbage_collector
 from mpisearch.cluster.launch import launch_command, launch_environment
 from mpisearch.cluster.master import Master
+from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.cluster.simulator import Costs, VirtualTransport
 from mpisearch.cluster.tables import room_for_table, table_size
 from mpisearch.errors import ClusterError, InputError
@@ -22,71 +24,94 @@ from mpisearch.experiments.bench import TINY_JOB_NODES, MasterSpeed, measure_mas
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats.measurements import Measurement
 from mpisearch.games.board import Board
-from mpisearch.games.connect import rules
-from mpisearch.games.position import Position
-from mpisearch.kernel.engines import ExactEngine
-from mpisearch.schedule.speculative import Speculative
-from mpisearch.schedule.study import Study
-from mpisearch.solver import Solver
+from mpisearch.games.position import Position, stones_of
+from mpisearch.kernel.engines import Engine
+from mpisearch.results import Answer
+from mpisearch.runs import exact, many
+from mpisearch.runs.best import Deliberation, Limits
+from mpisearch.runs.runner import Runner
+from mpisearch.runs.settings import Settings
+from mpisearch.schedule.classic import SEQUENTIAL, SPLIT_DEPTH
 
 MARK = "mpisearch-trial "  # a launcher may add lines of its own
 CALIBRATION_JOB_NODES = 20_000
 
 
+class _SimulatedRunner(Runner):
+    """For one search, on virtual workers."""
+
+    master: Master
+
+    def __init__(self, settings: Settings, costs: Costs, workers: int, hosts: int) -> None:
+        super().__init__(settings)
+        self._costs, self._workers, self._hosts = costs, workers, hosts
+
+    @contextlib.contextmanager
+    def session(self, engine: Engine) -> Iterator[Master]:
+        room, hosts = room_for_table(1), self._hosts
+        place = f"each of {hosts} shares of {room.place}"
+        share = room._replace(size=room.size // hosts, place=place)
+        transport = VirtualTransport(
+            engine,
+            self._costs,
+            workers=self._workers,
+            hosts=hosts,
+            table_bytes=table_size(engine, self.settings.memory, share),
+            share_bounds=self.settings.share_bounds,
+        )
+        self.master = Master(transport)
+        self.master.wait_until_ready()
+        yield self.master
+        transport.close(0)
+
+
 @dataclass(frozen=True)
 class Trial:
     workload: Workload
-    memory: int | None = None
-    dedicated_master: bool = False
-    share_bounds: bool = True
+    settings: Settings
 
     def launch(self, ranks: int, hostfile: Path | None) -> Measurement:
         return Measurement(**_launch(dataclasses.asdict(self), ranks, hostfile))
 
     def run_here(self, ranks: int) -> Measurement:
-        load = self.workload
-        with Solver(
-            memory=self.memory,
-            dedicated_master=self.dedicated_master,
-            share_bounds=self.share_bounds,
-        ) as solver:
-            if load.is_batch:
-                answers = solver.solve_many(
-                    load.lines(ranks), board=load.board, weak=load.weak, zero_based=load.zero_based
-                )
-                score = sum(answer.score for answer in answers)
-            else:
-                position = Position.from_moves(load.moves, load.board, zero_based=load.zero_based)
-                score = solver.solve(position, weak=load.weak).score
+        with Runner(self.settings) as runner:
+            score = self._search(runner, ranks)
             assert crew.current is not None
             return self._measure(crew.current.master, ranks, score, simulated=False)
 
     def simulate(self, workers: int, workers_per_host: int | None, costs: Costs) -> Measurement:
-        load, engine = self.workload, ExactEngine(self.workload.board)
         hosts = -(-workers // (workers_per_host or workers))
-        room = room_for_table(1)
-        share = room._replace(
-            size=room.size // hosts, place=f"each of {hosts} shares of {room.place}"
-        )
-        transport = VirtualTransport(
-            engine,
-            costs,
-            workers=workers,
-            hosts=hosts,
-            table_bytes=table_size(engine, self.memory, share),
-            share_bounds=self.share_bounds,
-        )
-        master, game = Master(transport), rules(load.board)
-        master.wait_until_ready()
-        state = game.parse(load.moves, zero_based=load.zero_based)
-        study = Study(game, state, weak=load.weak, analyze=False, line_length=1)
-        policy = Speculative(affinity=hosts > 1 and self.share_bounds)
-        study.start(policy)
-        for _ in master.drive(master.new_run(policy)):
-            pass
-        master.drain()
-        transport.close()
-        return self._measure(master, workers, study.bounds()[0], simulated=True)
+        runner = _SimulatedRunner(self.settings, costs, workers, hosts)
+        score = self._search(runner, workers)
+        return self._measure(runner.master, workers, score, simulated=True)
+
+    def _search(self, runner: Runner, ranks: int) -> int:
+        load = self.workload
+        if load.is_batch:
+            items = [
+                line if isinstance(line, str) else stones_of(line) for line in load.lines(ranks)
+            ]
+            answers = many.solve_many(
+                runner, load.board, items, weak=load.weak, zero_based=load.zero_based
+            )
+            return sum(answer.score for answer in answers if isinstance(answer, Answer))
+        position = Position.from_moves(load.moves, load.board, zero_based=load.zero_based)
+        if load.depth is None:
+            return exact.solve(runner, position, load.weak).score
+        deliberation = Deliberation(runner, position, Limits(load.depth), None, None)
+        return deliberation.choose(use_book=False).value
+
+    def _variant(self) -> str:
+        settings = self.settings
+        splits = settings.is_classic and settings.algorithm not in SEQUENTIAL
+        notes = {
+            settings.algorithm: settings.is_classic,
+            f"split depth {settings.split_depth}": splits and settings.split_depth != SPLIT_DEPTH,
+            settings.transport: settings.transport != MESSAGES,
+            "dedicated master": settings.dedicated_master,
+            "no sharing": not settings.share_bounds,
+        }
+        return ", ".join(note for note, applies in notes.items() if applies)
 
     def _measure(self, master: Master, ranks: int, score: int, *, simulated: bool) -> Measurement:
         run, seats = master.latest_run, master.seats
@@ -95,10 +120,7 @@ class Trial:
         return Measurement(
             workload=str(self.workload),
             scaling="weak" if self.workload.lines_per_rank else "strong",
-            variant=", ".join(
-                ["dedicated master"] * self.dedicated_master
-                + ["no sharing"] * (not self.share_bounds)
-            ),
+            variant=self._variant(),
             simulated=simulated,
             ranks=ranks,
             workers=len(seats),
@@ -109,17 +131,16 @@ class Trial:
             nodes=run.nodes,
             jobs=sum(load.jobs for load in run.loads),
             busy_seconds=sum(load.busy_seconds for load in run.loads),
+            busiest_seconds=max(load.busy_seconds for load in run.loads),
             master_seconds=run.master_seconds,
         )
 
 
-def calibrate(sequential: Measurement, hostfile: Path | None) -> Costs:
-    """The costs on this machine, from real runs: sequential, flooded, and with one worker."""
+def calibrate(hostfile: Path | None) -> Costs:
+    """The master's and a message's costs here, from real runs. A node's is left at 0."""
     flooded = MasterSpeed(**_launch({"job_nodes": TINY_JOB_NODES}, 3, hostfile))
     paired = MasterSpeed(**_launch({"job_nodes": CALIBRATION_JOB_NODES}, 2, hostfile))
-    return Costs(
-        sequential.seconds / max(sequential.nodes, 1), flooded.cost, max(paired.latency, 0.0)
-    )
+    return Costs(0.0, flooded.cost, max(paired.latency, 0.0))
 
 
 def _launch(request: dict[str, Any], ranks: int, hostfile: Path | None) -> Any:
@@ -148,9 +169,11 @@ def _main(words: Sequence[str]) -> None:
         if "job_nodes" in request:
             reply = measure_master(**request)._asdict()
         else:
-            load = request.pop("workload")
+            load = request["workload"]
             workload = Workload(**load | {"board": Board(**load["board"])})
-            reply = dataclasses.asdict(Trial(workload, **request).run_here(ranks))
+            reply = dataclasses.asdict(
+                Trial(workload, Settings(**request["settings"])).run_here(ranks)
+            )
     except InputError as error:
         reply = {"input_error": str(error)}
     except ClusterError as error:

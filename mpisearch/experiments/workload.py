@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mpisearch.errors import InputError
-from mpisearch.formats.lines import LineReader, open_input
-from mpisearch.formats.records import read_records
+from mpisearch.formats.lines import open_input
+from mpisearch.formats.source import Source
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.notation import EMPTY_BOARD, write_moves
+from mpisearch.games.position import Position
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Workload:
     lines_per_rank: int | None = None
     zero_based: bool = False
     weak: bool = False
+    depth: int | None = None  # a heuristic search, not a solve
 
     @property
     def is_batch(self) -> bool:
@@ -39,26 +41,29 @@ class Workload:
             what = Path(self.file).name if self.file else "random positions"
         if self.lines_per_rank:
             what += f", {self.lines_per_rank} a rank"
+        if self.depth:
+            what += f", depth {self.depth}"
         return f"{self.board}, {what}" + ", outcome only" * self.weak
 
-    def lines(self, ranks: int) -> list[str]:
+    def lines(self, ranks: int) -> list[str | Position]:
         count = self.lines_per_rank and self.lines_per_rank * ranks
         source = self._read(self.file) if self.file else self._generate()
-        lines = list(itertools.islice(source, count))
+        lines: list[str | Position] = list(itertools.islice(source, count))
         if len(lines) < (count or 1):
             raise InputError(f"{self.file} has {len(lines)} positions, and {count or 1} are needed")
         return lines
 
-    def _read(self, name: str) -> Iterator[str]:
+    def _read(self, name: str) -> Iterator[str | Position]:
         with open_input(name) as stream:
-            for record in read_records(LineReader(stream), self.board.width, need_score=False):
+            for record in Source(stream, self.board, need_score=False):
                 try:
-                    if isinstance(record.moves, InputError):
-                        raise record.moves
-                    rules(self.board).parse(record.moves, zero_based=self.zero_based)
+                    if isinstance(record.item, InputError):
+                        raise record.item
+                    if isinstance(record.item, str):
+                        rules(self.board).parse(record.item, zero_based=self.zero_based)
                 except InputError as error:
                     raise InputError(f"{name}, line {record.line}: {error}") from None
-                yield record.moves
+                yield record.item
 
     def _generate(self) -> Iterator[str]:
         """Random games, the same each time, stopped early enough to need a search."""

@@ -4,15 +4,30 @@ from __future__ import annotations
 
 import codecs
 import select
-from collections.abc import Iterator
+import zlib
+from collections import deque
+from collections.abc import Iterator, Sequence
 from io import FileIO, RawIOBase
+from typing import TypeAlias
 
 from mpisearch.errors import InputError, naming_file
 
 MAX_LINE = 64 << 10
+HOPELESS_LINE = 64 << 20  # we stop looking for its end
 BLOCK = 64 << 10
 PAUSE_SECONDS = 0.02
-_UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+_GZIP_MARK, _GZIP_WINDOW = b"\x1f\x8b", 16 + zlib.MAX_WBITS
+
+Line: TypeAlias = tuple[int, str | InputError]  # with its number
+
+
+def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
+    """What is not UTF-8 was most likely saved by a spreadsheet on Windows."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("mpisearch-cp1252", _as_windows_text)
 
 
 def open_input(name: str) -> FileIO:
@@ -20,55 +35,142 @@ def open_input(name: str) -> FileIO:
         return FileIO(0, closefd=False) if name == "-" else FileIO(name)
 
 
-class LineReader:
-    """Numbered lines of UTF-8 or UTF-16 text, with any line ending. One too long is an error."""
+def new_decoder(head: bytes) -> codecs.IncrementalDecoder:
+    """For a text that starts with these bytes."""
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return codecs.getincrementaldecoder("utf-16")("replace")
+    if head[:4].count(0) == 2 and head[0] != head[1]:
+        return codecs.getincrementaldecoder("utf-16-le" if head[0] else "utf-16-be")("replace")
+    return codecs.getincrementaldecoder("utf-8-sig")("mpisearch-cp1252")
+
+
+class _Bytes:
+    """The stream's bytes, unzipped if need be, a block at a time."""
 
     def __init__(self, stream: RawIOBase) -> None:
-        self._stream = stream
+        self._stream, self._started = stream, False
+        self._inflater: zlib._Decompress | None = None
+        self._zipped = b""
+
+    def ready(self, seconds: float) -> bool:
+        return bool(self._zipped or select.select([self._stream], [], [], seconds)[0])
+
+    def read(self) -> bytes:
+        """Empty only at the end."""
+        while True:
+            block = self._zipped or self._read_raw()
+            if not self._started and block.startswith(_GZIP_MARK):
+                self._inflater = zlib.decompressobj(_GZIP_WINDOW)
+            self._started = True
+            if self._inflater is None or (not block.strip(b"\0") and self._inflater.eof):
+                return b"" if self._inflater else block
+            if self._inflater.eof:  # several gzip files, one after another
+                self._inflater = zlib.decompressobj(_GZIP_WINDOW)
+            try:
+                plain = self._inflater.decompress(block, BLOCK)
+            except zlib.error:
+                raise InputError("the gzip data is damaged") from None
+            ended = self._inflater.eof
+            self._zipped = self._inflater.unused_data if ended else self._inflater.unconsumed_tail
+            if plain:
+                return plain
+            if not block:
+                raise InputError("the gzip data is cut short")
+
+    def _read_raw(self) -> bytes:
+        try:
+            return self._stream.read(BLOCK) or b""
+        except OSError as error:
+            raise InputError(f"cannot read on: {error.strerror}") from None
+
+
+class LineReader:
+    """Numbered lines of UTF-8 or UTF-16 text, with any line ending, gzipped or not.
+
+    A line that is too long is an error in its place. So is anything that ends the reading early.
+    """
+
+    def __init__(self, stream: RawIOBase) -> None:
+        self._bytes = _Bytes(stream)
         self._decoder: codecs.IncrementalDecoder | None = None
-        self._number = 0
+        self._lines: deque[Line] = deque()
+        self._number = self._skipped = 0
         self._partial = ""
-        self._after_return = self._skipping = False
-        self.ended = False
+        self._after_return = self._at_end = False
 
-    def __iter__(self) -> Iterator[tuple[int, str | InputError]]:
-        while not self.ended:
-            yield from self.burst()
+    @property
+    def ended(self) -> bool:
+        return self._at_end and not self._lines
 
-    def burst(self) -> Iterator[tuple[int, str | InputError]]:
+    def take(self) -> Line | None:
+        """The next line, however long it takes to come, or None at the end."""
+        while not self._lines and not self._at_end:
+            self._read()
+        return self._lines.popleft() if self._lines else None
+
+    def take_waiting(self) -> list[Line]:
+        """The lines that can be had at once."""
+        if not self._at_end and self._bytes.ready(0):
+            self._read()
+        lines = list(self._lines)
+        self._lines.clear()
+        return lines
+
+    def put_back(self, lines: Sequence[Line]) -> None:
+        self._lines.extendleft(reversed(lines))
+
+    def give_up(self) -> None:
+        self._at_end = True
+        self._lines.clear()
+
+    def burst(self) -> Iterator[Line]:
         """Lines until the input pauses, so that a writer who waits for our answers gets them."""
-        while not self.ended:
-            yield from self._split(self._read())
-            if not select.select([self._stream], [], [], PAUSE_SECONDS)[0]:
+        if line := self.take():
+            yield line
+        while True:
+            while self._lines:
+                yield self._lines.popleft()
+            if self._at_end or not self._bytes.ready(PAUSE_SECONDS):
                 return
+            self._read()
 
-    def _read(self) -> str:
-        block = self._stream.read(BLOCK) or b""
-        self.ended = not block
+    def _read(self) -> None:
+        try:
+            self._split(self._decode(self._bytes.read()))
+        except InputError as error:
+            self._at_end = True
+            self._lines.append((self._number + (not self._skipped), error.with_traceback(None)))
+
+    def _decode(self, block: bytes) -> str:
+        self._at_end = not block
         if self._decoder is None:
-            encoding = "utf-16" if block.startswith(_UTF16_MARKS) else "utf-8-sig"
-            self._decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-        text = self._decoder.decode(block, self.ended)
-        if "\0" in text:
-            self.ended = True
-            raise InputError("this is not a text file: it holds NUL bytes")
+            self._decoder = new_decoder(block)
+        try:
+            text = self._decoder.decode(block, self._at_end)
+        except UnicodeError:
+            text = "\0"
+        if "\0" in text and not self._number:
+            raise InputError("this is not a text file")
         if self._after_return:
             text = text.removeprefix("\n")
         self._after_return = text.endswith("\r")
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
 
-    def _split(self, text: str) -> Iterator[tuple[int, str | InputError]]:
+    def _split(self, text: str) -> None:
+        text, binary, _ = text.partition("\0")
+        if self._skipped:
+            rest, ended, text = text.partition("\n")
+            self._skipped = 0 if ended else self._skipped + len(rest)
+            if self._skipped > HOPELESS_LINE:
+                self._at_end = True
+                raise InputError("the line does not end, so nothing after it was read")
         *lines, self._partial = (self._partial + text).split("\n")
-        if self._skipping:
-            self._skipping, lines = not lines, lines[1:]
-        if self._skipping:
-            self._partial = ""
-        elif self._partial and (self.ended or len(self._partial) > MAX_LINE):
+        if self._partial and (self._at_end or len(self._partial) > MAX_LINE):
             lines.append(self._partial)
-            self._partial, self._skipping = "", True
-        for line in lines:
-            self._number += 1
-            if len(line) > MAX_LINE:
-                yield self._number, InputError(f"the line is longer than {MAX_LINE >> 10} KiB")
-            else:
-                yield self._number, line
+            self._partial, self._skipped = "", len(self._partial)
+        too_long = InputError(f"the line is longer than {MAX_LINE >> 10} KiB")
+        checked = (too_long if len(line) > MAX_LINE else line for line in lines)
+        self._lines.extend(enumerate(checked, self._number + 1))
+        self._number += len(lines)
+        if binary:
+            raise InputError("the text turns to binary data, so nothing after it was read")

@@ -30,7 +30,8 @@ class Measurement:
     seconds: float
     nodes: int
     jobs: int
-    busy_seconds: float
+    busy_seconds: float  # summed over the workers
+    busiest_seconds: float
     master_seconds: float
 
 

@@ -5,17 +5,21 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from mpisearch.results import Answer, Progress, Solution
+from mpisearch.formats.words import move_name
+from mpisearch.results import Answer, Choice, Progress, Solution
 
 
 def answer_object(answer: Answer, *, zero_based: bool) -> dict[str, Any]:
     fields: dict[str, Any] = {"score": answer.score, "outcome": answer.outcome}
     if isinstance(answer, Solution):
-        fields["best_move"] = None if answer.best_move is None else answer.best_move - zero_based
+        fields["best_move"] = move_name(answer.best_move, zero_based)
         if answer.pv is not None:
-            fields["pv"] = [move - zero_based for move in answer.pv]
+            fields["pv"] = [move_name(move, zero_based) for move in answer.pv]
     if answer.moves is not None:
-        fields["moves"] = [{"move": m - zero_based, "score": s} for m, s in answer.moves.items()]
+        fields["moves"] = [
+            {"move": move_name(move, zero_based), "score": score}
+            for move, score in answer.moves.items()
+        ]
     fields |= {"nodes": answer.nodes, "seconds": round(answer.seconds, 6)}
     if isinstance(answer, Solution):
         fields["master_seconds"] = round(answer.master_seconds, 6)
@@ -23,12 +27,18 @@ def answer_object(answer: Answer, *, zero_based: bool) -> dict[str, Any]:
     return fields
 
 
-def interrupted_object(progress: Progress, *, zero_based: bool) -> dict[str, Any]:
+def choice_object(choice: Choice, *, zero_based: bool) -> dict[str, Any]:
+    fields = dataclasses.asdict(dataclasses.replace(choice, best_move=None))
+    best_move = move_name(choice.best_move, zero_based)
+    return fields | {"best_move": best_move, "seconds": round(choice.seconds, 6)}
+
+
+def unfinished_object(progress: Progress, cause: str, *, zero_based: bool) -> dict[str, Any]:
     """It has no `score`, so that no script takes a bound for one."""
-    fields: dict[str, Any] = {"interrupted": True, "lower": progress.lower, "upper": progress.upper}
+    fields: dict[str, Any] = {cause: True, "lower": progress.lower, "upper": progress.upper}
     if progress.moves:
         fields["moves"] = [
-            {"move": move - zero_based, "lower": lower, "upper": upper}
+            {"move": move_name(move, zero_based), "lower": lower, "upper": upper}
             for move, (lower, upper) in progress.moves.items()
         ]
     return fields | {"nodes": progress.nodes, "seconds": round(progress.seconds, 6)}

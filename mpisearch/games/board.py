@@ -70,6 +70,16 @@ class Layout:
             shifts.append(min(run, self.connect - run))
         return tuple(shifts)
 
+    @cached_property
+    def windows(self) -> list[range]:
+        """The bits of every line of `connect` cells."""
+        lines = (
+            range(start, start + step * self.connect, step)
+            for step in self.steps
+            for start in range(self.bits)
+        )
+        return [line for line in lines if all(self.cells >> bit & 1 for bit in line)]
+
     def has_line(self, stones: int) -> bool:
         for step in self.steps:
             starts = stones

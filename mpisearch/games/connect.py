@@ -14,7 +14,7 @@ Stones: TypeAlias = tuple[int, int]
 
 
 class ConnectK(Layout):
-    """A `Game` whose moves are columns counted from 1."""
+    """`Rules` whose moves are columns counted from 1."""
 
     def moves(self, state: Stones) -> list[int]:
         empty = ~(state[0] | state[1])
@@ -36,6 +36,22 @@ class ConnectK(Layout):
         """The scores of losing to the next reply, and of winning at once."""
         empty = self.count_empty(state)
         return -(empty // 2), (empty + 1) // 2
+
+    def possible_scores(self, state: Stones) -> tuple[int, int]:
+        """Like `score_range`, for a game that may be over."""
+        final = self.final_score(state)
+        return self.score_range(state) if final is None else (final, final)
+
+    def mirror(self, state: Stones) -> Stones:
+        mover = waiter = 0
+        for shift in range(0, self.bits, self.stride):
+            mover = mover << self.stride | state[0] >> shift & self.columns[0]
+            waiter = waiter << self.stride | state[1] >> shift & self.columns[0]
+        return mover, waiter
+
+    def canonical(self, state: Stones) -> Stones:
+        """The same for a state and its mirror image."""
+        return min(state, self.mirror(state))
 
     def parse(self, text: str, *, zero_based: bool = False) -> Stones:
         return self.replay(split_moves(text), zero_based=zero_based)

@@ -1,32 +1,60 @@
-"""What the scheduler needs to know of a game."""
+"""What a game must say of itself to be searched."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias
 
 State: TypeAlias = Any  # hashable, picklable and never changed
-Move: TypeAlias = Any
+Move: TypeAlias = Any  # likewise; people type it as `str(move)`
 
 
-class Game(Protocol):
-    """Two players who move in turn, with nothing hidden and no chance."""
+class Game(ABC):
+    """Two players who move in turn, with nothing hidden and no chance.
 
+    The game is pickled and sent to every rank, so each must be able to import its class.
+    """
+
+    @abstractmethod
+    def start(self) -> State:
+        """The state before the first move."""
+
+    @abstractmethod
     def moves(self, state: State) -> Sequence[Move]:
         """The legal moves of an unfinished game. Of equally good moves, the first is chosen."""
 
+    @abstractmethod
     def play(self, state: State, move: Move) -> State:
         """The state after `move`, with the other player to move."""
 
+    @abstractmethod
     def final_score(self, state: State) -> int | None:
-        """The score for the side to move if the game is over, otherwise None."""
+        """1, 0 or -1 for the side to move if the game is over, otherwise None."""
+
+    def evaluate(self, state: State) -> int:
+        """A guess at how well the side to move stands, for searches that stop short of the end."""
+        return 0
+
+    def show(self, state: State) -> str:
+        return str(state)
+
+    def __str__(self) -> str:
+        return type(self).__name__
 
 
-class Rules(Game, Protocol):
-    """A game that can be solved in batches."""
+class Moves(Protocol):
+    """The part of a game that walks its tree. Scores may be of any size."""
+
+    def moves(self, state: State) -> Sequence[Move]: ...
+
+    def play(self, state: State, move: Move) -> State: ...
+
+    def final_score(self, state: State) -> int | None: ...
+
+
+class Rules(Moves, Protocol):
+    """A game as the scheduler sees it."""
 
     def score_range(self, state: State) -> tuple[int, int]:
         """The least and the most that the mover of an unfinished game can score."""
-
-    def parse(self, text: str, *, zero_based: bool = False) -> State:
-        """The state after the moves in `text`, or else InputError."""

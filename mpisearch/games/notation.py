@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import string
 from collections.abc import Sequence
 
@@ -9,14 +10,22 @@ from mpisearch.errors import InputError
 
 EMPTY_BOARD = "-"
 _LETTERS = {letter: index % 26 for index, letter in enumerate(string.ascii_letters)}
+_SPREADSHEET_NUMBER = re.compile(r"[0-9]([.,][0-9]+)?[eE][+]?[0-9]{2,3}|[0-9]+[.]0+")
 _FROM_ZERO = {digit: int(digit) for digit in string.digits}
 _FROM_ONE = {digit: int(digit) - 1 for digit in string.digits}
 
 
 def split_moves(text: str) -> Sequence[str]:
     text = text.strip()
+    if text.isdigit():
+        return text
     if text == EMPTY_BOARD:
         return ""
+    if _SPREADSHEET_NUMBER.fullmatch(text):
+        raise InputError(
+            f"{text[:30]} looks like moves that a spreadsheet turned into a number, which loses "
+            "some; save the column as text, or write the moves as letters"
+        )
     return [token.strip() for token in text.removesuffix(",").split(",")] if "," in text else text
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from mpisearch.errors import InputError
+from mpisearch.games import grids
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 
@@ -29,6 +31,29 @@ class Position:
         else:
             stones = rules(board).replay([str(move) for move in moves], zero_based=zero_based)
         return position_of(board, stones)
+
+    @classmethod
+    def from_grid(
+        cls, grid: Any, board: Board | None = None, *, layout: str | None = None
+    ) -> Position:
+        """From rows, top first, whose cells hold 1 for the first player, 2 for the second, or 0.
+
+        The grid may be a NumPy array, nested or flat lists, or a drawing such as "x.o" on each
+        line. `layout` may be "pettingzoo" or "openspiel" for their observations. Without `board`,
+        it is connect-4 on the grid's own size, and a flat grid is 7x6.
+        """
+        if isinstance(grid, str):
+            rows = grids.read_drawing(grid)
+            # With no empty cell in sight, they were probably drawn as spaces.
+            return position_from_rows(
+                rows, board or (STANDARD_BOARD if all(map(all, rows)) else None)
+            )
+        return position_from_rows(grids.read_array(grid, board or STANDARD_BOARD, layout), board)
+
+    @classmethod
+    def from_fen(cls, fen: str, board: Board | None = None) -> Position:
+        """From text like "7/7/7/7/7/3r3 y 1". Without `board`, it is connect-4 on that size."""
+        return position_from_rows(grids.read_fen(fen), board)
 
     @property
     def ply(self) -> int:
@@ -61,15 +86,15 @@ class Position:
 
     def grid(self) -> list[list[int]]:
         """The rows, top first. A cell holds its player's number, or 0."""
-        first, second = self._stones if self.to_move == 1 else self._stones[::-1]
-        layout = rules(self.board)
-        return [
-            [
-                (first >> bit & 1) + 2 * (second >> bit & 1)
-                for bit in range(row, layout.bits, layout.stride)
-            ]
-            for row in reversed(range(layout.height))
-        ]
+        return grids.rows_of(rules(self.board), self._stones)
+
+    def fen(self) -> str:
+        return grids.write_fen(rules(self.board), self._stones)
+
+
+def position_from_rows(rows: grids.Rows, board: Board | None) -> Position:
+    board = board or Board(len(rows[0]), len(rows))
+    return position_of(board, grids.stones_from(rules(board), rows))
 
 
 def position_of(board: Board, stones: Stones) -> Position:
@@ -81,3 +106,11 @@ def position_of(board: Board, stones: Stones) -> Position:
 
 def stones_of(position: Position) -> Stones:
     return position._stones
+
+
+def winning_cells(position: Position) -> set[tuple[int, int]]:
+    """As (row from the top, column), from 0."""
+    game, winner = rules(position.board), stones_of(position)[1]
+    windows = game.windows if position.winner else ()
+    bits = (bit for line in windows if all(winner >> bit & 1 for bit in line) for bit in line)
+    return {(game.height - 1 - bit % game.stride, bit // game.stride) for bit in bits}

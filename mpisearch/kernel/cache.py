@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+ANY_BOARD = "any board"  # the name of the searches that read the board at run time
 
 
 @functools.cache
@@ -27,7 +28,8 @@ def _fingerprint() -> str:
 
     digest = hashlib.sha256()
     package = Path(__file__).parent.parent
-    for source in [*sorted(package.glob("kernel/*.py")), package / "games" / "board.py"]:
+    constants = package / "games" / "board.py", package / "games" / "horizon.py"
+    for source in [*sorted(package.glob("kernel/**/*.py")), *constants]:
         # Numba discards what it compiled from a file with another path or time.
         digest.update(source.read_bytes() + f"{source}{source.stat().st_mtime}".encode())
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))

@@ -135,3 +135,12 @@ def inlined(function: Function) -> Function:
     return cast(
         Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
     )
+
+
+_dispatchers: list[Any] = []  # they own the machine code
+
+
+def entry_point(function: Any, signature: tuple[types.Type, ...], cached: bool) -> Any:
+    """Compile a function for Python to call, without Numba's dispatch, which costs microseconds."""
+    _dispatchers.append(numba.njit(cache=cached, **OPTIONS)(function))
+    return _dispatchers[-1].compile(signature)

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from mpisearch.games.board import Board
+from mpisearch.games.game import Game, State
+from mpisearch.games.horizon import Ahead
 from mpisearch.kernel import cache
+from mpisearch.kernel.plain import PlainSearcher
 from mpisearch.kernel.shape import Shape
-from mpisearch.schedule.jobs import Searcher
+from mpisearch.schedule.jobs import Proven, Searcher, Trail
 
 if TYPE_CHECKING:
     import numpy as np
+
+SMALL_TABLE = 1 << 10
 
 
 class Engine(Protocol):
@@ -22,7 +27,8 @@ class Engine(Protocol):
     @property
     def usual_table_bytes(self) -> int: ...
 
-    def is_compiled(self) -> bool: ...
+    def uncompiled(self) -> list[str]:
+        """The names of the searches that must be compiled first."""
 
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
@@ -36,9 +42,6 @@ class ExactEngine:
     def __post_init__(self) -> None:
         Shape(self.board)  # refuses a board that is too large
 
-    def __str__(self) -> str:
-        return f"the exact search for {self.board}"
-
     @property
     def smallest_table_bytes(self) -> int:
         return Shape(self.board).smallest_table_bytes
@@ -48,8 +51,8 @@ class ExactEngine:
         cells = self.board.width * self.board.height
         return (16 if cells <= 30 else 128 if cells <= 42 else 512) << 20
 
-    def is_compiled(self) -> bool:
-        return cache.is_compiled(str(self.board))
+    def uncompiled(self) -> list[str]:
+        return [] if cache.is_compiled(str(self.board)) else [f"the exact search for {self.board}"]
 
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
@@ -57,3 +60,93 @@ class ExactEngine:
         from mpisearch.kernel.exact import ExactSearcher
 
         return ExactSearcher(self.board, table, interrupted, other_tables)
+
+
+@dataclass(frozen=True)
+class GridEngine:
+    """Depth-limited tests, and textbook negamax, which needs no table."""
+
+    board: Board
+    usual_table_bytes: int = 64 << 20
+    smallest_table_bytes = SMALL_TABLE
+
+    def uncompiled(self) -> list[str]:
+        return [] if cache.is_compiled(cache.ANY_BOARD) else ["the depth-limited search"]
+
+    def make_searcher(
+        self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
+    ) -> Searcher:
+        from mpisearch.kernel.grid.searcher import GridSearcher
+
+        return GridSearcher(self.board, table, interrupted)
+
+
+@dataclass(frozen=True)
+class PairedEngine:
+    """The exact and the depth-limited search, with half of the table each."""
+
+    board: Board
+
+    @property
+    def smallest_table_bytes(self) -> int:
+        return 2 * max(ExactEngine(self.board).smallest_table_bytes, SMALL_TABLE)
+
+    @property
+    def usual_table_bytes(self) -> int:
+        return min(2 * ExactEngine(self.board).usual_table_bytes, 256 << 20)
+
+    def uncompiled(self) -> list[str]:
+        return ExactEngine(self.board).uncompiled() + GridEngine(self.board).uncompiled()
+
+    def make_searcher(
+        self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
+    ) -> Searcher:
+        half = table.nbytes // 2
+        return _Pair(
+            ExactEngine(self.board).make_searcher(table[:half], other_tables, interrupted),
+            GridEngine(self.board).make_searcher(table[half:], other_tables, interrupted),
+        )
+
+
+@dataclass
+class _Pair(Searcher):
+    exact: Searcher
+    limited: Searcher
+
+    @property
+    def nodes(self) -> int:
+        return self.exact.nodes + self.limited.nodes
+
+    def _searcher_of(self, state: State) -> Searcher:
+        return self.limited if isinstance(state, Ahead) else self.exact
+
+    def test(self, state: State, target: int, budget: int) -> int | None:
+        return self._searcher_of(state).test(state, target, budget)
+
+    def trail(self, state: State) -> Trail:
+        return self._searcher_of(state).trail(state)
+
+    def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:
+        self.exact.learn((), discoveries)
+        for bounds in proven:
+            self._searcher_of(bounds.state).learn([bounds], ())
+
+    def take_discoveries(self) -> bytes:
+        return self.exact.take_discoveries()
+
+
+@dataclass(frozen=True)
+class GameEngine:
+    """Plain Python for any game. The table is each worker's own, so the host's is a token."""
+
+    game: Game
+    worker_table_bytes: int
+    smallest_table_bytes = usual_table_bytes = SMALL_TABLE
+
+    def uncompiled(self) -> list[str]:
+        return []
+
+    def make_searcher(
+        self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
+    ) -> Searcher:
+        return PlainSearcher(self.game, self.worker_table_bytes, interrupted)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numba
 from numba.core import types
@@ -13,7 +13,7 @@ from mpisearch.games.board import Board
 from mpisearch.kernel import cache
 from mpisearch.kernel.bitboard import can_win_now, count_empty, has_safe_move, make_node
 from mpisearch.kernel.bounds import Bounds
-from mpisearch.kernel.compiler import OPTIONS, ShapeType
+from mpisearch.kernel.compiler import ShapeType, entry_point
 from mpisearch.kernel.context import (
     CONTEXT,
     POLL_NODES,
@@ -84,19 +84,10 @@ def load(board: Board) -> Entries:
     numbers = types.int64, types.int64
 
     def build(*, cached: bool) -> Entries:
-        def entry(function: Any, *arguments: types.Type) -> Any:
-            # What `compile` returns skips Numba's dispatch on types, which costs microseconds.
-            dispatcher = numba.njit(cache=cached, **OPTIONS)(function)
-            _dispatchers.append(dispatcher)
-            return dispatcher.compile((*common, *arguments))
-
         return Entries(
-            entry(_test, stones, stones, *numbers),
-            entry(_learn, stones, stones, *numbers),
-            entry(_absorb, *numbers),
+            entry_point(_test, (*common, stones, stones, *numbers), cached),
+            entry_point(_learn, (*common, stones, stones, *numbers), cached),
+            entry_point(_absorb, (*common, *numbers), cached),
         )
 
     return cache.load_or_compile(str(board), build)
-
-
-_dispatchers: list[Any] = []  # they own the machine code

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -12,17 +11,18 @@ from mpisearch.games.connect import Stones, rules
 from mpisearch.kernel import entry
 from mpisearch.kernel.context import CONTEXT, discovery_bytes
 from mpisearch.kernel.pages import private_memory
+from mpisearch.kernel.polling import Poller
 from mpisearch.kernel.search import STOPPED
 from mpisearch.kernel.shape import LIMB_BITS, NO_BOUND, Shape
 from mpisearch.kernel.trail import new_frames, read_trail
-from mpisearch.schedule.jobs import UNBOUNDED, Proven, Trail
+from mpisearch.schedule.jobs import UNBOUNDED, Proven, Searcher, Trail
 
 NEAR_TABLE_BYTES = 512 << 10  # fits a core's own cache
 MAX_DISCOVERIES = 1 << 14  # a job
 COSTLY_NODES = 32  # for each other table, since each must then take in the news of all the rest
 
 
-class ExactSearcher:
+class ExactSearcher(Searcher):
     def __init__(
         self,
         board: Board,
@@ -31,12 +31,10 @@ class ExactSearcher:
         other_tables: int = 0,
     ) -> None:
         """`table` is zeroed or in use by others, 64-byte aligned, and a power of two in size."""
-        self.game = rules(board)
+        self._game = rules(board)
         self._shape = shape = Shape(board)
         self._entries = entry.load(board)
-        self._interrupted = interrupted
-        self._failure: BaseException | None = None
-        self._callback = ctypes.CFUNCTYPE(ctypes.c_int64)(self._poll)
+        self._poller = Poller(interrupted)
 
         near = private_memory(max(NEAR_TABLE_BYTES, shape.smallest_table_bytes))
         self._tables = table, near  # the context holds bare addresses, so keep their owners
@@ -47,7 +45,7 @@ class ExactSearcher:
         fields = np.zeros(1, CONTEXT)
         self._counters = fields.view(np.int64).data  # far quicker to read than the record
         self._context = context = fields[0]
-        context["interrupted"] = ctypes.cast(self._callback, ctypes.c_void_p).value
+        context["interrupted"] = self._poller.address
         for name, memory in ("main", table), ("near", near):
             context[f"{name}_table"] = memory.ctypes.data
             context[f"{name}_bits"] = (memory.nbytes // shape.bucket_bytes).bit_length() - 1
@@ -60,13 +58,6 @@ class ExactSearcher:
     def nodes(self) -> int:
         return self._counters[0]
 
-    def _poll(self) -> bool:
-        try:
-            return self._interrupted()
-        except BaseException as error:  # it cannot cross compiled frames, so `test` raises it
-            self._failure = error
-            return True
-
     def _limbs(self, state: Stones) -> Sequence[object]:
         if self._shape.limbs == 1:
             return state
@@ -77,15 +68,14 @@ class ExactSearcher:
         bound = self._entries.test(None, self._context, mover, waiter, target, budget)
         if bound != STOPPED:
             return bound
-        if self._failure is not None:
-            raise self._failure
+        self._poller.raise_failure()
         return None
 
     def trail(self, state: Stones) -> Trail:
-        return read_trail(self._shape, self.game, self._frames, state)
+        return read_trail(self._shape, self._game, self._frames, state)
 
     def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:
-        for state, lower, upper in proven:
+        for state, lower, upper, _ in proven:
             bounds = max(lower, -NO_BOUND), min(upper, NO_BOUND)
             self._entries.learn(None, self._context, *self._limbs(state), *bounds)
         if discoveries:

@@ -61,3 +61,29 @@ def call(address: Value) -> Value:
     """Call the C function `int64_t f(void)` at `address`."""
     builder = address.builder
     return Word(builder, [builder.call(_pointer(address, ir.FunctionType(I64, [])), [])])
+
+
+@formula
+def fetch_soon(address: Value) -> None:
+    prefetch(address)
+
+
+@formula
+def peek(address: Value) -> Value:
+    """A load that no later load can overtake."""
+    builder = address.builder
+    return Word(builder, [builder.load_atomic(_pointer(address, I64), "acquire", LIMB_BYTES)])
+
+
+@formula
+def poke(address: Value, word: Value) -> None:
+    """A store that can overtake no earlier store."""
+    address.builder.store_atomic(word.limbs[0], _pointer(address, I64), "release", LIMB_BYTES)
+
+
+@formula
+def claim(address: Value, expected: Value, word: Value) -> Value:
+    """Store `word` only if `expected` is there, and return what was there."""
+    builder = address.builder
+    pair = builder.cmpxchg(_pointer(address, I64), expected.limbs[0], word.limbs[0], "seq_cst")
+    return Word(builder, [builder.extract_value(pair, 0)])

@@ -19,7 +19,7 @@ class Shape(Layout):
         if self.bits > MAX_BITS:
             raise InputError(
                 f"{board.width}x{board.height} is too large to solve exactly: "
-                f"width * (height + 1) is {self.bits}, and the limit is {MAX_BITS}"
+                f"width * (height + 1) is {self.bits}, and the limit is {MAX_BITS}; use `best`"
             )
         self.limbs = 1 if self.bits <= LIMB_BITS else 2
         self.lanes = max(2, 1 << (self.width - 1).bit_length())

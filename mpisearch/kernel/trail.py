@@ -13,9 +13,7 @@ from mpisearch.kernel import memory
 from mpisearch.kernel.compiler import formula
 from mpisearch.kernel.shape import LIMB_BITS, LIMB_BYTES, Shape
 from mpisearch.kernel.words import Value, limbs
-from mpisearch.schedule.jobs import Child, Split, Trail
-
-SPLIT_SHARE = 1.2  # a node that has taken less than one part in this many is not worth splitting
+from mpisearch.schedule.jobs import SPLIT_SHARE, Child, Split, Trail
 
 
 def _frame_limbs(shape: Shape) -> int:

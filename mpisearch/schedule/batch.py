@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from mpisearch.errors import InputError
-from mpisearch.games.game import Move, Rules, State
+from mpisearch.games.board import Board
+from mpisearch.games.connect import rules
+from mpisearch.games.game import Move, State
 from mpisearch.schedule.jobs import SURE, Job, Proven, Searcher, new_job_id
 from mpisearch.schedule.questions import Question, answer_alone, find_score, first_window
 from mpisearch.schedule.speculative import Inquiry, Speculative
@@ -27,13 +29,17 @@ Outcome: TypeAlias = tuple[int, dict[Move, int] | None, int, float] | InputError
 class Request(NamedTuple):
     """What to find out about each position."""
 
+    board: Board
     weak: bool
     analyze: bool
     zero_based: bool
     clock: Callable[[], float]
 
-    def question(self, game: Rules, item: Item) -> Question[tuple[int, dict[Move, int] | None]]:
-        state = game.parse(item, zero_based=self.zero_based) if isinstance(item, str) else item
+    def question(self, item: Item) -> Question[tuple[int, dict[Move, int] | None]]:
+        game = rules(self.board)
+        state: State = item
+        if isinstance(item, str):
+            state = game.parse(item, zero_based=self.zero_based)
         if not self.analyze or game.final_score(state) is not None:
             score = yield from find_score(game, state, first_window(game, state, self.weak))
             return score, {} if self.analyze else None
@@ -65,7 +71,7 @@ class Chunk(NamedTuple):
     def _attempt(self, searcher: Searcher, item: Item) -> Outcome | None:
         clock = self.request.clock
         nodes, start = searcher.nodes, clock()
-        question = self.request.question(searcher.game, item)
+        question = self.request.question(item)
         try:
             answer = answer_alone(question, searcher, HARD_NODES)
         except InputError as error:
@@ -74,10 +80,8 @@ class Chunk(NamedTuple):
 
 
 class Batch:
-    def __init__(
-        self, game: Rules, items: Iterator[Item], request: Request, splitter: Speculative
-    ) -> None:
-        self._game, self._items, self._request, self._splitter = game, items, request, splitter
+    def __init__(self, items: Iterator[Item], request: Request, splitter: Speculative) -> None:
+        self._items, self._request, self._splitter = items, request, splitter
         self._exhausted = False
         self._read = self._delivered = 0
         self._outcomes: dict[int, Outcome] = {}
@@ -148,7 +152,7 @@ class Batch:
             self._outcomes[number] = *answer, inquiry.nodes, self._request.clock() - start
 
         start = self._request.clock()
-        inquiry = Inquiry(self._request.question(self._game, item), deliver, nodes=HARD_NODES)
+        inquiry = Inquiry(self._request.question(item), deliver, nodes=HARD_NODES)
         self._splitter.open(inquiry)
 
     def take_obsolete(self) -> list[int]:

@@ -14,12 +14,12 @@ WINDOW_SECONDS = 0.02
 class Budget:
     """Small jobs waste less on speculation, and large ones less on messages.
 
-    So the budget is a share of the work done so far. It also rises, beyond `LARGEST` if need be,
+    So the budget is a share of the work done so far. It also rises, beyond `largest` if need be,
     for as long as the master is busy more than `MASTER_LOAD` of the time.
     """
 
-    def __init__(self, workers: int) -> None:
-        self._workers = workers
+    def __init__(self, workers: int, largest: int = LARGEST) -> None:
+        self._workers, self._largest = workers, largest
         self._spent = 0
         lowest = max(SMALLEST, SMALLEST_IN_ALL / workers, SMALLEST_PER_WORKER * workers)
         self._floor = self._lowest_floor = lowest
@@ -31,13 +31,14 @@ class Budget:
     def nodes(self, seconds: float, waiting_seconds: float) -> int:
         """The budget after `seconds` of search, of which the master waited `waiting_seconds`."""
         if self._workers == 1:
-            return LARGEST  # and no clock is read, so that the node count repeats exactly
+            return self._largest  # and no clock is read, so that the node count repeats exactly
         if (window := seconds - self._window_start) > WINDOW_SECONDS:
             load = 1 - (waiting_seconds - self._waited_before) / window
             change = 1.5 if load > MASTER_LOAD else 0.8
             self._floor = min(max(self._floor * change, self._lowest_floor), 25 * LARGEST)
             self._window_start, self._waited_before = seconds, waiting_seconds
-        return int(max(self._floor, min(self._spent / (self._workers * JOBS_PER_WORKER), LARGEST)))
+        share = self._spent / (self._workers * JOBS_PER_WORKER)
+        return int(max(self._floor, min(share, self._largest)))
 
 
 class FixedBudget:

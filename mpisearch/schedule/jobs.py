@@ -6,11 +6,12 @@ import itertools
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from mpisearch.games.game import Rules, State
+from mpisearch.games.game import Move, State
 
 UNBOUNDED = 1 << 40  # beyond every score
 SURE = 0.9995  # as a chance
 GLANCE_NODES = 200
+SPLIT_SHARE = 1.2  # a node that has taken less than one part in this many is not worth splitting
 
 
 class Child(NamedTuple):
@@ -35,13 +36,29 @@ class Proven(NamedTuple):
     state: State
     lower: int
     upper: int
+    nodes: int = 0  # what the proof cost
+
+
+def interval(bound: int, target: int) -> tuple[int, int]:
+    """Where a score lies, given the result of a test."""
+    return (bound, UNBOUNDED) if bound >= target else (-UNBOUNDED, bound)
+
+
+class Search(NamedTuple):
+    """A task for textbook negamax, with no table and no budget."""
+
+    state: State
+    alpha: int
+    beta: int
+    limit: int  # scores are clamped to this, either way
+    prune: bool
+
+    def run(self, searcher: Searcher) -> tuple[int, Move] | None:
+        return searcher.negamax(self)
 
 
 class Searcher(Protocol):
     """A sequential search, with a table that outlives its jobs."""
-
-    @property
-    def game(self) -> Rules: ...
 
     @property
     def nodes(self) -> int:
@@ -57,16 +74,26 @@ class Searcher(Protocol):
     def trail(self, state: State) -> Trail:
         """Where the last test, of `state`, had got to when it returned None."""
 
+    def negamax(self, search: Search) -> tuple[int, Move] | None:
+        """The fail-soft value of an unfinished game and the first move to it; None if stopped."""
+        raise TypeError(f"{type(self).__name__} runs only null-window tests")
+
     def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:
         """Put bounds that were proven elsewhere into the table."""
+        return
 
     def take_discoveries(self) -> bytes:
         """The costly bounds found since the last call, for searchers that have other tables."""
+        return b""
+
+    def take_proven(self) -> Sequence[Proven]:
+        """The results of costly tests since the last call, if a journal wants them."""
+        return ()
 
 
 class Task(Protocol):
     def run(self, searcher: Searcher) -> Any:
-        """Do the work on a worker. The result is never None."""
+        """Do the work on a worker. The result is None only if the search was stopped."""
 
 
 class Probe(NamedTuple):

@@ -10,7 +10,7 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from mpisearch.games.game import Game, Move, Rules, State
+from mpisearch.games.game import Moves, Rules, State
 from mpisearch.schedule.jobs import Searcher
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ def first_window(game: Rules, state: State, weak: bool) -> Window:
     return Window(*game.score_range(state)) if final is None else Window(final, final)
 
 
-def find_score(game: Game, state: State, window: Window) -> Question[int]:
+def find_score(game: Moves, state: State, window: Window) -> Question[int]:
     if (final := game.final_score(state)) is not None:
         window.settle(final)
     # A test for a quick win is shallow, so it costs little. A test near 0 may wander for long
@@ -70,11 +70,8 @@ def find_score(game: Game, state: State, window: Window) -> Question[int]:
         for target in margin, 1 - margin:
             if window.lower < target <= window.upper:
                 window.narrow(target, (yield Test(state, target)))
-    return (yield from close_window(state, window, guess=0))
-
-
-def close_window(state: State, window: Window, guess: int) -> Question[int]:
-    """Step from each bound to the next, which costs fewer nodes than bisection."""
+    # Stepping from each bound to the next costs fewer nodes than bisection.
+    guess = 0
     while window.lower < window.upper:
         target = min(max(guess, window.lower + 1), window.upper)
         guess = yield Test(state, target)
@@ -82,24 +79,19 @@ def close_window(state: State, window: Window, guess: int) -> Question[int]:
     return window.lower
 
 
-def find_best_move(game: Game, state: State, score: int, limit: int) -> Question[Move]:
-    """The first move that keeps `score`, where scores are clamped to `limit` either way."""
-    *moves, last_resort = game.moves(state)
-    for move in moves:
-        if score <= -limit:
-            return move
-        reply = yield from find_score(game, game.play(state, move), Window(-score, 1 - score))
-        if reply == -score:
-            return move
-    return last_resort
-
-
-def find_line(
-    game: Game, state: State, score: int, limit: int, length: int
-) -> Question[list[Move]]:
-    """Best play by both sides, for `length` moves or to the end of the game."""
-    line: list[Move] = []
-    while len(line) < length and game.final_score(state) is None:
-        line.append((yield from find_best_move(game, state, score, limit)))
-        state, score = game.play(state, line[-1]), -score
-    return line
+def find_value(game: Moves, state: State, window: Window, guess: int) -> Question[int]:
+    """For scores on a fine scale: ever longer strides from a guess, and bisection once past it."""
+    if (final := game.final_score(state)) is not None:
+        window.settle(final)
+    stride, directions = 0, set()
+    while window.lower < window.upper:
+        target = min(max(guess, window.lower + 1), window.upper)
+        bound = yield Test(state, target)
+        window.narrow(target, bound)
+        directions.add(bound >= target)
+        if len(directions) == 2:
+            guess = (window.lower + window.upper + 1) // 2
+        else:
+            guess = bound + 1 + stride if bound >= target else bound - stride
+        stride = 2 * stride + 1
+    return window.lower

@@ -88,6 +88,7 @@ class Speculative:
             return
         node, inquiry = self._running.pop(job_id)
         inquiry.nodes += nodes
+        node.cost += nodes
         self._best_left = 1.0
         node.job_id = None
         node.touch()

@@ -12,7 +12,7 @@ from collections import OrderedDict
 from collections.abc import Hashable
 
 from mpisearch.games.game import State
-from mpisearch.schedule.jobs import UNBOUNDED, Proven, Split, Trail
+from mpisearch.schedule.jobs import UNBOUNDED, Proven, Split, Trail, interval
 
 # Of the nodes that reach their target and have not yet done so, the share that do it with the
 # move of this rank. The last share serves all later ranks.
@@ -45,6 +45,7 @@ class Node:
         "best",
         "chance",
         "children",
+        "cost",
         "history",
         "host",
         "job_id",
@@ -63,6 +64,7 @@ class Node:
         self.parents: list[Node] = []
         self.children: list[Node] = []
         self.best = -UNBOUNDED  # the most that any settled move can score
+        self.cost = 0  # nodes spent on it and on its settled children
         self.job_id: int | None = None
         self.host = host  # whose table knows most about this node
         self.chance = chance  # that the mover reaches the target
@@ -139,7 +141,7 @@ class TopTree:
         target, unsettled = 1 - node.target, []
         for child in split.children:
             if child.bound is not None:
-                self._remember(child.key, *_interval(child.bound, target))
+                self._remember(child.key, *interval(child.bound, target))
             lower, upper = self.bounds.get(child.key, (-UNBOUNDED, UNBOUNDED))
             if -upper >= node.target:
                 self.prove(node, -upper, derived=True)
@@ -168,11 +170,11 @@ class TopTree:
 
     def prove(self, node: Node, bound: int, *, derived: bool = False) -> None:
         """Settle a node, and every node above it that this decides."""
-        lower, upper = _interval(bound, node.target)
+        lower, upper = interval(bound, node.target)
         if node.history:
             node.history.reached_target = bound >= node.target
         if derived:
-            self.proven.append(Proven(node.state, lower, upper))
+            self.proven.append(Proven(node.state, lower, upper, node.cost))
         if node.key is None:
             self.answered.append((node, bound))
         else:
@@ -181,6 +183,7 @@ class TopTree:
         for parent in parents:
             parent.children.remove(node)
             parent.best = max(parent.best, -bound)
+            parent.cost += node.cost
         self._drop(node)
         for parent in parents:
             if not parent.open:
@@ -221,10 +224,6 @@ class TopTree:
             if node.children and node not in main_lines:
                 self._prune(node)
                 node.touch()
-
-
-def _interval(bound: int, target: int) -> tuple[int, int]:
-    return (bound, UNBOUNDED) if bound >= target else (-UNBOUNDED, bound)
 
 
 def _chance_of_cut(node_chance: float, rank: int) -> float:

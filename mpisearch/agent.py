@@ -1,0 +1,56 @@
+"""An agent for Kaggle's ConnectX."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from mpisearch.errors import InputError
+from mpisearch.games.board import Board
+from mpisearch.games.position import Position
+from mpisearch.solver import Solver
+
+TIME_SHARE = 0.6  # of the time allowed for a move
+LONGEST_SECONDS = 5.0
+
+log = logging.getLogger("mpisearch")
+
+
+def _field(source: Any, name: str, default: Any = None) -> Any:
+    value = source.get(name) if isinstance(source, Mapping) else getattr(source, name, None)
+    if value is None and default is None:
+        raise InputError(f"the agent needs `{name}`")
+    return default if value is None else value
+
+
+@functools.cache
+def _solver() -> Solver:
+    """One for all moves, so that its table lasts."""
+    stack = contextlib.ExitStack()
+    solver = stack.enter_context(Solver())
+    atexit.register(stack.close)
+    return solver
+
+
+@functools.cache
+def _mention_book() -> None:
+    log.warning("mpisearch is playing from its opening book")
+
+
+def connectx_agent(observation: Any, configuration: Any) -> int:
+    """The column to play, from 0. The first move on a new board compiles, in the overage time."""
+    board = Board(*(int(_field(configuration, name)) for name in ("columns", "rows", "inarow")))
+    position = Position.from_grid(_field(observation, "board"), board)
+    if (mark := _field(observation, "mark", position.to_move)) != position.to_move:
+        raise InputError(f"the mark is {mark}, but player {position.to_move} is to move")
+    if position.is_over:
+        raise InputError("the game is already over")
+    seconds = min(_field(configuration, "actTimeout", 2) * TIME_SHARE, LONGEST_SECONDS)
+    choice = _solver().best(position, time=seconds)
+    if choice.from_book:
+        _mention_book()
+    return int(choice.best_move) - 1

@@ -1,0 +1,1 @@
+"""Alpha-beta on a tree small enough to watch."""

@@ -1,0 +1,112 @@
+"""Explicit trees, from nested JSON lists or from a game. Values are MAX's, who moves first."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from mpisearch.errors import InputError
+from mpisearch.formats.words import move_name
+from mpisearch.games.connect import ConnectK, Stones, rules
+from mpisearch.games.game_position import AnyPosition, GamePosition
+from mpisearch.games.horizon import OWN, SQUARES, Ahead, ConnectHorizon, GameHorizon, Horizon
+from mpisearch.games.position import stones_of
+
+MAX_NODES, MAX_DEPTH = 100_000, 200
+MAX_BYTES = 16 << 20
+TOO_LARGE = f"the tree is too large: the limits are {MAX_NODES:,} nodes and {MAX_DEPTH} levels"
+
+
+@dataclass(eq=False)
+class Node:
+    path: tuple[int, ...]
+    name: str  # of the move that leads here
+    children: list[Node] = field(default_factory=list)
+    value: float = 0  # a leaf's
+
+    @property
+    def is_max(self) -> bool:
+        return len(self.path) % 2 == 0
+
+
+def _node_maker() -> Callable[[tuple[int, ...], str], Node]:
+    made = itertools.count(1)
+
+    def new_node(path: tuple[int, ...], name: str) -> Node:
+        if next(made) > MAX_NODES or len(path) > MAX_DEPTH:
+            raise InputError(TOO_LARGE)
+        return Node(path, name)
+
+    return new_node
+
+
+def tree_from_json(text: str) -> Node:
+    if text.count(",") + text.count("[") > MAX_NODES:
+        raise InputError(TOO_LARGE)
+    try:
+        document = json.loads(text)
+    except RecursionError:
+        raise InputError(TOO_LARGE) from None
+    except ValueError as error:
+        raise InputError(f"the tree is not JSON: {str(error)[:100]}") from None
+    new_node = _node_maker()
+
+    def build(item: object, path: tuple[int, ...]) -> Node:
+        node = new_node(path, str(path[-1]) if path else "")
+        if isinstance(item, list) and item:
+            for index, child in enumerate(item):
+                node.children.append(build(child, (*path, index)))
+        elif isinstance(item, int | float) and type(item) is not bool and abs(item) < math.inf:
+            node.value = item
+        else:
+            found = "an object" if isinstance(item, dict) else json.dumps(item)[:20]
+            raise InputError(
+                f"at {list(path)} in the tree, expected a number or a list of subtrees, not {found}"
+            )
+        return node
+
+    return build(document, ())
+
+
+def squares(game: ConnectK) -> Callable[[Stones], int]:
+    """The evaluation of that name, in plain Python."""
+    masks = [sum(1 << bit for bit in window) for window in game.windows]
+
+    def evaluate(state: Stones) -> int:
+        counts = (((state[0] & mask).bit_count(), (state[1] & mask).bit_count()) for mask in masks)
+        return sum(own**2 - other**2 for own, other in counts if not own or not other)
+
+    return evaluate
+
+
+def tree_from_position(position: AnyPosition, depth: int, *, zero_based: bool) -> Node:
+    game: Horizon
+    if isinstance(position, GamePosition):
+        game = any_game = GameHorizon(position.game)
+        root, evaluate = Ahead(position.state, depth, OWN), any_game.evaluate
+    else:
+        game, guess = ConnectHorizon(rules(position.board)), squares(rules(position.board))
+        root, evaluate = (
+            Ahead(stones_of(position), depth, SQUARES),
+            lambda ahead: guess(ahead.state),
+        )
+    new_node, leaves = _node_maker(), []
+
+    def build(state: Ahead, path: tuple[int, ...], name: str) -> Node:
+        node = new_node(path, name)
+        if state.depth and game.final_score(state) is None:
+            for index, move in enumerate(game.moves(state)):
+                label = str(move_name(move, zero_based))
+                node.children.append(build(game.play(state, move), (*path, index), label))
+        else:
+            leaves.append((node, state))
+        return node
+
+    tree = build(root, (), "")
+    for leaf, state in leaves:  # only now, so that a tree that is too large is refused quickly
+        final = game.final_score(state)
+        leaf.value = (evaluate(state) if final is None else final) * (1 if leaf.is_max else -1)
+    return tree

@@ -1,0 +1,81 @@
+"""A position of any `Game`, with the same methods as a connect-k `Position`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from mpisearch.errors import InputError
+from mpisearch.games.connect import rules
+from mpisearch.games.game import Game, Move, Moves, State
+from mpisearch.games.notation import EMPTY_BOARD
+from mpisearch.games.position import Position, stones_of
+
+
+@dataclass(frozen=True)
+class GamePosition:
+    """`GamePosition.from_moves(game)` is the start. The players are 1 and 2."""
+
+    game: Game
+    state: State
+    ply: int = 0
+
+    @classmethod
+    def from_moves(cls, game: Game, moves: str | Iterable[Move] = ()) -> GamePosition:
+        """Text holds each move's `str`, with commas or spaces between."""
+        position = cls(game, game.start())
+        try:
+            if not isinstance(moves, str):
+                for move in moves:
+                    position = position.play(move)
+            elif moves.strip() != EMPTY_BOARD:
+                for word in moves.replace(",", " ").split():
+                    # Moves of one character may be run together, as columns are.
+                    run_together = all(len(str(move)) == 1 for move in position.legal_moves())
+                    for name in word if run_together else [word]:
+                        position = position.play(position.move_named(name))
+        except InputError as error:
+            raise InputError(f"move {position.ply + 1}: {error}") from None
+        return position
+
+    @property
+    def to_move(self) -> int:
+        return 1 + self.ply % 2
+
+    @property
+    def is_over(self) -> bool:
+        return self.game.final_score(self.state) is not None
+
+    @property
+    def winner(self) -> int | None:
+        score = self.game.final_score(self.state)
+        return None if not score else self.to_move if score > 0 else 3 - self.to_move
+
+    def legal_moves(self) -> list[Move]:
+        return [] if self.is_over else list(self.game.moves(self.state))
+
+    def move_named(self, name: str) -> Move:
+        """The legal move that is written so, or else the name itself."""
+        moves = {str(move): move for move in self.legal_moves()}
+        return moves.get(name, moves.get(name.lower(), name))
+
+    def play(self, move: Move) -> GamePosition:
+        if self.is_over:
+            raise InputError("the game is already over")
+        if move not in (moves := self.legal_moves()):
+            choices = " ".join(map(str, moves))
+            raise InputError(f"{str(move)[:20]!r} is not a legal move; choose from {choices}")
+        return GamePosition(self.game, self.game.play(self.state, move), self.ply + 1)
+
+
+AnyPosition: TypeAlias = Position | GamePosition
+
+
+def tree_of(position: AnyPosition) -> tuple[Moves, State]:
+    """The bare rules and state, for code that walks many positions."""
+    if isinstance(position, Position):
+        return rules(position.board), stones_of(position)
+    if isinstance(position, GamePosition):
+        return position.game, position.state
+    raise InputError(f"expected a Position or a GamePosition, not {type(position).__name__}")

@@ -1,0 +1,152 @@
+"""Boards that come without their moves: arrays, FEN and drawings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from mpisearch.errors import InputError
+from mpisearch.games.board import MAX_SIDE, Board
+from mpisearch.games.connect import ConnectK, Stones
+
+Rows: TypeAlias = Sequence[Sequence[int]]  # top first; a cell holds its player's number, or 0
+
+LAYOUTS = "rows", "pettingzoo", "openspiel"
+_SYMBOLS = dict.fromkeys(".-_0b·", 0) | dict.fromkeys("xr1", 1) | dict.fromkeys("oy2", 2)
+_FEN = re.compile(r"([0-9ry]+(?:/[0-9ry]+)*)\s+([ry])(?:\s+[0-9]{1,9})?", re.IGNORECASE)
+
+
+def stones_from(game: ConnectK, rows: Rows, *, any_counts: bool = False) -> Stones:
+    """Refuses what no game can reach. With `any_counts`, one side may have extra stones."""
+    if (len(rows[0]), len(rows)) != (game.width, game.height):
+        size = f"{len(rows[0])}x{len(rows)}"
+        raise InputError(
+            f"the grid is {size}, not {game.width}x{game.height}; if that is right, "
+            f"use --board {size}"
+        )
+    cells = [0, 0, 0]
+    for row, players in enumerate(reversed(rows)):
+        for column, player in enumerate(players):
+            cells[player] |= 1 << column * game.stride + row
+    empty, first, second = cells
+    if floating := (first | second) & empty << 1:
+        column = (floating.bit_length() - 1) // game.stride
+        raise InputError(
+            f"a stone floats in column {column + 1} from the left; is the top row first?"
+        )
+    lead = first.bit_count() - second.bit_count()
+    if lead not in (0, 1) and not any_counts:
+        raise InputError(
+            f"the counts are impossible: the first player has {first.bit_count()} stones "
+            f"and the second {second.bit_count()}"
+        )
+    mover, waiter = (second, first) if lead % 2 else (first, second)
+    if game.has_line(mover):
+        both = game.has_line(waiter)
+        raise InputError("there are two winners" if both else "play went on after a win")
+    if game.has_line(waiter):
+        tops = ((mover | waiter) + game.bottom) >> 1 & waiter
+        last_moves = (tops & column for column in game.columns)
+        if all(game.has_line(waiter ^ stone) for stone in last_moves):
+            raise InputError("play went on after a win")
+    return mover, waiter
+
+
+def rows_of(game: ConnectK, stones: Stones) -> list[list[int]]:
+    first, second = stones[::-1] if (stones[0] | stones[1]).bit_count() % 2 else stones
+    return [
+        [(first >> bit & 1) + 2 * (second >> bit & 1) for bit in range(row, game.bits, game.stride)]
+        for row in reversed(range(game.height))
+    ]
+
+
+def read_array(grid: Any, board: Board, layout: str | None) -> Rows:
+    """`board` gives the shape of a flat array. Planes of (rows, columns, 2) need no `layout`."""
+    import numpy as np
+
+    if layout not in (None, *LAYOUTS):
+        raise InputError(f"there is no layout {layout!r}; choose from {', '.join(LAYOUTS)}")
+    try:
+        array = np.asarray(grid)
+    except ValueError:
+        raise InputError("the rows of the grid differ in length") from None
+    planes = 3 if layout == "openspiel" else 2 if layout == "pettingzoo" or array.ndim == 3 else 0
+    if array.dtype.kind not in "biuf" or not set(array.flat) <= {0, 1, 1 if planes else 2}:
+        raise InputError(f"each cell of the grid must be {'0 or 1' if planes else '0, 1 or 2'}")
+    sides = board.height, board.width
+    if array.shape == (board.width * board.height * (planes or 1),):
+        array = array.reshape({0: sides, 2: (*sides, 2), 3: (3, *sides)}[planes])
+    array = array.astype(np.int8)
+    if planes == 3 and array.ndim == 3 and len(array) == 3 and (array.sum(0) == 1).all():
+        array = (array[0] + 2 * array[1])[::-1]
+    elif planes == 2 and array.ndim == 3 and array.shape[2] == 2 and (array.sum(2) <= 1).all():
+        own, other = array[..., 0], array[..., 1]
+        array = 2 * own + other if own.sum() < other.sum() else own + 2 * other
+    elif planes or array.ndim != 2 or not array.size:
+        raise InputError(
+            f"an array of shape {array.shape} is no grid in the layout {layout or 'rows'}"
+        )
+    rows: Rows = array.tolist()
+    return rows
+
+
+def is_fen(text: str) -> bool:
+    """Whether it is meant as one."""
+    return "/" in text or bool(_FEN.fullmatch(text.strip()))
+
+
+def read_fen(text: str) -> Rows:
+    if not (match := _FEN.fullmatch(text.strip())):
+        raise InputError("this is not a FEN like '7/7/7/7/7/3r3 y 1': rows, then who moves")
+    rows: list[list[int]] = []
+    for part in match[1].lower().split("/", MAX_SIDE):
+        rows.append([])
+        for token in re.findall(r"[0-9]{1,2}|[ry]", part[: 2 * MAX_SIDE + 2]):
+            rows[-1] += [0] * int(token) if token.isdigit() else [_SYMBOLS[token]]
+    stones = sum(map(bool, (cell for row in _rectangular(rows) for cell in row)))
+    if match[2].lower() != "ry"[stones % 2]:
+        raise InputError(f"the FEN says that {match[2]} moves, but it has {stones} stones")
+    return rows
+
+
+def write_fen(game: ConnectK, stones: Stones) -> str:
+    rows = "/".join("".join(".ry"[player] for player in row) for row in rows_of(game, stones))
+    ply = game.size - game.count_empty(stones)
+    return f"{re.sub(r'[.]+', lambda gap: str(len(gap[0])), rows)} {'ry'[ply % 2]} {ply // 2 + 1}"
+
+
+def read_drawing(text: str) -> Rows:
+    """Rows of `.`, `x` and `o` or their like. Frames, spaces and column numbers are passed over."""
+    text = re.sub(r"(?<=[|]) *(?=[|])", lambda blank: "." * bool(blank[0]), text.lower())
+    lines = [re.sub(r"[\s|,\[\]()*\ufeff]", "", line) for line in text.splitlines()]
+    frame = r"[-_=+]*" if re.search("[.0·]", text) else r"|[-=]*[+=][-+=]*"
+    lettered = re.search("[xory]", text)  # if not, a short run of digits is stones
+    lines = [
+        line
+        for line in lines
+        if not re.fullmatch(frame, line) and not (_is_ruler(line) and (lettered or len(line) > 3))
+    ]
+    rows = []
+    for number, line in enumerate(lines, 1):
+        if strange := [symbol for symbol in line if symbol not in _SYMBOLS]:
+            raise InputError(f"row {number} of the grid: {strange[0]!r} is not '.', 'x' or 'o'")
+        rows.append([_SYMBOLS[symbol] for symbol in line])
+    if "o" in text and "0" in "".join(lines):
+        raise InputError("the grid holds both the letter o and the digit 0")
+    return _rectangular(rows)
+
+
+def _is_ruler(line: str) -> bool:
+    numbers = "".join(map(str, range(MAX_SIDE + 1)))
+    rulers = numbers, numbers[1:], "abcdefghijklmnopqrst"
+    return any(ruler.startswith(line) for ruler in rulers)
+
+
+def _rectangular(rows: list[list[int]]) -> Rows:
+    if not rows or not 1 <= len(rows[0]) <= MAX_SIDE or len(rows) > MAX_SIDE:
+        raise InputError(f"a grid has 1 to {MAX_SIDE} rows and columns")
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(rows[0]):
+            raise InputError(f"row {number} has {len(row)} cells, but row 1 has {len(rows[0])}")
+    return rows

@@ -1,0 +1,93 @@
+"""Games that are searched to a depth. The depth left is part of the state, so that the scheduler
+needs to know nothing of it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mpisearch.errors import InputError
+from mpisearch.games.connect import ConnectK
+from mpisearch.games.game import Game, Move, Moves, State
+
+WIN = 1_000_000  # and more, the sooner it comes
+LARGEST_GUESS = WIN - 1000
+MAX_PLIES = 500  # how far a `Game` is followed; Python's stack allows little more
+
+# The evaluations: of connect-k, and then of a `Game`.
+THREATS, SQUARES = "threats", "squares"
+OWN, HOPEFUL, FEARFUL, NEVER = "own", "hopeful", "fearful", "never"
+CONNECT_EVALUATIONS = THREATS, SQUARES
+
+
+class Ahead(NamedTuple):
+    state: State
+    depth: int
+    evaluation: str
+
+
+class Horizon(ABC):
+    """`Rules` over `Ahead`. Only a real end is final: at depth 0, the searcher evaluates."""
+
+    def __init__(self, game: Moves) -> None:
+        self._game = game
+
+    @abstractmethod
+    def plies_left(self, ahead: Ahead) -> int:
+        """What a win here earns beyond WIN. It falls by one with each move."""
+
+    @abstractmethod
+    def longest_game(self, state: State) -> int:
+        """The greatest depth that is worth searching."""
+
+    def moves(self, state: Ahead) -> Sequence[Move]:
+        return self._game.moves(state.state)
+
+    def play(self, state: Ahead, move: Move) -> Ahead:
+        return Ahead(self._game.play(state.state, move), state.depth - 1, state.evaluation)
+
+    def final_score(self, state: Ahead) -> int | None:
+        score = self._game.final_score(state.state)
+        return score and (WIN + self.plies_left(state)) * (1 if score > 0 else -1)
+
+    def score_range(self, state: Ahead) -> tuple[int, int]:
+        soonest = WIN + self.plies_left(state) - 1
+        return -soonest, soonest
+
+
+class ConnectHorizon(Horizon):
+    _game: ConnectK
+
+    def plies_left(self, ahead: Ahead) -> int:
+        return self._game.count_empty(ahead.state)
+
+    def longest_game(self, state: State) -> int:
+        return self._game.count_empty(state)
+
+
+class GameHorizon(Horizon):
+    _game: Game
+
+    def plies_left(self, ahead: Ahead) -> int:
+        return ahead.depth
+
+    def longest_game(self, state: State) -> int:
+        return MAX_PLIES
+
+    def moves(self, state: Ahead) -> Sequence[Move]:
+        if not (moves := list(self._game.moves(state.state))):
+            raise InputError(
+                f"{self._game} gives neither a move nor a final score for {state.state!r}"
+            )
+        return moves
+
+    def evaluate(self, ahead: Ahead) -> int:
+        if ahead.evaluation == OWN:
+            return max(-LARGEST_GUESS, min(round(self._game.evaluate(ahead.state)), LARGEST_GUESS))
+        if ahead.evaluation == NEVER:
+            raise InputError(
+                f"a game of {self._game} can last over {MAX_PLIES} moves, so it cannot be solved; "
+                "use `best`"
+            )
+        return 1 if ahead.evaluation == HOPEFUL else -1

@@ -1,0 +1,56 @@
+"""The compiled functions that Python calls. Each works on the stones that were put in the grid."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numba
+
+from mpisearch.kernel import cache
+from mpisearch.kernel.compiler import entry_point
+from mpisearch.kernel.context import POLL_NODES
+from mpisearch.kernel.grid.evaluation import evaluate
+from mpisearch.kernel.grid.search import STOPPED, search
+from mpisearch.kernel.grid.state import GRID, Grid, load
+from mpisearch.kernel.grid.table import bucket_of, look_up, record
+from mpisearch.kernel.grid.textbook import negamax
+
+
+def _test(grid: Grid, empty: int, depth: int, target: int, budget: int) -> int:
+    total = load(grid, empty)
+    if depth == 0:
+        grid.nodes += 1
+        return evaluate(grid, empty, total)
+    # At least this node is always expanded, so that a stopped search leaves a trail.
+    grid.node_limit = grid.nodes + max(budget, 1)
+    grid.next_poll = min(grid.nodes + POLL_NODES, grid.node_limit)
+    return search(grid, empty, depth, total, target)
+
+
+def _negamax(grid: Grid, empty: int, depth: int, alpha: int, beta: int) -> int:
+    grid.node_limit, grid.next_poll = STOPPED, grid.nodes + POLL_NODES
+    return negamax(grid, empty, depth, load(grid, empty), alpha, beta)
+
+
+def _learn(grid: Grid, empty: int, depth: int, lower: int, upper: int) -> None:
+    load(grid, empty)
+    known_lower, known_upper, column = look_up(grid, bucket_of(grid), depth)
+    record(grid, bucket_of(grid), depth, max(lower, known_lower), min(upper, known_upper), column)
+
+
+class Entries(NamedTuple):
+    test: Callable[..., int]
+    negamax: Callable[..., int]
+    learn: Callable[..., None]
+
+
+@functools.cache
+def load_entries() -> Entries:
+    signature = numba.from_dtype(GRID), *[numba.int64] * 4
+
+    def build(*, cached: bool) -> Entries:
+        return Entries(*(entry_point(f, signature, cached) for f in (_test, _negamax, _learn)))
+
+    return cache.load_or_compile(cache.ANY_BOARD, build)

@@ -1,0 +1,1 @@
+"""Programs that play a game from move to move."""

@@ -1,0 +1,86 @@
+"""The engine, the random player and the learner."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from mpisearch.formats.words import describe_choice
+from mpisearch.games.game import Move
+from mpisearch.games.game_position import AnyPosition
+from mpisearch.solver import Solver
+
+LEVEL_DEPTHS = {1: 1, 2: 2, 3: 4, 4: 8, 5: None}  # the top level has the book, and proves
+
+
+class Player(Protocol):
+    def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        """A move, and a remark on it."""
+
+    def lost(self, turns: Sequence[tuple[AnyPosition, Move]]) -> None:
+        """Told after a loss, with the moves that this player chose."""
+        return
+
+
+@dataclass
+class Engine(Player):
+    solver: Solver
+    depth: int | None
+    seconds: float | None
+    evaluation: str | None
+    use_book: bool
+    book_moves: int = 0
+
+    def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        choice = self.solver.best(
+            position,
+            depth=self.depth,
+            time=self.seconds,
+            evaluation=self.evaluation,
+            use_book=self.use_book,
+        )
+        self.book_moves += choice.from_book
+        move = choice.best_move
+        if choice.value < 0 and choice.ends_in == 2:
+            # All moves lose alike, but the opponent may have seen only the threat that we block.
+            move = min([move, *position.legal_moves()], key=lambda m: _wins(position.play(m)))
+        return move, describe_choice(position, choice)
+
+
+def _wins(position: AnyPosition) -> int:
+    return sum(position.play(move).winner == position.to_move for move in position.legal_moves())
+
+
+@dataclass
+class RandomPlayer(Player):
+    chooser: random.Random
+
+    def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        return self.chooser.choice(position.legal_moves()), ""
+
+
+@dataclass
+class Learner(Player):
+    """Gardner's matchbox machine: a box for each position, with a bead for each legal move.
+
+    It starts with the whole tree, so only the beads that were taken out need storing.
+    """
+
+    chooser: random.Random
+    pruned: set[tuple[AnyPosition, Move]] = field(default_factory=set)
+
+    def _beads(self, position: AnyPosition) -> list[Move]:
+        return [move for move in position.legal_moves() if (position, move) not in self.pruned]
+
+    def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        beads = self._beads(position)
+        return self.chooser.choice(beads or position.legal_moves()), "" if beads else "no hope left"
+
+    def lost(self, turns: Sequence[tuple[AnyPosition, Move]]) -> None:
+        """Take out the last bead. If that empties its box, the move before it lost too."""
+        for position, move in reversed(turns):
+            self.pruned.add((position, move))
+            if self._beads(position):
+                return

@@ -1,0 +1,1 @@
+"""Each kind of search, from a position to its result."""

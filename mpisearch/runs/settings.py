@@ -1,0 +1,54 @@
+"""How a solver searches, whatever it is asked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mpisearch.cluster.protocol import MESSAGES, TRANSPORTS
+from mpisearch.errors import InputError
+from mpisearch.schedule.classic import ALGORITHMS, MAX_SPLIT_DEPTH, SPECULATIVE, SPLIT_DEPTH
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    memory: int | None = None
+    dedicated_master: bool = False
+    share_bounds: bool = True
+    algorithm: str = SPECULATIVE
+    split_depth: int = SPLIT_DEPTH
+    transport: str = MESSAGES
+    trace: Path | None = None
+    book: Path | None = None
+    journal: Path | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_choice("transport", self.transport, TRANSPORTS)
+        if self.split_depth not in range(1, MAX_SPLIT_DEPTH + 1):
+            raise InputError(f"the split depth must be from 1 to {MAX_SPLIT_DEPTH}")
+        if (self.book or self.journal) and self.is_classic:
+            raise InputError(f"books and journals work only with the algorithm {SPECULATIVE}")
+        check_distinct(trace=self.trace, book=self.book, journal=self.journal)
+
+    @property
+    def is_classic(self) -> bool:
+        return self.algorithm != SPECULATIVE
+
+
+def check_choice(what: str, name: object, choices: tuple[str, ...]) -> None:
+    if name not in choices:
+        raise InputError(f"there is no {what} {name!r}; choose from {', '.join(choices)}")
+
+
+def check_distinct(**files: str | Path | None) -> None:
+    """So that no file of the user's is overwritten by another of the same run."""
+    seen: dict[object, str] = {}
+    for role, name in files.items():
+        if name is not None and name != "-":
+            path = Path(name).resolve()
+            if path.exists() and not path.is_file():
+                continue
+            identity = path.stat()[1:3] if path.exists() else path  # the inode, and its device
+            if (other := seen.setdefault(identity, role)) != role:
+                raise InputError(f"the {role} {name} is also the {other}; choose another name")

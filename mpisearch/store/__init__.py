@@ -1,0 +1,1 @@
+"""What users keep: journals and opening books."""

@@ -1,0 +1,114 @@
+"""An opening book: the exact score of every position of up to so many plies."""
+
+from __future__ import annotations
+
+import bisect
+import functools
+import struct
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mpisearch.errors import InputError, naming_file
+from mpisearch.games.board import Board
+from mpisearch.games.connect import ConnectK, Stones, rules
+from mpisearch.store.files import replace_file
+
+VERSION = 1
+MAGIC = b"MPSBOOK\0"
+MAX_POSITIONS = 5_000_000
+_HEADER = struct.Struct(">8sHBBBBI")  # magic, version, width, height, connect, plies, entries
+_CHECKSUM_BYTES = 4
+SHIPPED = Path(__file__).with_name("7x6.book")
+
+Layer = dict[Stones, tuple[int, ...]]  # each position, with some moves that reach it
+
+
+def layers(game: ConnectK, plies: int, *, mirrors: bool = False) -> Iterator[Layer]:
+    """The positions at each ply from 0. Without `mirrors`, one of each mirror pair."""
+    layer: Layer = {(0, 0): ()}
+    total = 1
+    yield layer
+    for _ in range(plies):
+        layer, parents = {}, layer
+        for parent, moves in parents.items():
+            for move in sorted(game.moves(parent)) if game.final_score(parent) is None else ():
+                child = game.play(parent, move)
+                if child not in layer and (mirrors or game.mirror(child) not in layer):
+                    layer[child] = (*moves, move)
+            if total + len(layer) > MAX_POSITIONS * (1 + mirrors):
+                raise InputError(f"a book holds up to {MAX_POSITIONS:,} positions; use fewer plies")
+        total += len(layer)
+        yield layer
+
+
+def _key_bytes(game: ConnectK) -> int:
+    return -(-game.bits // 8)
+
+
+def _key(game: ConnectK, state: Stones) -> bytes:
+    """In each column: the mover's stones, and a 1 above the top stone."""
+    keys = (mover + (mover | waiter) + game.bottom for mover, waiter in (state, game.mirror(state)))
+    return min(keys).to_bytes(_key_bytes(game))
+
+
+@dataclass(frozen=True)
+class Book:
+    board: Board
+    plies: int
+    entries: bytes = field(repr=False)  # sorted; each is a key and then a signed byte
+
+    @classmethod
+    def from_scores(cls, board: Board, plies: int, scores: Mapping[Stones, int]) -> Book:
+        game = rules(board)
+        rows = (_key(game, state) + score.to_bytes(signed=True) for state, score in scores.items())
+        return cls(board, plies, b"".join(sorted(rows)))
+
+    def __len__(self) -> int:
+        return len(self.entries) // (_key_bytes(rules(self.board)) + 1)
+
+    def score(self, state: Stones) -> int | None:
+        if (state[0] | state[1]).bit_count() > self.plies:
+            return None
+        key = _key(rules(self.board), state)
+        size = len(key) + 1
+
+        def key_at(index: int) -> bytes:
+            return self.entries[index * size : (index + 1) * size - 1]
+
+        index = bisect.bisect_left(range(len(self)), key, key=key_at)
+        return (self.entries[(index + 1) * size - 1] ^ 128) - 128 if key_at(index) == key else None
+
+    def save(self, path: Path) -> None:
+        sides = self.board.width, self.board.height, self.board.connect
+        content = _HEADER.pack(MAGIC, VERSION, *sides, self.plies, len(self)) + self.entries
+        with naming_file("write", path):
+            replace_file(path, content + zlib.crc32(content).to_bytes(_CHECKSUM_BYTES)).close()
+
+    @classmethod
+    def load(cls, path: Path) -> Book:
+        with naming_file("read", path), path.open("rb") as file:
+            header = file.read(_HEADER.size)
+            if not header.startswith(MAGIC) or len(header) < _HEADER.size:
+                raise InputError(f"{path} is not a book")
+            _, version, *sides, plies, count = _HEADER.unpack(header)
+            if version != VERSION:
+                raise InputError(
+                    f"the book {path} has version {version}, "
+                    f"and this release reads version {VERSION}"
+                )
+            try:
+                board = Board(*sides)
+            except InputError as error:
+                raise InputError(f"the book {path} is damaged: {error}") from None
+            size = min(count, MAX_POSITIONS) * (_key_bytes(rules(board)) + 1)
+            entries, checksum = file.read(size), file.read(_CHECKSUM_BYTES + 1)
+        if checksum != zlib.crc32(entries, zlib.crc32(header)).to_bytes(_CHECKSUM_BYTES):
+            raise InputError(f"the book {path} is damaged: the checksum is wrong")
+        return cls(board, plies, entries)
+
+
+@functools.cache
+def shipped_book(board: Board) -> Book | None:
+    return Book.load(SHIPPED) if board == Board() else None

@@ -1,0 +1,156 @@
+"""The text of a journal: lines of `CRC JSON`, as docs/formats.md describes them."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, fields
+from typing import IO, Any, NamedTuple
+
+from mpisearch.errors import InputError
+from mpisearch.games import grids
+from mpisearch.games.board import Board
+from mpisearch.games.connect import ConnectK, Stones, rules
+
+VERSION = 1
+FORMAT, GAME = "mpisearch-journal", "connect"
+MAX_LINE = 64 << 10
+
+
+class Bounds(NamedTuple):
+    lower: int
+    upper: int
+    nodes: int  # what they cost
+    root: bool  # a user asked for this position, so it is kept whatever it cost
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """How far a batch has got with its output file."""
+
+    options: str
+    records: int = 0
+    input_crc: int = 0
+    output_bytes: int = 0
+    output_crc: int = 0
+    wrong: int = 0
+    bad: int = 0
+
+
+@dataclass
+class Contents:
+    board: Board
+    bounds: dict[Stones, Bounds] = field(default_factory=dict)  # one for each mirror pair
+    checkpoint: Checkpoint | None = None
+    clashes: list[str] = field(default_factory=list)  # records that contradict earlier ones
+    lines: int = 0
+    whole_bytes: int = 0  # up to a torn last record
+
+    def add(self, state: Stones, bounds: Bounds) -> Bounds | None:
+        """Returns what is now known of the position, if that is more than before."""
+        state = rules(self.board).canonical(state)
+        if old := self.bounds.get(state):
+            bounds = Bounds(
+                max(old.lower, bounds.lower),
+                min(old.upper, bounds.upper),
+                max(old.nodes, bounds.nodes),
+                old.root or bounds.root,
+            )
+            if bounds._replace(nodes=old.nodes) == old:
+                return None
+        self.bounds[state] = bounds
+        return bounds
+
+
+def _line(record: dict[str, Any]) -> bytes:
+    text = json.dumps(record, separators=(",", ":")).encode()
+    return b"%08x %s\n" % (zlib.crc32(text), text)
+
+
+def header_line(board: Board) -> bytes:
+    return _line({"format": FORMAT, "version": VERSION, "game": GAME, **asdict(board)})
+
+
+def bounds_line(game: ConnectK, state: Stones, bounds: Bounds) -> bytes:
+    record = {"position": grids.write_fen(game, state), **bounds._asdict()}
+    if not bounds.root:
+        del record["root"]
+    return _line(record)
+
+
+def checkpoint_line(checkpoint: Checkpoint) -> bytes:
+    return _line({"batch": asdict(checkpoint)})
+
+
+def _checked(line: bytes) -> dict[str, Any] | None:
+    checksum, _, text = line.rstrip(b"\r\n").partition(b" ")
+    if line.endswith(b"\n") and checksum == b"%08x" % zlib.crc32(text):
+        try:
+            record = json.loads(text)
+        except (ValueError, RecursionError):
+            return None
+        return record if isinstance(record, dict) else None
+    return None
+
+
+def _lines(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: file.readline(MAX_LINE), b"")
+
+
+def read_journal(file: IO[bytes], name: object) -> Contents:
+    lines = _lines(file)
+    first = next(lines, b"")
+    contents = Contents(_read_header(first, name), lines=1, whole_bytes=len(first))
+    for line in lines:
+        place = f"the journal {name} is damaged at line {contents.lines + 1}"
+        if (record := _checked(line)) is None:
+            if next(lines, None):  # only the last record can be a write that was cut short
+                raise InputError(f"{place}: the checksum is wrong")
+            break
+        try:
+            _read_record(contents, record)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        contents.lines += 1
+        contents.whole_bytes += len(line)
+    return contents
+
+
+def _read_header(line: bytes, name: object) -> Board:
+    header = _checked(line)
+    if header is None and FORMAT.encode() in line[:50]:
+        raise InputError(f"the journal {name} is damaged at line 1")
+    if header is None or header.get("format") != FORMAT:
+        raise InputError(f"{name} is not a journal")
+    if header.get("version") != VERSION:
+        raise InputError(
+            f"the journal {name} has version {header.get('version')!r:.20}, "
+            f"and this release reads version {VERSION}"
+        )
+    if header.get("game") != GAME:
+        raise InputError(f"the journal {name} is for another game, {header.get('game')!r:.40}")
+    try:
+        return Board(*(header.get(side.name, 0) for side in fields(Board)))
+    except InputError as error:
+        raise InputError(f"the journal {name} is damaged at line 1: {error}") from None
+
+
+def _read_record(contents: Contents, record: dict[str, Any]) -> None:
+    if isinstance(batch := record.get("batch"), dict):
+        kinds = {name: type(value) for name, value in asdict(Checkpoint("")).items()}
+        counts = [value for value in batch.values() if type(value) is int]
+        if {name: type(value) for name, value in batch.items()} != kinds or min(counts) < 0:
+            raise InputError("the batch's record has the wrong fields")
+        contents.checkpoint = Checkpoint(**batch)
+        return
+    fen, numbers = record.get("position"), [record.get(name) for name in Bounds._fields[:3]]
+    if not isinstance(fen, str) or any(type(number) is not int for number in numbers):
+        raise InputError("the record has the wrong fields")
+    game = rules(contents.board)
+    state = grids.stones_from(game, grids.read_fen(fen))
+    bounds = Bounds._make([*numbers, record.get("root") is True])
+    known = contents.add(state, bounds) or bounds
+    least, most = game.possible_scores(state)
+    if max(known.lower, least) > min(known.upper, most):
+        contents.clashes.append(f"line {contents.lines + 1} leaves no possible score for {fen}")
