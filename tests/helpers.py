@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 from mpisearch.cluster.launch import launch_command, launch_environment
-from mpisearch.kernel.engines import ExactEngine
+from mpisearch.games.connect import rules
+from mpisearch.kernel.engines import ExactEngine, GridEngine
 from mpisearch.kernel.pages import private_memory
 
 TIMEOUT = 90
@@ -80,6 +81,43 @@ def new_searcher(board, table_bytes=1 << 16, other_tables=0, interrupted=lambda:
     engine = ExactEngine(board)
     table = private_memory(max(table_bytes, engine.smallest_table_bytes))
     return engine.make_searcher(table, other_tables, interrupted)
+
+
+def new_grid_searcher(board, table_bytes=1 << 10):
+    return GridEngine(board).make_searcher(private_memory(max(table_bytes, 1 << 10)), 0, bool)
+
+
+def drive(policy, board, chooser, workers, budget, each_round=bool, make=new_searcher):
+    """Run a policy with late, reordered, lost and repeated replies.
+
+    Returns how many jobs were handed out, and how many of them became obsolete.
+    """
+    searchers = [make(board, table_bytes=1) for _ in range(chooser.randint(1, 3))]
+    running, answered, jobs, obsolete = [], [], 0, 0
+    while not policy.finished:
+        while len(running) < workers:
+            host = chooser.randrange(len(searchers))
+            job = policy.next_job(host, chooser.randint(1, budget))
+            if job is None:
+                break
+            running.append((job, searchers[host]))
+            jobs += 1
+        each_round()
+        if policy.finished:
+            break
+        job, searcher = running.pop(chooser.randrange(len(running)))
+        lost = chooser.random() < 0.1
+        answered.append((job.id, None if lost else job.task.run(searcher), 1))
+        policy.accept(*answered[-1])
+        if chooser.random() < 0.2:
+            policy.accept(*chooser.choice(answered))
+        obsolete += len(policy.take_obsolete())
+        searcher.learn(policy.take_proven(), [])
+    return jobs, obsolete
+
+
+def stones(board, moves):
+    return rules(board).replay(list(map(str, moves)))
 
 
 def holds(bound, target, score):

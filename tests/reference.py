@@ -1,6 +1,7 @@
 """Plain minimax on lists of stones. It shares no code and no pruning with mpisearch."""
 
 import functools
+import itertools
 import random
 
 
@@ -47,8 +48,7 @@ class Reference:
         return max(self.move_scores(columns).values(), default=0)
 
     def best_move(self, columns):
-        scores = self.move_scores(columns)
-        return min(scores, key=lambda m: (-scores[m], abs(m - (self.width + 1) / 2), m))
+        return self.first_best(self.move_scores(columns))
 
     def random_moves(self, seed, empty_cells):
         """An unfinished game with about so many cells left, or None if none turned up.
@@ -72,3 +72,41 @@ class Reference:
     def _is_safe(self, columns, move):
         after = self.play(columns, move)
         return not any(self.wins(after, reply) for reply in self.legal(after))
+
+    def squares(self, columns):
+        """The heuristic, for the side to move."""
+        mover, total = 1 + sum(map(len, columns)) % 2, 0
+        for window in self._windows:
+            held = [columns[x][y] for x, y in window if y < len(columns[x])]
+            if len(set(held)) == 1:
+                total += len(held) ** 2 * (1 if held[0] == mover else -1)
+        return total
+
+    @functools.cached_property
+    def _windows(self):
+        cells = set(itertools.product(range(self.width), range(self.height)))
+        lines = (
+            [(x + dx * i, y + dy * i) for i in range(self.connect)]
+            for x, y in cells
+            for dx, dy in ((1, 0), (0, 1), (1, 1), (1, -1))
+        )
+        return [line for line in lines if cells.issuperset(line)]
+
+    def move_values(self, columns, depth):
+        """Each move's value by minimax to `depth` plies, with `squares` at the horizon."""
+        left = self.width * self.height - sum(map(len, columns)) - 1
+        values = {}
+        for move in self.legal(columns):
+            after = self.play(columns, move)
+            if self.wins(columns, move):
+                values[move] = 1_000_000 + left
+            elif not left:
+                values[move] = 0
+            elif depth == 1:
+                values[move] = -self.squares(after)
+            else:
+                values[move] = -max(self.move_values(after, depth - 1).values())
+        return values
+
+    def first_best(self, scores):
+        return min(scores, key=lambda m: (-scores[m], abs(m - (self.width + 1) / 2), m))

@@ -12,14 +12,15 @@ from mpisearch.experiments.trial import Trial
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats.measurements import append, read_measurements, start_file
 from mpisearch.formats.trace import TracedJob, read_trace, write_trace
+from mpisearch.runs.settings import Settings
 
 COSTS = Costs(node=150e-9, master=100e-6, latency=50e-6)
 RESULTS_VERSION_1 = """\
 format_version,workload,scaling,variant,simulated,ranks,workers,tables,oversubscribed,score,\
-seconds,nodes,jobs,busy_seconds,master_seconds
-1,"7x6 connect-4, empty",strong,,False,1,1,1,False,1,4.0,1000,5,4.0,0.0
-1,"7x6 connect-4, empty",strong,,False,1,1,1,False,1,3.0,1000,5,3.0,0.0
-1,"7x6 connect-4, empty",strong,,False,2,2,1,True,1,2.0,1100,50,3.0,0.2
+seconds,nodes,jobs,busy_seconds,busiest_seconds,master_seconds
+1,"7x6 connect-4, empty",strong,,False,1,1,1,False,1,4.0,1000,5,4.0,4.0,0.0
+1,"7x6 connect-4, empty",strong,,False,1,1,1,False,1,3.0,1000,5,3.0,3.0,0.0
+1,"7x6 connect-4, empty",strong,,False,2,2,1,True,1,2.0,1100,50,3.0,2.0,0.2
 """
 TRACE_VERSION_1 = """{"otherData": {"mpisearch_trace_version": 1}, "traceEvents": [
 {"ph": "M", "name": "thread_name", "pid": 0, "tid": 1, "args": {"name": "rank 1 on a"}},
@@ -43,7 +44,7 @@ def test_speedup_is_against_the_best_sequential_run(results):
     ((one, two),) = summarize(read_measurements(results)).values()
     assert (one.seconds, one.lowest_speedup, one.highest_speedup) == (3.5, 0.75, 1)
     assert (two.speedup, two.efficiency, two.busy, two.master_load) == (1.5, 0.75, 0.75, 0.1)
-    assert (two.extra_nodes, two.oversubscribed) == (pytest.approx(0.1), True)
+    assert (two.extra_nodes, two.oversubscribed, two.balance) == (pytest.approx(0.1), True, 0.75)
 
 
 def test_weak_scaling_counts_the_extra_work(results):
@@ -103,7 +104,7 @@ def test_one_worker_wastes_no_job(tmp_path):
 
 
 def test_the_simulation_repeats_exactly_and_charges_its_costs():
-    trial = Trial(Workload(Board(), "443"), memory=8 << 20)
+    trial = Trial(Workload(Board(), "443"), Settings(memory=8 << 20))
     one, eight = (trial.simulate(workers, None, COSTS) for workers in (1, 8))
     assert eight == trial.simulate(8, None, COSTS)
     assert (one.score, eight.score, eight.simulated) == (2, 2, True)
@@ -114,14 +115,16 @@ def test_the_simulation_repeats_exactly_and_charges_its_costs():
 
 
 def test_a_thousand_simulated_workers():
-    trial = Trial(Workload(Board(6, 4)), memory=1 << 20)
+    trial = Trial(Workload(Board(6, 4)), Settings(memory=1 << 20))
     result = trial.simulate(1024, 64, COSTS)
     assert (result.score, result.workers, result.tables) == (-1, 1024, 16)
 
 
 def test_sharing_between_hosts_saves_nodes():
     def nodes(share_bounds):
-        trial = Trial(Workload(Board(), "5236"), memory=8 << 20, share_bounds=share_bounds)
+        trial = Trial(
+            Workload(Board(), "5236"), Settings(memory=8 << 20, share_bounds=share_bounds)
+        )
         return trial.simulate(4, 1, COSTS).nodes
 
     assert nodes(share_bounds=True) < 0.95 * nodes(share_bounds=False)

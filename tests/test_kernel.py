@@ -3,7 +3,7 @@
 import functools
 
 import pytest
-from helpers import holds, new_searcher
+from helpers import holds, new_searcher, stones
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import Reference
@@ -34,7 +34,7 @@ def test_every_bound_is_true(sides, seed, empty_cells, data):
     reference, searcher = reference_for(*sides), searcher_for(sides)
     moves = reference.random_moves(seed, empty_cells)
     assume(moves is not None)
-    state = searcher.game.replay(list(map(str, moves)))
+    state = stones(Board(*sides), moves)
     score = reference.score(reference.replay(moves))
     for target in data.draw(st.permutations(range(-6, 8))):
         assert holds(searcher.test(state, target, UNBOUNDED), target, score)
@@ -44,7 +44,7 @@ def test_a_whole_small_game_through_the_main_table():
     """With 18 or more empty cells the shared table and mirror keys come into play."""
     reference, searcher = reference_for(3, 7, 3), new_searcher(Board(3, 7, 3), table_bytes=1)
     for moves in [], [1], [3], [2], [1, 1], [3, 3], [1, 2], [3, 2], [1, 3], [3, 1]:
-        state = searcher.game.replay(list(map(str, moves)))
+        state = stones(Board(3, 7, 3), moves)
         score = reference.score(reference.replay(moves))
         for target in range(-8, 9):
             assert holds(searcher.test(state, target, UNBOUNDED), target, score)
@@ -52,7 +52,7 @@ def test_a_whole_small_game_through_the_main_table():
 
 def test_stopped_searches_leave_the_table_true():
     searcher = new_searcher(Board())
-    state = searcher.game.parse("35333571")  # a loss, by Fhourstones
+    state = stones(Board(), "35333571")  # a loss, by Fhourstones
     for budget in 1, 2, 10, 1000, 20_000:
         before = searcher.nodes
         assert searcher.test(state, 0, budget) is None
@@ -78,7 +78,7 @@ def test_an_error_in_the_poll_is_raised():
 )
 def test_discoveries_spare_another_table_the_work(board, moves):
     first, second = (new_searcher(board, 1 << 22, other_tables=1) for _ in range(2))
-    state = first.game.parse(moves)
+    state = stones(board, moves)
     bound = first.test(state, -5, UNBOUNDED)
     second.learn([], [first.take_discoveries()])
     assert (second.test(state, -5, UNBOUNDED) >= -5) == (bound >= -5)
@@ -87,5 +87,5 @@ def test_discoveries_spare_another_table_the_work(board, moves):
 
 def test_a_learnt_bound_cuts_at_once():
     searcher = new_searcher(Board())
-    searcher.learn([Proven(searcher.game.parse("4"), -UNBOUNDED, -1)], [])
+    searcher.learn([Proven(stones(Board(), "4"), -UNBOUNDED, -1)], [])
     assert (searcher.test((0, 0), 1, 10), searcher.nodes) == (1, 1)

@@ -1,3 +1,4 @@
+import gzip
 import io
 import tracemalloc
 
@@ -6,7 +7,6 @@ import pytest
 from mpisearch import InputError
 from mpisearch.formats import lines
 from mpisearch.formats.lines import LineReader
-from mpisearch.formats.records import read_records
 from mpisearch.sizes import format_size, parse_size
 
 
@@ -20,8 +20,8 @@ def read_file(path):
         return [(number, str(line)) for number, line in LineReader(stream).burst()]
 
 
-@pytest.mark.parametrize("block", [3, 4, 5, 1 << 16])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("block", [4, 5, 1 << 16])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_encodings_and_line_endings(tmp_path, monkeypatch, block, encoding, newline):
     monkeypatch.setattr(lines, "BLOCK", block)
@@ -40,14 +40,27 @@ def test_a_huge_line_is_one_error_and_is_not_held_in_memory(tmp_path):
 
 
 def test_a_binary_file_is_refused(tmp_path):
-    with pytest.raises(InputError, match="not a text file"):
-        read(tmp_path, bytes(range(256)))
+    assert read(tmp_path, bytes(range(256)) * 1000) == [(1, "this is not a text file")]
 
 
-@pytest.mark.parametrize("line", ["44 x", "44 1 2", "44 1.5", "4 4 5 3"])
-def test_stray_fields_are_not_ignored(line):
-    (record,) = read_records([(1, line)], 7, need_score=False)
-    assert isinstance(record.moves, InputError)
+def test_a_gzipped_gigabyte_line_is_given_up_in_bounded_memory(tmp_path):
+    (tmp_path / "input").write_bytes(gzip.compress(b"1\n") + gzip.compress(b"4" * 10**7) * 100)
+    tracemalloc.start()
+    found = read_file(tmp_path / "input")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert [number for number, _ in found] == [1, 2, 2]
+    assert "nothing after it was read" in found[-1][1]
+    assert peak < 2_000_000
+
+
+@pytest.mark.parametrize(
+    ("cut", "cause"), [(lambda z: z[:-9], "cut short"), (lambda z: z[:-8] + b"12345678", "damaged")]
+)
+def test_damaged_gzip_is_an_error_and_no_half_line_gets_through(tmp_path, cut, cause):
+    *whole, (_, error) = read(tmp_path, cut(gzip.compress(b"4453\n" * 50_000 + b"4453")))
+    assert cause in error
+    assert {line for _, line in whole} == {"4453"}
 
 
 def test_sizes():

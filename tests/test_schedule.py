@@ -4,51 +4,27 @@ import functools
 import itertools
 import random
 
-from helpers import new_searcher
+from helpers import drive, stones
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import Reference
 
 from mpisearch import Board, InputError
+from mpisearch.games.connect import rules
 from mpisearch.schedule import batch
 from mpisearch.schedule.batch import Batch, Request
 from mpisearch.schedule.budget import Budget
 from mpisearch.schedule.jobs import UNBOUNDED
+from mpisearch.schedule.methods import NullWindows
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.study import Study
 
 reference_for = functools.cache(Reference)
 
 
-def drive(policy, board, chooser, workers, budget, each_round=lambda: None):
-    """Returns how many jobs were handed out, and how many of them became obsolete."""
-    searchers = [new_searcher(board, table_bytes=1) for _ in range(chooser.randint(1, 3))]
-    running, answered, jobs, obsolete = [], [], 0, 0
-    while not policy.finished:
-        while len(running) < workers:
-            host = chooser.randrange(len(searchers))
-            job = policy.next_job(host, chooser.randint(1, budget))
-            if job is None:
-                break
-            running.append((job, searchers[host]))
-            jobs += 1
-        each_round()
-        if policy.finished:
-            break
-        job, searcher = running.pop(chooser.randrange(len(running)))
-        lost = chooser.random() < 0.1
-        answered.append((job.id, None if lost else job.task.run(searcher), 1))
-        policy.accept(*answered[-1])
-        if chooser.random() < 0.2:
-            policy.accept(*chooser.choice(answered))
-        obsolete += len(policy.take_obsolete())
-        searcher.learn(policy.take_proven(), [])
-    return jobs, obsolete
-
-
 def study_of(board, moves, policy, **options):
-    game = new_searcher(board).game
-    study = Study(game, game.replay(list(map(str, moves))), **options)
+    method = NullWindows(rules(board), 1 if options["weak"] else UNBOUNDED, fine_scores=False)
+    study = Study(method, stones(board, moves), **options)
     study.start(policy)
     return study
 
@@ -129,8 +105,8 @@ def test_a_batch_keeps_its_order_and_reads_only_a_little_ahead(monkeypatch):
     lines.insert(7, "9")
     read, outcomes = itertools.count(), []
     items = (line for line, _ in zip(lines, read, strict=False))
-    request = Request(weak=False, analyze=True, zero_based=False, clock=float)
-    policy = Batch(new_searcher(board).game, items, request, Speculative())
+    request = Request(board, weak=False, analyze=True, zero_based=False, clock=float)
+    policy = Batch(items, request, Speculative())
 
     def collect():
         outcomes.extend(policy.take_outcomes())

@@ -52,6 +52,10 @@ class Hexapawn(Game):
         promoted = "O" in state[0][: self.width] or "X" in state[0][-self.width :]
         return -1 if promoted or not self.moves(state) else None
 
+    def mirror(self, state: Pawns) -> Pawns:
+        starts = range(0, len(state[0]), self.width)
+        return "".join(state[0][start : start + self.width][::-1] for start in starts), state[1]
+
     def show(self, state: Pawns) -> str:
         rows = [
             f"{row + 1:>3} {' '.join(state[0][row * self.width : (row + 1) * self.width])}"

@@ -44,8 +44,8 @@ class Bout:
             self.moves.append(move)
             on_move(remark)
         if (winner := self.position.winner) is not None:
-            turns = list(zip(self.positions, self.moves, strict=False))[self._opening_plies :]
-            players[2 - winner].lost([turn for turn in turns if turn[0].to_move != winner])
+            turns = [position for position in self.positions[:-1] if position.to_move != winner]
+            players[2 - winner].lost(turns, self.position)
 
 
 def random_opening(start: AnyPosition, plies: int, chooser: random.Random) -> list[Move]:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from mpisearch.formats.words import describe_choice
+from mpisearch.games.connect import rules
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition
+from mpisearch.games.hexapawn import Hexapawn
+from mpisearch.games.position import Position, position_of, stones_of
 from mpisearch.solver import Solver
 
 LEVEL_DEPTHS = {1: 1, 2: 2, 3: 4, 4: 8, 5: None}  # the top level has the book, and proves
@@ -19,8 +23,8 @@ class Player(Protocol):
     def choose(self, position: AnyPosition) -> tuple[Move, str]:
         """A move, and a remark on it."""
 
-    def lost(self, turns: Sequence[tuple[AnyPosition, Move]]) -> None:
-        """Told after a loss, with the moves that this player chose."""
+    def lost(self, turns: Sequence[AnyPosition], end: AnyPosition) -> None:
+        """Told after a loss, with the positions in which this player was to move."""
         return
 
 
@@ -65,22 +69,37 @@ class RandomPlayer(Player):
 class Learner(Player):
     """Gardner's matchbox machine: a box for each position, with a bead for each legal move.
 
-    It starts with the whole tree, so only the beads that were taken out need storing.
+    It starts with the whole tree, so it need only store where it has lost. A bead is gone once a
+    reply to it is known to lead there. As in Gardner's, mirror images share a box.
     """
 
     chooser: random.Random
-    pruned: set[tuple[AnyPosition, Move]] = field(default_factory=set)
+    lost_positions: set[AnyPosition] = field(default_factory=set)
 
     def _beads(self, position: AnyPosition) -> list[Move]:
-        return [move for move in position.legal_moves() if (position, move) not in self.pruned]
+        def has_lost(after: AnyPosition) -> bool:
+            return not self.lost_positions.isdisjoint(
+                [after, *map(after.play, after.legal_moves())]
+            )
+
+        return [move for move in position.legal_moves() if not has_lost(position.play(move))]
 
     def choose(self, position: AnyPosition) -> tuple[Move, str]:
         beads = self._beads(position)
         return self.chooser.choice(beads or position.legal_moves()), "" if beads else "no hope left"
 
-    def lost(self, turns: Sequence[tuple[AnyPosition, Move]]) -> None:
-        """Take out the last bead. If that empties its box, the move before it lost too."""
-        for position, move in reversed(turns):
-            self.pruned.add((position, move))
+    def lost(self, turns: Sequence[AnyPosition], end: AnyPosition) -> None:
+        """That takes out the last bead. If its box is then empty, the move before it lost too."""
+        self.lost_positions |= {end, _mirror(end)}
+        for position in reversed(turns):
             if self._beads(position):
                 return
+            self.lost_positions |= {position, _mirror(position)}
+
+
+def _mirror(position: AnyPosition) -> AnyPosition:
+    if isinstance(position, Position):
+        return position_of(position.board, rules(position.board).mirror(stones_of(position)))
+    if isinstance(position.game, Hexapawn):
+        return dataclasses.replace(position, state=position.game.mirror(position.state))
+    return position

@@ -80,12 +80,17 @@ def test_two_hosts_over_tcp(hosts, tmp_path):
         flags = f"{agents} --hostfile {hostfile}"
     job = f"{launcher} {flags} -n 4 {sys.executable} -m mpisearch solve 443 --json"
 
-    with started([shell, ADDRESSES[0], job], env={"UCX_TLS": "tcp,self"}) as process:
+    tcp = {"UCX_TLS": "tcp,self"}
+    with started([shell, ADDRESSES[0], job], env=tcp) as process:
         stdout, stderr = process.communicate("", timeout=TIMEOUT)
     assert process.returncode == 0, stderr
     result = json.loads(stdout)
     assert result["score"] == 2
     assert [worker["host"] for worker in result["workers"]] == [hosts[0]] * 2 + [hosts[1]] * 2
     assert all(worker["nodes"] for worker in result["workers"])
+    for transport in "shared-queue", "mailboxes":
+        with started([shell, ADDRESSES[0], f"{job} --transport {transport}"], env=tcp) as process:
+            assert "the ranks span 2 hosts" in process.communicate("", timeout=TIMEOUT)[1]
+        assert process.returncode == 2
     received = json.loads(ip("-n", hosts[1], "-json", "-s", "link", "show", "eth0").stdout)
     assert received[0]["stats64"]["rx"]["packets"] > sum(w["jobs"] for w in result["workers"][2:])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from helpers import (
+    ROOT,
     TIMEOUT,
     command,
     descendants,
@@ -188,3 +189,10 @@ def test_an_unusable_cache_folder_is_no_obstacle(tmp_path):
     env = {"MPISEARCH_CACHE": os.devnull, "TMPDIR": str(tmp_path)}
     assert run_json("solve", "--board", "2x2", "--connect", 2, env=env)["score"] == 1
     assert list(tmp_path.glob("mpisearch-*/*/2x2-connect-2/ready"))
+
+
+def test_a_users_game_and_a_human_under_mpiexec():
+    nim = "--game", "examples.nim:Nim"
+    assert run_json("solve", *nim, ranks=3, cwd=ROOT)["best_move"] == "a2"
+    played = run("play", *nim, "--time", 30, stdin="c5\nquit\n", ranks=2, cwd=ROOT)
+    assert (played.returncode, played.stdout.splitlines()[-1]) == (0, "Stopped. Moves: c5,b1")

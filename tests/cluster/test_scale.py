@@ -51,3 +51,12 @@ def test_a_trace_holds_every_job(tmp_path):
         own = [job for job in jobs if job.rank == worker["rank"]]
         assert (len(own), sum(job.nodes for job in own)) == (worker["jobs"], worker["nodes"])
     assert {job.needed for job in jobs} == {True, False}
+
+
+def test_lists_of_algorithms_and_transports(tmp_path):
+    lists = "--algorithm", "alphabeta,split", "--transport", "messages,mailboxes"
+    words = "scale", "--board", "4x3", *lists, "--repeats", 1, "--output", tmp_path / "runs.csv"
+    found = {
+        s["name"].partition("empty, ")[2]: len(s["points"]) for s in run_json(*words)["series"]
+    }
+    assert found == {"alphabeta": 1, "split": 2, "split, mailboxes": 2}

@@ -1,0 +1,92 @@
+"""Ranks that are killed or stalled."""
+
+import contextlib
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import TIMEOUT, command, descendants, eventually, is_running, run, run_json, started
+
+from mpisearch.cluster.launch import find_launcher
+from mpisearch.cluster.world import RANK_VARIABLES
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+def pid_of_rank(process, rank):
+    marks = {f"{name}={rank}".encode() for name in RANK_VARIABLES}
+    for pid in descendants(process.pid):
+        if marks & set(Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")):
+            return pid
+    raise AssertionError(f"rank {rank} is not running")
+
+
+def wait_for_lines(path, count):
+    assert eventually(lambda: path.exists() and path.read_bytes().count(b"\n") >= count, 60)
+
+
+def test_a_solve_survives_the_kill_of_each_of_its_parts(tmp_path):
+    journal, lines = tmp_path / "journal", 0
+    words = "solve", "--journal", journal
+    for victim in 0, 1, "launcher":
+        with started(command(*words, ranks=3)) as process:
+            wait_for_lines(journal, lines := lines + random.Random(victim).randint(15, 40))
+            family = descendants(process.pid)
+            os.kill(process.pid if victim == "launcher" else pid_of_rank(process, victim), 9)
+            assert eventually(lambda family=family: not any(map(is_running, family)), 30)
+    result = run_json(*words, ranks=2)
+    assert (result["score"], result["best_move"]) == (1, 4)
+    assert run("verify", journal, "--sample", 20, ranks=2).returncode == 0
+
+
+def test_sigterm_says_how_to_resume_and_the_batch_has_each_line_once(tmp_path):
+    source, output = tmp_path / "in.txt", tmp_path / "out.txt"
+    moves = ["112233"] * 3000 + ["1", "1212121", "44"]
+    source.write_text("\n".join(moves))
+    words = "batch", source, "--weak", "--output", output, "--journal", tmp_path / "journal"
+    with started(command(*words, "--ranks", 2)) as process:
+        wait_for_lines(output, 3000)
+        process.terminate()
+        assert "to resume" in process.communicate(timeout=TIMEOUT)[1]
+    assert run(*words, ranks=2).returncode == 0
+    assert [line.split()[0] for line in output.read_text().splitlines()] == moves
+
+
+@contextlib.contextmanager
+def searching(tmp_path, *flags, launcher_flags=()):
+    words = command("solve", "4", "--json", "--journal", tmp_path / "journal", *flags, ranks=3)
+    with started([words[0], *launcher_flags, *words[1:]]) as process:
+        wait_for_lines(tmp_path / "journal", 6)
+        yield process
+        family = descendants(process.pid)
+        stdout, _ = process.communicate(timeout=TIMEOUT)
+        answer = next(line for line in stdout.splitlines() if line.startswith("{"))
+        assert (json.loads(answer)["score"], process.returncode) == (-1, 0)
+        assert eventually(lambda: not any(map(is_running, family)))
+
+
+def test_a_stalled_worker_does_not_stall_the_answer(tmp_path):
+    with searching(tmp_path) as process:
+        os.kill(pid_of_rank(process, 2), signal.SIGSTOP)
+
+
+def test_a_late_reply_does_no_harm(tmp_path):
+    with searching(tmp_path, "--transport", "mailboxes") as process:
+        os.kill(worker := pid_of_rank(process, 1), signal.SIGSTOP)
+        while "silent" not in (line := process.stderr.readline()) and line:
+            pass
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(worker, signal.SIGCONT)
+
+
+def test_with_ulfm_the_search_outlives_a_worker(tmp_path):
+    version = subprocess.run([find_launcher(), "--version"], capture_output=True, timeout=30).stdout
+    if b"(Open MPI) 5" not in version:
+        pytest.skip("--with-ft ulfm needs Open MPI 5")
+    with searching(tmp_path, launcher_flags=["--with-ft", "ulfm"]) as process:
+        os.kill(pid_of_rank(process, 2), signal.SIGKILL)

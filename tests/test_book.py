@@ -1,0 +1,95 @@
+import dataclasses
+import zlib
+from collections import Counter
+
+import pytest
+from helpers import run, run_json, stones
+from reference import Reference
+
+from mpisearch import Board, InputError, Position, Solver
+from mpisearch.games.connect import rules
+from mpisearch.store.book import SHIPPED, Book, layers
+
+# 2x2 connect-2 to one ply: the empty board, and one stone.
+_BODY = b"MPSBOOK\0" + bytes([0, 1, 2, 2, 2, 1, 0, 0, 0, 2, 0b001001, 1, 0b001010, 0xFF])
+VERSION_1 = _BODY + zlib.crc32(_BODY).to_bytes(4)
+
+
+def test_the_shipped_book_has_the_published_counts():
+    """Wins, draws and losses of the first player, from Markus Boeck's strong solution."""
+    book, counts = Book.load(SHIPPED), []
+    for ply, layer in enumerate(layers(rules(Board()), 4, mirrors=True)):
+        outcomes = Counter(max(-1, min(book.score(s), 1)) * (-1) ** ply for s in layer)
+        counts.append((outcomes[1], outcomes[0], outcomes[-1]))
+    assert counts == [(1, 0, 0), (1, 2, 4), (27, 12, 10), (35, 58, 145), (690, 200, 230)]
+    assert run("book", "verify", "--sample", 0).returncode == 0
+
+
+def test_version_1_is_read_and_written(tmp_path):
+    (tmp_path / "old").write_bytes(VERSION_1)
+    assert run("book", "export", tmp_path / "old").stdout == "- 1\n1 -1\n2 -1\n"
+    run(
+        "book",
+        "build",
+        "--board",
+        "2x2",
+        "--connect",
+        2,
+        "--plies",
+        1,
+        "--output",
+        tmp_path / "new",
+    )
+    assert (tmp_path / "new").read_bytes() == VERSION_1
+
+
+def test_build_resume_export_and_verify(tmp_path):
+    path, game = tmp_path / "small.book", ("--board", "4x3", "--connect", 3)
+    words = "book", "build", *game, "--plies", 6, "--output", path, "--journal", tmp_path / "j"
+    assert run_json(*words)["score"] == 2
+    built, journal = path.read_bytes(), (tmp_path / "j").read_bytes()
+    assert run_json(*words)["score"] == 2
+    assert (path.read_bytes(), (tmp_path / "j").read_bytes()) == (built, journal)
+
+    exported, reference = run("book", "export", path).stdout, Reference(4, 3, 3)
+    assert exported.startswith("- 2\n")
+    assert run("batch", "-", "--check", *game, stdin=exported).returncode == 0
+    book = Book.load(path)
+    for moves in [1, 2, 2], [4, 3, 3], [2, 2, 2, 1]:
+        assert book.score(stones(book.board, moves)) == reference.score(reference.replay(moves))
+
+    assert run("book", "verify", path, "--sample", 10_000).returncode == 0
+    for entry in 0, len(book) // 2, len(book) - 1:
+        entries = bytearray(book.entries)
+        entries[3 * entry + 2] ^= 1
+        dataclasses.replace(book, entries=bytes(entries)).save(path)
+        assert run("book", "verify", path, "--sample", 10_000).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "not a book"),
+        (VERSION_1[:-1], "damaged"),
+        (VERSION_1 + b"\0", "damaged"),
+        (VERSION_1.replace(b"\xff", b"\xfe", 1), "damaged"),
+        (VERSION_1[:9] + b"\2" + VERSION_1[10:], "has version 2"),
+    ],
+    ids=range(5),
+)
+def test_bad_books(tmp_path, content, cause):
+    (tmp_path / "book").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        Book.load(tmp_path / "book")
+
+
+def test_only_timed_play_uses_a_book_unasked(solver):
+    position = Position.from_moves("443")
+    searched, timed = solver.solve(position), solver.best(position, time=1)
+    assert (timed.from_book, timed.best_move, timed.nodes) == (True, searched.best_move, 0)
+    assert searched.nodes > 0 < solver.best(position, depth=2).nodes
+    with Solver(book=SHIPPED) as informed:
+        looked_up = informed.solve(position)
+        assert (looked_up.score, looked_up.best_move, looked_up.nodes) == (2, timed.best_move, 0)
+        with pytest.raises(InputError, match="is for 7x6 connect-4, not 6x5"):
+            informed.solve(Position(Board(6, 5)))

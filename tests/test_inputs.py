@@ -1,0 +1,208 @@
+"""Files and grids as people have them."""
+
+import csv
+import gzip
+import io
+import json
+
+import numpy as np
+import pytest
+from helpers import run, run_json
+
+from mpisearch import Board, InputError, Position
+from mpisearch.formats.source import Source
+
+FIRST, SECOND = Position.from_moves("4453"), Position.from_moves("112")
+FENS = FIRST.fen(), SECOND.fen()
+
+
+def uci(position, outcome):
+    columns = zip(*reversed(position.grid()), strict=True)
+    return ",".join([*("bxo"[cell] for column in columns for cell in column), outcome])
+
+
+def kaggle(position, score):
+    return json.dumps({"board": np.ravel(position.grid()).tolist(), "score": score})
+
+
+CLEAN = {
+    "moves": "4453 -1\n112 1\n",
+    "csv": "id,moves,score\n1,4453,-1\n2,112,1\n",
+    "tsv": "moves\tscore\n4453\t-1\n112\t1\n",
+    "fen": f"{FENS[0]} -1\n{FENS[1]} 1\n",
+    "uci": f"{uci(FIRST, 'loss')}\n{uci(SECOND, 'loss')}\n",
+    "kaggle": f"{kaggle(FIRST, -1)}\n{kaggle(SECOND, 1)}\n",
+}
+HABITS = {
+    "clean": str.encode,
+    "crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    "capitals": lambda text: text.upper().encode(),
+    "spaces": lambda text: text.replace(",", " , ").replace("\n", " \n  ").encode(),
+    "gaps": lambda text: ("\n# a, b\n" + text.replace("\n", "\n\n,,\n# 4/5 é\n")).encode("cp1252"),
+    "no newline": lambda text: text.rstrip().encode(),
+}  # fmt: skip
+
+
+def read(tmp_path, content, **options):
+    (tmp_path / "input").write_bytes(content if isinstance(content, bytes) else content.encode())
+    with io.FileIO(tmp_path / "input") as stream:
+        return list(Source(stream, Board(), **{"need_score": False} | options))
+
+
+def position_in(record):
+    if isinstance(record.item, InputError):
+        raise record.item
+    return Position.from_moves(record.item) if isinstance(record.item, str) else record.item
+
+
+def assert_same_as_clean(records):
+    assert [(position_in(r), r.expected) for r in records] == [(FIRST, (-1,)), (SECOND, (1,))]
+
+
+@pytest.mark.parametrize("habit", HABITS)
+@pytest.mark.parametrize("name", CLEAN)
+def test_every_format_with_every_habit(tmp_path, name, habit):
+    content = HABITS[habit](CLEAN[name])
+    for chosen in None, name:
+        assert_same_as_clean(read(tmp_path, content, need_score=True, format=chosen))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Results, May 2024\nsep=;\n"Id";"Moves";"Score";\n"1";"4453";"-1,0";\n;;;\n2;"\'112";1;\n',
+        'Moves\n\nnote,moves,score\n"two\nlines",="4453",-1\n5" disk,"1, 1, 2",1\n',
+        "#,moves,score\n1,ddec,-1\n#,moves,score\n2,aab,1\n",
+        f"fen,score\n{FENS[0]},-1\n{FENS[1]},1\n",
+        'moves score\n"4453" -1\n"112 1",,\n',
+        f"Connect-4\n{','.join(f'a{n}' for n in range(43))}\n{CLEAN['uci'].replace(',', ';')}",
+        '{"moves": "4453", "score": -1}\n{"position": "112", "score": 1}\n',
+    ],
+    ids=range(7),
+)
+def test_files_from_spreadsheets_and_scripts(tmp_path, content):
+    assert_same_as_clean(read(tmp_path, content, need_score=True))
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "cause"),
+    [
+        ("moves\n44\n4.45E+15\n", 3, "spreadsheet"),
+        ("moves;id\n4,45E+15;1\n", 2, "spreadsheet"),
+        ("4453.0\n", 1, "spreadsheet"),
+        ("id,moves\n1,\n", 2, "the empty board is written -"),
+        ("id,moves\n1,4,4,5\n", 2, "4 cells"),
+        ("id,moves,year\n44,2024\n", 2, "2 cells"),
+        ('id,moves\n"1,44\n2,45\n"3",46\n', 2, "quote is not closed"),
+        ("id,moves\n#1,44\n", 2, "a comment or a row"),
+        ("moves,Moves\n1,2\n", 1, "one column named moves"),
+        ("4453\nid,moves\n1,44\n", 1, "above the header"),
+        ("4,1\n", 1, "two moves, or moves and a score"),
+        ("44 x\n", 1, "expected a score"),
+        ("4 4 5 3\n", 1, "expected a score"),
+        ("7/7/7/7/7/3r3 r 1\n", 1, "says that r moves"),
+        ("6/6/6/6/6 r\n", 1, "--board 6x5"),
+        (CLEAN["uci"][2:], 1, "expected 42 cells"),
+        ('{"board": [0, 1]}\n', 1, "2 cells"),
+        ('{"moves": "1", "moves": "2"}\n', 1, "twice"),
+        ('{"a":' * 10_000, 1, "nested too deeply"),
+        ("[" * 60_000, 1, "one object on each line"),
+    ],
+    ids=range(20),
+)
+def test_nothing_is_silently_misread(tmp_path, content, line, cause):
+    errors = []
+    for record in read(tmp_path, content):
+        try:
+            position_in(record)
+        except InputError as error:
+            errors.append((record.line, cause in str(error)))
+    assert errors == [(line, True)]
+
+
+def test_output_by_extension_carries_columns_as_text(tmp_path):
+    source = tmp_path / "in.csv"
+    source.write_text('name;Moves;score\n"=1+1";112233;-5\n"é, ""x""";1212121;\n', encoding="utf-8")
+    for name in "out.csv", "out.jsonl", "out.txt":
+        assert run("batch", source, "--output", tmp_path / name).returncode == 0
+    assert list(csv.reader((tmp_path / "out.csv").read_text("utf-8").splitlines())) == [
+        ["name", "Moves", "input_score", "score", "outcome"],
+        ["'=1+1", "112233", "-5", "18", "win"],
+        ['é, "x"', "1212121", "", "-18", "loss"],
+    ]
+    first = json.loads((tmp_path / "out.jsonl").read_text().splitlines()[0])
+    assert (first["name"], first["position"], first["score"]) == ("=1+1", "112233", 18)
+    assert (tmp_path / "out.txt").read_text() == "112233 18\n1212121 -18\n"
+    for name in "out.csv", "out.jsonl":
+        assert "2 checked, 0 wrong" in run("batch", tmp_path / name, "--check").stderr
+    (tmp_path / "link.csv").symlink_to(source)
+    assert run("batch", source, "--output", tmp_path / "link.csv").returncode == 2
+
+
+def test_checks_of_outside_data_can_fail():
+    position = Position.from_moves("2252576253462244111563365343671351441")
+    for last, status in (-2, 0), (-1, 1):
+        row = json.loads(kaggle(position, -1)) | {"move score": [-99] * 5 + [-1, last]}
+        assert run("batch", "-", "--check", "--analyze", stdin=json.dumps(row)).returncode == status
+    for outcome, status in ("win", 0), ("loss", 1):
+        assert run("batch", "-", "--check", stdin=uci(position, outcome)).returncode == status
+
+
+def test_a_position_argument_may_be_a_fen_or_our_own_drawing():
+    drawing = "\n".join(run("solve", "112233").stdout.splitlines()[2:9])
+    for text in drawing, Position.from_moves("112233").fen():
+        assert run_json("solve", text)["score"] == 18
+    assert run_json("solve", "4/4/4 r", "--connect", 3)["score"] == 2
+
+
+def test_grids_in_every_layout():
+    for position in FIRST, SECOND:
+        rows = np.array(position.grid())
+        own, other = rows == position.to_move, rows == 3 - position.to_move
+        drawn = "\n".join("|" + "|".join(" XO"[cell] for cell in row) + "|" for row in rows)
+        for grid in rows, rows.astype(float), rows.ravel().tolist(), np.dstack([own, other]), drawn:
+            assert Position.from_grid(grid) == position
+        planes = np.array([rows == 1, rows == 2, rows == 0])[:, ::-1]
+        assert Position.from_grid(planes.ravel(), layout="openspiel") == position
+        assert Position.from_fen(position.fen()) == position
+
+
+@pytest.mark.parametrize(
+    ("grid", "cause"),
+    [
+        ("x...\n....", "floats in column 1"),
+        ("....\nxx..", "counts are impossible"),
+        ("....\no...", "counts are impossible"),
+        ("oooo.\nxxxx.", "two winners"),
+        ("o.oo..\nxxxx.o", "after a win"),
+        ("ooxo.\nxxxxo", "after a win"),
+        ("...\n..", "row 2 has 2 cells"),
+        ("..?\n...", "is not"),
+        ([[0, 3]], "0, 1 or 2"),
+        ([[0, -1]], "0, 1 or 2"),
+        ([[0, 0.5]], "0, 1 or 2"),
+        ([[0, 0], [0]], "differ in length"),
+        ([0] * 41, "shape"),
+    ],
+    ids=range(13),
+)
+def test_impossible_grids(grid, cause):
+    with pytest.raises(InputError, match=cause):
+        Position.from_grid(grid)
+
+
+def test_an_array_of_boards(solver):
+    games = "112233", "1212121", "2252576253462244111563365343671351441"
+    boards = np.array([Position.from_moves(moves).grid() for moves in games])
+    assert solver.solve_array(boards).tolist() == [18, -18, -1]
+    assert solver.solve_array(boards.reshape(3, 42), weak=True).tolist() == [1, -1, -1]
+    assert solver.solve_array(boards[1:], analyze=True).tolist() == [
+        [-1000] * 7,
+        [-1000] * 5 + [-1, -2],
+    ]
+    assert solver.solve_array(boards[:0], analyze=True).shape == (0, 7)
+    boards[1, 0, 6] = 2
+    with pytest.raises(InputError, match="board 1: a stone floats"):
+        solver.solve_array(boards)

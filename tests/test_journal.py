@@ -1,0 +1,176 @@
+import json
+import resource
+import zlib
+
+import pytest
+from helpers import messages, run, run_json
+
+from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
+from mpisearch.games.connect import rules
+from mpisearch.store import journal as journals
+from mpisearch.store.audit import audit
+from mpisearch.store.book import layers
+from mpisearch.store.journal import Journal, load_journal
+
+
+def line(record):
+    text = json.dumps(record).encode()
+    return b"%08x %s\n" % (zlib.crc32(text), text)
+
+
+VERSION_1 = (
+    line(
+        {
+            "format": "mpisearch-journal",
+            "version": 1,
+            "game": "connect",
+            "width": 7,
+            "height": 6,
+            "connect": 4,
+        }
+    )
+    + line({"position": "7/7/7/7/7/3r3 y 1", "lower": -1, "upper": -1, "nodes": 99999})
+    + line({"position": "7/7/7/7/7/7 r 1", "lower": -21, "upper": 1, "nodes": 0, "root": True})
+)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "run.journal"
+
+
+def solve(path, moves="443", **options):
+    with Solver(journal=path) as solver:
+        return solver.solve(Position.from_moves(moves), **options)
+
+
+def test_version_1_resumes(path):
+    path.write_bytes(VERSION_1)
+    solution = solve(path, "")
+    assert (solution.score, solution.best_move, solution.nodes < 5_000_000) == (1, 4, True)
+
+
+def test_a_run_that_stops_half_way_loses_little(path):
+    whole = solve(path, "4")
+    lines = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join(lines[: len(lines) // 2]) + lines[-1][:30])
+    resumed = solve(path, "4")
+    assert (resumed.score, resumed.best_move) == (whole.score, whole.best_move) == (-1, 4)
+    assert 0 < resumed.nodes < 0.9 * whole.nodes
+    assert solve(path, "4").nodes < 20_000
+
+
+def test_a_weak_solve_records_no_false_score(path):
+    assert solve(path, "226744515337", weak=True).score == 1
+    assert solve(path, "226744515337").score == 7
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"my notes\n", "is not a journal"),
+        (b"x", "is not a journal"),
+        (VERSION_1.replace(b"99999", b"99998"), "damaged at line 2"),
+        (VERSION_1.replace(b'"height": 6', b'"height": 5'), "damaged at line 1"),
+        (line({"format": "mpisearch-journal", "version": 2}), "has version 2"),
+        (line({"format": "mpisearch-journal", "version": 1, "game": "go"}), "another game"),
+        (
+            VERSION_1 + line({"position": "7/7/7/7/7/3r3 y", "lower": 3, "upper": 9, "nodes": 1}),
+            "line 4",
+        ),
+    ],
+    ids=range(7),
+)
+def test_a_refused_file_is_untouched(path, content, cause):
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        solve(path)
+    assert path.read_bytes() == content
+
+
+def test_another_board_or_another_run_is_refused(path, monkeypatch):
+    monkeypatch.setattr(journals, "LOCK_SECONDS", 0)
+    holder = Journal(path, Board(6, 5))
+    with pytest.raises(InputError, match="in use by another run"):
+        solve(path)
+    holder.close()
+    with pytest.raises(InputError, match="is for 6x5 connect-4, not 7x6"):
+        solve(path)
+
+
+def test_compaction_keeps_the_costliest_the_roots_and_the_lock(path, monkeypatch):
+    monkeypatch.setattr(journals, "KEPT_BOUNDS", 10)
+    monkeypatch.setattr(journals, "LOCK_SECONDS", 0)
+    journal, states = Journal(path, Board()), list(list(layers(rules(Board()), 4))[-1])
+    journal.record([((0, 0), 0, 1, 0)], root=True)
+    for number, state in enumerate(states):
+        journal.record([(state, 0, 1, 10**6 - number)])
+    with pytest.raises(InputError, match="in use"):
+        Journal(path, Board())
+    journal.close()
+    contents = load_journal(path)
+    assert contents.lines <= 21
+    assert {(0, 0), *map(rules(Board()).canonical, states[:10])} <= contents.bounds.keys()
+
+
+def test_a_full_disk_is_one_error_and_the_journal_still_resumes(path):
+    solve(path, "112233")  # so that nothing is left to compile
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (700, 700))}
+    result = run("solve", "443", "--journal", path, **limit)
+    (message,) = messages(result.stderr)
+    assert (result.returncode, "cannot write the journal" in message) == (1, True)
+    assert solve(path).score == 2
+
+
+def test_the_time_limit(path):
+    with pytest.raises(TimeLimitReached) as stop:
+        solve(path, "", time_limit=0.01)
+    assert stop.value.progress.lower <= 1 <= stop.value.progress.upper
+    result = run("analyze", "--time-limit", 0.1, "--json", "--journal", path)
+    bounds = json.loads(result.stdout)
+    assert (result.returncode, bounds["timed_out"], "score" in bounds) == (3, True, False)
+    assert "to resume" in result.stderr
+
+
+def test_verify_passes_a_true_journal_and_catches_altered_bounds(path):
+    solve(path)
+    report = run_json("verify", path)
+    assert [(root["lower"], root["upper"]) for root in report["roots"]] == [(2, 2)]
+    assert report["followed"] > 0 < report["searched"] == report["leaves"]
+
+    header, *records = (json.loads(text[9:]) for text in path.read_bytes().splitlines())
+    leaves = {claim.state for claim in audit(load_journal(path)).leaves}
+    is_leaf = [Position.from_fen(record["position"])._stones in leaves for record in records]
+    for index in is_leaf.index(True), len(records) - 1:
+        altered = records[index] | {"lower": 12, "upper": 12}
+        kept = [record for record in records if record["position"] != altered["position"]]
+        path.write_bytes(b"".join(map(line, [header, *kept, altered])))
+        result = run("verify", path)
+        assert (result.returncode, "FAILED" in result.stdout) == (1, True)
+
+
+def test_a_false_leaf_that_contradicts_nothing_needs_the_search(path):
+    leaf = {"position": Position.from_moves("226744515337").fen(), "nodes": 1}
+    for lower, upper, status in (7, 7, 0), (8, 9, 1), (0, 6, 1):
+        header = VERSION_1.splitlines(keepends=True)[0]
+        path.write_bytes(header + line(leaf | {"lower": lower, "upper": upper}))
+        assert run("verify", path).returncode == status
+
+
+def test_a_resumed_batch_has_each_line_once(path, tmp_path):
+    source, output = tmp_path / "in.csv", tmp_path / "out.csv"
+    words = "batch", source, "--journal", path, "--output", output
+    source.write_text("id,moves\na,112233\nb,8\n")
+    assert run(*words).returncode == 2
+    source.write_text("id,moves\na,112233\nb,8\nc,1212121\n")
+    with output.open("a") as file:
+        file.write("c,1212121,-18,loss\nhalf a li")
+    result = run(*words)
+    assert (result.returncode, messages(result.stderr)) == (2, [])
+    finished = "id,moves,score,outcome\na,112233,18,win\nc,1212121,-18,loss\n"
+    assert output.read_text() == finished
+
+    source.write_text("id,moves\na,4453\n")
+    assert ("other input" in run(*words).stderr, output.read_text()) == (True, finished)
+    output.unlink()
+    assert (run(*words).returncode, output.read_text().splitlines()[1:]) == (0, ["a,4453,-2,loss"])

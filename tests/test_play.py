@@ -1,0 +1,96 @@
+"""`play` and `ugi`, through pipes."""
+
+import pytest
+from helpers import command, run, run_json, started
+
+from mpisearch import Position
+from mpisearch.cli.ugi import seconds_for_move
+
+HUMANS = "play", "--second", "human"
+
+
+def test_mistakes_undo_and_the_marks():
+    result = run(*HUMANS, stdin="undo\n9\n\x1b[2J\n\n1\n2\n3\n3\nundo\nA\n2\n1\n2\n1\n")
+    for text in "no move of yours", "no column 9", r"'\x1b[2J' is not", "You can play 1 2", "(O)":
+        assert text in result.stdout
+    assert result.stdout.count("[X]") == 4
+    assert result.stdout.endswith("The first player (human) wins on move 7.\nMoves: 1212121\n")
+    assert (result.returncode, "\x1b" in result.stdout) == (0, False)
+
+
+@pytest.mark.parametrize("ending", ["quit\n4\n", ""])
+def test_leaving_prints_moves_that_resume(ending):
+    result = run("play", "4", "--first", "engine", "--second", "human", stdin=f"hint\n4\n{ending}")
+    assert "Hint: 4 (from the opening book" in result.stdout
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Stopped. Moves: 444")
+
+
+def test_a_lost_engine_still_blocks():
+    result = run("play", "4455371", "--level", 3, stdin="")
+    assert "plays 2" in result.stdout or "plays 6" in result.stdout
+
+
+def test_a_seeded_match_repeats_and_the_engine_beats_chance():
+    words = "play", "--first", "engine:3", "--second", "random", "--games", 6, "--seed", 1
+    result = run_json(*words, "--swap", "--opening", 2)
+    assert result == run_json(*words, "--swap", "--opening", 2)
+    assert [player["wins"] for player in result["players"]] == [6, 0]
+    assert [Position.from_moves(game["moves"]).winner for game in result["games"]] == [1, 2] * 3
+    assert "100.0%" in run(*words).stdout
+
+
+@pytest.mark.parametrize("teacher", ["random", "engine"])
+def test_the_learner_stops_losing(teacher):
+    players = "--first", teacher, "--second", "learner"
+    result = run_json("play", "--game", "hexapawn", *players, "--games", 400, "--seed", 1)
+    learner = result["players"][1]
+    assert 0 < learner["losses"] < 15
+    assert learner["last_loss"] < 200
+
+
+def converse(process, *commands, until):
+    print(*commands, sep="\n", file=process.stdin, flush=True)
+    while not (line := process.stdout.readline()).startswith(until):
+        assert line, "the engine has gone"
+    return line.split()
+
+
+@pytest.mark.parametrize("flags", [[], ["--ranks", 2]])
+def test_a_whole_game_over_ugi(flags):
+    limits = "movetime 20", "depth 4", "nodes 5000", "p1time 300 p2time 300 p1inc 5 p2inc 5"
+    with started(command("ugi", *flags)) as engine:
+        converse(engine, "ugi", until="ugiok")
+        converse(engine, "nonsense", "", "uginewgame", "isready", until="readyok")
+        moves = []
+        while True:
+            position = Position.from_moves("".join(moves))
+            converse(engine, f"position startpos moves {' '.join(moves)}", "isready", until="ready")
+            turn = converse(engine, "query p1turn", until="response")
+            assert turn == ["response", str(position.to_move == 1).lower()]
+            if converse(engine, "query gameover", until="response")[1] == "true":
+                break
+            _, move = converse(engine, f"go {limits[len(moves) % 4]}", until="bestmove")
+            moves.append(move)
+        result = {1: "p1win", 2: "p2win", None: "draw"}[position.winner]
+        assert position.is_over
+        assert converse(engine, "query result", until="response") == ["response", result]
+
+        converse(engine, "position fen 9/9/9/9/9/9/4r4 y 1", "go infinite", until="info depth 2")
+        converse(engine, "isready", until="readyok")
+        assert converse(engine, "stop", until="bestmove")[1] in "abcdefghi"
+        print("quit", file=engine.stdin, flush=True)
+        assert engine.wait(30) == 0
+
+
+def test_ugi_survives_bad_commands_and_the_end_of_input():
+    script = "position startpos moves a b a b a\nposition fen x\nposition startpos moves z\n"
+    lines = run(
+        "ugi", stdin=script + "setoption name Rows value 99\ngo depth x\n"
+    ).stdout.splitlines()
+    assert sum(line.startswith("info string error") for line in lines) == 3
+    assert lines[-1] == "bestmove a"
+
+
+@pytest.mark.parametrize("clock", [0.1, 1, 600])
+def test_a_move_never_takes_the_whole_clock(clock):
+    assert 0 < seconds_for_move(clock, increment=10, empty_cells=2) < clock / 2
