@@ -19,7 +19,7 @@ test: install
 
 # Without `-m mpi4py` and `-x`, a failure on one rank would hang the others.
 test-mpi: install
-	$(RUN) pytest tests/cluster -m "not mpi"
+	$(RUN) pytest -n 2 tests/cluster -m "not mpi"
 	$(RUN) $(OPEN_MPI) mpiexec -n 3 python -m mpi4py -m pytest -qx -p no:cacheprovider \
 		--with-mpi tests/cluster -m mpi </dev/null
 

@@ -72,7 +72,7 @@ def test_zero_based_and_wide_columns():
         ("4d", "move 2: .*all as letters"),
         ("4,,5", "move 2: '' is not a move"),
         ("4\N{SUPERSCRIPT TWO}", "move 2: .* is not a move"),
-        ("4.45E+15", "move 2: '.' is not a move"),
+        ("4.45E+15", "a spreadsheet"),
     ],
 )
 def test_bad_moves_are_named(moves, message):
