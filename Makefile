@@ -6,7 +6,7 @@ EXTRAS ?= mpich,plot,test
 RUN = PATH="$(abspath $(VENV))/bin:$$PATH"
 # Open MPI needs these to run as root, or with more ranks than cores. MPICH ignores them.
 OPEN_MPI = OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
-	OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+	OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=slot:oversubscribe
 
 .PHONY: demo test test-mpi lint install
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Solve on a Slurm cluster. The arguments go to `mpisearch solve`:
+# Solve on a Slurm cluster. The arguments go to `mpisearch solve`. Submit it again to resume:
 #   sbatch scripts/solve.slurm --board 8x6
 #SBATCH --job-name=mpisearch
 #SBATCH --nodes=2
@@ -14,4 +14,5 @@ source "$HOME/mpisearch-venv/bin/activate"
 
 # --mem must cover the table and 250 MB for each rank on the node.
 # With this many workers, the master is worth a core of its own.
-mpiexec -n "$SLURM_NTASKS" mpisearch solve --memory 8G --dedicated-master "$@"
+mpiexec -n "$SLURM_NTASKS" mpisearch solve --memory 8G --dedicated-master \
+    --journal "${JOURNAL:-solve.journal}" "$@"

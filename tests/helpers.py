@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from mpisearch.cluster.launch import launch_command, launch_environment
+from mpisearch.cluster.launch import find_launcher, launch_command, launch_environment
 from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine, GridEngine
 from mpisearch.kernel.pages import private_memory
@@ -54,6 +54,11 @@ def messages(stderr):
     """Our own lines, without a launcher's remarks or the note about compiling."""
     lines = stderr.splitlines()
     return [line for line in lines if line.startswith("mpisearch:") and "compiling" not in line]
+
+
+def is_open_mpi_5():
+    version = subprocess.run([find_launcher(), "--version"], capture_output=True, timeout=30)
+    return b"(Open MPI) 5" in version.stdout
 
 
 def descendants(pid):

@@ -14,6 +14,7 @@ from helpers import (
     command,
     descendants,
     eventually,
+    is_open_mpi_5,
     is_running,
     messages,
     run,
@@ -121,8 +122,10 @@ def test_ctrl_c_prints_the_bounds_and_leaves_nothing_behind(launched, flags):
         family = descendants(process.pid)
         process.send_signal(signal.SIGINT)
         stdout, _ = process.communicate(timeout=TIMEOUT)
-    (bounds,) = (json.loads(line) for line in stdout.splitlines() if line.startswith("{"))
-    assert -32 < bounds["lower"] <= -1 <= bounds["upper"] < 32  # the second player wins late
+    printed = [json.loads(line) for line in stdout.splitlines() if line.startswith("{")]
+    assert len(printed) == 1 or (launched and is_open_mpi_5())  # which drops the output
+    for bounds in printed:
+        assert -32 < bounds["lower"] <= -1 <= bounds["upper"] < 32  # the second player wins late
     # What a launcher returns when it is itself interrupted is its own affair.
     assert launched or process.returncode == 130
     assert eventually(lambda: not any(map(is_running, family)))

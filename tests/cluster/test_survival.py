@@ -5,14 +5,22 @@ import json
 import os
 import random
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import TIMEOUT, command, descendants, eventually, is_running, run, run_json, started
+from helpers import (
+    TIMEOUT,
+    command,
+    descendants,
+    eventually,
+    is_open_mpi_5,
+    is_running,
+    run,
+    run_json,
+    started,
+)
 
-from mpisearch.cluster.launch import find_launcher
 from mpisearch.cluster.world import RANK_VARIABLES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -85,8 +93,7 @@ def test_a_late_reply_does_no_harm(tmp_path):
 
 
 def test_with_ulfm_the_search_outlives_a_worker(tmp_path):
-    version = subprocess.run([find_launcher(), "--version"], capture_output=True, timeout=30).stdout
-    if b"(Open MPI) 5" not in version:
+    if not is_open_mpi_5():
         pytest.skip("--with-ft ulfm needs Open MPI 5")
     with searching(tmp_path, launcher_flags=["--with-ft", "ulfm"]) as process:
         os.kill(pid_of_rank(process, 2), signal.SIGKILL)
