@@ -20,8 +20,12 @@ for board in 3x3 4x4; do
             --algorithm minimax,alphabeta,parallel-minimax,split "$@"
     done
 done
-real 5x4-4 --board 5x4 --algorithm alphabeta,split,jamboree --split-depth 4 "$@"
 
-mpisearch scale --simulate --ranks "${SIMULATED_RANKS:-2,4,8,20,64}" --repeats "${REPEATS:-3}" \
-    --board 5x4 --algorithm alphabeta,split,jamboree --split-depth 4 --quiet \
-    --output results/classic-simulated.csv --plot results/classic-simulated.png "$@"
+# Each level that split expands multiplies its work, while Jamboree needs many to find enough jobs.
+for method in "split --split-depth 2" "jamboree --split-depth 8"; do
+    real 4x6-4 --board 4x6 --algorithm alphabeta,$method "$@"
+    mpisearch scale --simulate --ranks "${SIMULATED_RANKS:-2,4,8,20}" --repeats 1 --quiet \
+        --board 4x6 --algorithm alphabeta,$method --output results/classic-simulated.csv "$@"
+done
+mpisearch plot results/classic-4x6-4.csv --output results/classic-4x6-4.png
+mpisearch plot results/classic-simulated.csv --output results/classic-simulated.png
