@@ -92,6 +92,7 @@ def test_files_from_spreadsheets_and_scripts(tmp_path, content):
         ("moves\n44\n4.45E+15\n", 3, "spreadsheet"),
         ("moves;id\n4,45E+15;1\n", 2, "spreadsheet"),
         ("4453.0\n", 1, "spreadsheet"),
+        ("55466554422442600\n", 1, "spreadsheet"),
         ("id,moves\n1,\n", 2, "the empty board is written -"),
         ("id,moves\n1,4,4,5\n", 2, "4 cells"),
         ("id,moves,year\n44,2024\n", 2, "2 cells"),
@@ -110,7 +111,7 @@ def test_files_from_spreadsheets_and_scripts(tmp_path, content):
         ('{"a":' * 10_000, 1, "nested too deeply"),
         ("[" * 60_000, 1, "one object on each line"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_nothing_is_silently_misread(tmp_path, content, line, cause):
     errors = []

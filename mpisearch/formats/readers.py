@@ -118,15 +118,19 @@ def read_json_line(number: int, line: str, board: Board) -> Record:
         raise InputError(f"`move score` must be a list of {board.width} scores")
     scores = [fields["score"]] if "score" in fields else []
     scores += [FULL_COLUMN if score == KAGGLE_FULL_COLUMN else score for score in by_column]
-    if any(type(score) is not int for score in scores):
+    if not all(map(_is_whole, scores)):
         raise InputError("a score is not a whole number")
-    return Record(number, _json_position(fields, board), tuple(scores))
+    return Record(number, _json_position(fields, board), tuple(map(int, scores)))
+
+
+def _is_whole(value: object) -> bool:
+    return type(value) is int or (type(value) is float and value.is_integer())
 
 
 def _json_position(fields: dict[str, Any], board: Board) -> str | Position:
     if "board" in fields:
         cells = fields["board"]
-        if not isinstance(cells, list) or any(type(cell) is not int for cell in cells):
+        if not isinstance(cells, list) or not all(map(_is_whole, cells)):
             raise InputError("`board` must be a flat list of 0, 1 and 2")
         if len(cells) != board.width * board.height:
             raise InputError(f"`board` has {len(cells)} cells, which does not fit {board}")
@@ -141,6 +145,6 @@ def _json_position(fields: dict[str, Any], board: Board) -> str | Position:
 
 
 def read_cell(text: str, board: Board) -> str | Position:
-    if "/" in text:
+    if re.search("[0-9ry]/", text, re.IGNORECASE):
         return Position.from_fen(text, board)
     return re.sub(r"\s*,\s*", ",", text) if "," in text else text

@@ -83,7 +83,9 @@ class Table:
         cells[self.position_column] = text
         expected: tuple[int, ...] = ()
         if self._score_column is not None:
-            if not (match := _SCORE.fullmatch(score := cells[self._score_column])):
+            if not (
+                match := _SCORE.fullmatch(score := cells[self._score_column].replace("\u2212", "-"))
+            ):
                 raise InputError(f"{score[:20]!r} is not a score")
             expected = (int(match[1]),)
         return Record(number, read_cell(text, board), expected, cells=cells)

@@ -11,6 +11,7 @@ from mpisearch.games.board import Board, Layout
 from mpisearch.games.notation import read_columns, split_moves
 
 Stones: TypeAlias = tuple[int, int]
+SPREADSHEET_DIGITS = 15
 
 
 class ConnectK(Layout):
@@ -78,7 +79,9 @@ class ConnectK(Layout):
         for number, (token, column) in enumerate(zip(tokens, columns, strict=True), 1):
             if not 0 <= column < self.width:
                 cause = f"there is no column {token} on a board {self.width} wide"
-                if column < 0:
+                if column < 0 and number > SPREADSHEET_DIGITS and max(columns[number - 1 :]) < 0:
+                    cause += f"; a spreadsheet turns all digits after the first {SPREADSHEET_DIGITS} to 0"
+                elif column < 0:
                     cause += "; if your columns count from 0, use --zero-based"
             elif self.final_score(state) is not None:
                 cause = f"the game is already over, after move {number - 1}"
