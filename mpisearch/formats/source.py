@@ -98,6 +98,10 @@ class Source:
         """Also how many lines are titles, and the index of the first row."""
         if self._format in (None, *TABLE_FORMATS):
             headers = [index for index, text in enumerate(head) if header_in(text)]
+            if not self._format:  # on a wide board, "fen" is three moves
+                headers = [
+                    i for i in headers if not (head[i].isalpha() and self._is_position(head[i]))
+                ]
             if headers:
                 # A lone "Moves" may be a title.
                 index = next((i for i in headers if len(head[i].strip()) > 7), headers[0])

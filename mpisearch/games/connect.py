@@ -80,7 +80,7 @@ class ConnectK(Layout):
             if not 0 <= column < self.width:
                 cause = f"there is no column {token} on a board {self.width} wide"
                 if column < 0 and number > SPREADSHEET_DIGITS and max(columns[number - 1 :]) < 0:
-                    cause += f"; a spreadsheet turns all digits after the first {SPREADSHEET_DIGITS} to 0"
+                    cause += f"; a spreadsheet keeps only {SPREADSHEET_DIGITS} digits"
                 elif column < 0:
                     cause += "; if your columns count from 0, use --zero-based"
             elif self.final_score(state) is not None:

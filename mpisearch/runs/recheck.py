@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.grids import write_fen
@@ -15,6 +16,8 @@ from mpisearch.store.audit import Claim
 def false_claims(
     runner: Runner, board: Board, claims: Iterable[Claim], on_count: Callable[[int, int], None]
 ) -> list[str]:
+    if runner.settings.is_classic:
+        raise InputError("a journal is verified only with the default algorithm")
     game, faults = rules(board), []
     # Late positions go first, since their results shorten the searches of earlier ones.
     waiting = sorted(claims, key=lambda claim: game.count_empty(claim.state), reverse=True)

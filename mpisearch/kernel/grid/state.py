@@ -18,7 +18,7 @@ from mpisearch.games.board import MAX_SIDE, Layout
 from mpisearch.kernel.compiler import compiled, inlined
 
 ROW_BITS = COUNT_BITS = 5
-ROW_MASK = COUNT_MASK = 31
+ROW_MASK = (1 << ROW_BITS) - 1
 COUNTS_BITS = 2 * COUNT_BITS
 COUNTS_MASK = (1 << COUNTS_BITS) - 1
 CELLS = MAX_SIDE << ROW_BITS
@@ -47,7 +47,6 @@ GRID = np.dtype(
         ("fresh_codes", "i4", MAX_WINDOWS),
         ("codes", "i4", MAX_WINDOWS),
         ("threats", "i4", (LEVELS, 2, MAX_SIDE)),
-        ("history", "i4", (2, CELLS)),
         # One frame for each number of empty cells. A stopped search leaves its trail in them.
         ("moves", "i8", (LEVELS, MAX_SIDE)),
         *((name, "i8", LEVELS) for name in ("move_count", "moves_done", "best", "spent")),
