@@ -34,4 +34,5 @@ install: $(VENV)/installed
 $(VENV)/installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	$(VENV)/bin/python -m compileall -q mpisearch
 	touch $@

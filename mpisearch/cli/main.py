@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import importlib
 import logging
 import os
 import signal
@@ -12,30 +13,21 @@ import traceback
 from collections.abc import Sequence
 
 from mpisearch import __version__
-from mpisearch.cli import (
-    batch,
-    bench,
-    best,
-    book,
-    explain,
-    play,
-    plot,
-    scale,
-    solve,
-    terminal,
-    tree,
-    ugi,
-    verify,
-)
+from mpisearch.cli import terminal
 from mpisearch.cli.options import Parser
 from mpisearch.cluster import launch, world
 from mpisearch.cluster.crew import crew, relax_garbage_collector
 from mpisearch.errors import ClusterError, InputError, StorageError, describe_failure
 
 FAILED, BAD_INPUT = 1, 2
+MODULES = (
+    *("solve", "batch", "best", "play", "ugi", "explain", "tree"),
+    *("book", "verify", "bench", "scale", "plot"),
+)
 
 
-def make_parser() -> argparse.ArgumentParser:
+def make_parser(command: str = "") -> argparse.ArgumentParser:
+    """If the command is known, the others are left out, since importing them takes time."""
     parser = Parser(
         prog="mpisearch",
         description="Solve Connect Four and its relatives, on one core or on a cluster.",
@@ -44,8 +36,8 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"mpisearch {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in solve, batch, best, play, ugi, explain, tree, book, verify, bench, scale, plot:
-        module.register(commands)
+    for name in [command] if command in MODULES else MODULES:
+        importlib.import_module(f"mpisearch.cli.{name}").register(commands)
     return parser
 
 
@@ -100,7 +92,7 @@ def _run_and_explain(words: Sequence[str]) -> int:
 
 
 def _run(words: Sequence[str]) -> int:
-    arguments = make_parser().parse_args(words)
+    arguments = make_parser(*words[:1]).parse_args(words)
     quiet = getattr(arguments, "quiet", False)
     logging.basicConfig(format="mpisearch: %(message)s", level="ERROR" if quiet else "WARNING")
 

@@ -13,6 +13,7 @@ from mpisearch.games.position import Position, position_from_rows
 
 KAGGLE_FULL_COLUMN = -99
 _SCORE = re.compile(r"[+-]?[0-9]{1,4}")
+_PLAIN_LINE = re.compile(r"([0-9a-z]+)(?: (-?[0-9]{1,4}))?")
 _QUOTED = re.compile(r"""=?"(.*)"|'(.*?)'?""")
 _UCI_CELLS, _UCI_OUTCOMES = {"b": 0, "x": 1, "o": 2}, {"win": 1, "draw": 0, "loss": -1}
 
@@ -32,11 +33,9 @@ def _scores(words: list[str], width: int) -> tuple[int, ...]:
 
 def read_moves_line(number: int, line: str, board: Board) -> Record:
     """`MOVES`, `MOVES SCORE` or `MOVES S1 ... SW`."""
-    moves, *scores = line.partition("#")[0].split() or [""]
-    if not moves.isalnum():
-        moves, *scores = _words(line)
-        if not moves:
-            raise InputError("the moves are missing; the empty board is written -")
+    moves, *scores = _words(line)
+    if not moves:
+        raise InputError("the moves are missing; the empty board is written -")
     return Record(number, moves, _scores(scores, board.width))
 
 
@@ -49,10 +48,12 @@ def _words(line: str) -> list[str]:
 
 def read_text_line(number: int, line: str, board: Board) -> Record:
     """Moves or a FEN, in a file whose format we had to guess."""
-    if "/" in line and "/" in line.partition("#")[0]:
+    if plain := _PLAIN_LINE.fullmatch(line):  # large batches spend their time here
+        return Record(number, plain[1], (int(plain[2]),) if plain[2] else ())
+    if "/" in line.partition("#")[0]:
         return read_fen_line(number, line, board)
     record = read_moves_line(number, line, board)
-    if "," in line and str(record.item).count(",") == 1:
+    if str(record.item).count(",") == 1:
         raise InputError(
             f"{record.item!r:.40} could be two moves, or moves and a score; give the file a header "
             "with a `moves` column, or use --format moves"

@@ -51,6 +51,9 @@ class Layout:
         self.cells = self.guards - self.bottom
         first_column = (1 << self.height) - 1
         self.columns = tuple(first_column << c * self.stride for c in range(self.width))
+        self.column_cells = [
+            [1 << c * self.stride + row for row in range(self.height)] for c in range(self.width)
+        ]
         self.centre_first = sorted(range(self.width), key=lambda c: abs(2 * c + 1 - self.width))
 
     @cached_property
@@ -80,11 +83,15 @@ class Layout:
         )
         return [line for line in lines if all(self.cells >> bit & 1 for bit in line)]
 
+    @cached_property
+    def _line_shifts(self) -> list[list[int]]:
+        return [[shift * step for shift in self.doublings] for step in self.steps]
+
     def has_line(self, stones: int) -> bool:
-        for step in self.steps:
+        for shifts in self._line_shifts:
             starts = stones
-            for shift in self.doublings:
-                starts &= starts >> shift * step
+            for shift in shifts:
+                starts &= starts >> shift
             if starts:
                 return True
         return False

@@ -63,14 +63,12 @@ class ConnectK(Layout):
         if not columns:
             return 0, 0
         if min(columns) >= 0 and max(columns) < self.width:
-            tops, masks = self.bottom, self.columns
-            mover = waiter = 0
-            for column in columns:
-                stone = tops & masks[column]
-                tops += stone
-                mover, waiter = waiter, mover | stone
-            all_fitted = (mover | waiter).bit_count() == len(columns)
-            if all_fitted and not self.has_line(mover) and not self.has_line(waiter ^ stone):
+            stacks = list(map(iter, self.column_cells))
+            stones = list(map(next, map(stacks.__getitem__, columns)))  # it ends at a full column
+            mover, waiter = sum(stones[-2::-2]), sum(stones[::-2])
+            # Both sides' stones before the last move, far enough apart to be checked as one.
+            before = mover << self.bits + 2 * self.stride | waiter ^ stones[-1]
+            if len(stones) == len(columns) and not self.has_line(before):
                 return mover, waiter
         self._refuse(tokens, columns, zero_based)
 

@@ -34,7 +34,7 @@ def read_columns(tokens: Sequence[str], *, zero_based: bool) -> list[int]:
     lettered = bool(tokens) and tokens[0] in _LETTERS
     symbols = _LETTERS if lettered else _FROM_ZERO if zero_based else _FROM_ONE
     try:
-        return [symbols[token] for token in tokens]
+        return list(map(symbols.__getitem__, tokens))
     except KeyError:
         pass
     columns = []

@@ -41,12 +41,12 @@ class Request(NamedTuple):
         if isinstance(item, str):
             state = game.parse(item, zero_based=self.zero_based)
         if not self.analyze or game.final_score(state) is not None:
-            score = yield from find_score(game, state, first_window(game, state, self.weak))
+            score = yield from find_score(state, first_window(game, state, self.weak))
             return score, {} if self.analyze else None
         scores = {}
         for move in game.moves(state):
             child = game.play(state, move)
-            reply = yield from find_score(game, child, first_window(game, child, self.weak))
+            reply = yield from find_score(child, first_window(game, child, self.weak))
             scores[move] = -reply
         return max(scores.values()), scores
 

@@ -39,8 +39,8 @@ class NullWindows:
 
     def score(self, state: State, window: Window, guess: int = 0) -> Steps[int]:
         if self._fine_scores:
-            return find_value(self.game, state, window, guess)
-        return find_score(self.game, state, window)
+            return find_value(state, window, guess)
+        return find_score(state, window)
 
     def best_move(self, state: State, score: int) -> Steps[Move]:
         *moves, last_resort = self.game.moves(state)

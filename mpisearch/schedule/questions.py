@@ -10,7 +10,7 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from mpisearch.games.game import Moves, Rules, State
+from mpisearch.games.game import Rules, State
 from mpisearch.schedule.jobs import Searcher
 
 T = TypeVar("T")
@@ -55,15 +55,14 @@ class Window:
 
 
 def first_window(game: Rules, state: State, weak: bool) -> Window:
-    if weak:
-        return Window(-1, 1)
-    final = game.final_score(state)
-    return Window(*game.score_range(state)) if final is None else Window(final, final)
+    """It is closed already if the game is over, so no question tests a finished game."""
+    if (final := game.final_score(state)) is None:
+        return Window(-1, 1) if weak else Window(*game.score_range(state))
+    score = max(-1, min(final, 1)) if weak else final
+    return Window(score, score)
 
 
-def find_score(game: Moves, state: State, window: Window) -> Question[int]:
-    if (final := game.final_score(state)) is not None:
-        window.settle(final)
+def find_score(state: State, window: Window) -> Question[int]:
     # A test for a quick win is shallow, so it costs little. A test near 0 may wander for long
     # in a game that is nearly decided.
     for margin in range(window.upper - 3, max(4, window.upper * 9 // 20), -3):
@@ -79,10 +78,8 @@ def find_score(game: Moves, state: State, window: Window) -> Question[int]:
     return window.lower
 
 
-def find_value(game: Moves, state: State, window: Window, guess: int) -> Question[int]:
+def find_value(state: State, window: Window, guess: int) -> Question[int]:
     """For scores on a fine scale: ever longer strides from a guess, and bisection once past it."""
-    if (final := game.final_score(state)) is not None:
-        window.settle(final)
     stride, directions = 0, set()
     while window.lower < window.upper:
         target = min(max(guess, window.lower + 1), window.upper)
