@@ -7,7 +7,7 @@ import os
 import sys
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import FileIO
 
 from mpisearch.errors import InputError, naming_file
@@ -19,9 +19,9 @@ from mpisearch.store.journal import Journal
 CHECKPOINT_SECONDS = 1.0
 
 
-def _with_record(crc: int, record: Record) -> int:
-    text = f"{record.name} {record.expected} {record.cells}\n" if record.cells else record.name
-    return zlib.crc32(f"{text}\n".encode(errors="replace"), crc)
+def _with_records(crc: int, records: Sequence[Record]) -> int:
+    texts = [f"{record.name} {record.cells}" if record.cells else record.name for record in records]
+    return zlib.crc32("\n".join([*texts, ""]).encode(errors="replace"), crc)
 
 
 class BatchOutput:
@@ -39,6 +39,7 @@ class BatchOutput:
         self._skipped = self._input_crc = 0
         self._file: FileIO | None = None
         self._lines: list[str] = []
+        self._unsummed: list[Record] = []  # not yet in the input's checksum
         self._next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
 
     @property
@@ -55,7 +56,7 @@ class BatchOutput:
     def unanswered(self, records: Iterator[Record]) -> Iterator[Record]:
         while self._skipped < self._start.records and (record := next(records, None)):
             self._skipped += 1
-            self._input_crc = _with_record(self._input_crc, record)
+            self._input_crc = _with_records(self._input_crc, [record])
             if self._skipped == self._start.records:
                 self._check_same_input()
         return records
@@ -72,7 +73,7 @@ class BatchOutput:
         self.wrong += wrong
         self.bad += bad
         if self._journal:
-            self._input_crc = _with_record(self._input_crc, record)
+            self._unsummed.append(record)
 
     def _write(self) -> None:
         """The file is opened late, so that a run which cannot start leaves an old one whole."""
@@ -91,6 +92,7 @@ class BatchOutput:
         self._size, self._crc = self._size + len(content), zlib.crc32(content, self._crc)
 
     def flush(self) -> None:
+        self._input_crc, self._unsummed = _with_records(self._input_crc, self._unsummed), []
         if self._lines:
             self._write()
         if self._journal and time.monotonic() > self._next_checkpoint:
@@ -106,6 +108,7 @@ class BatchOutput:
             journal.save_checkpoint(self._saved)
 
     def finish(self, last_lines: list[str]) -> None:
+        self.flush()
         if self._skipped < self._start.records:
             self._check_same_input()
         if self.answered or not self.bad:  # an empty input makes an empty output

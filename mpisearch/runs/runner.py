@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 from mpisearch.cluster.crew import crew
 from mpisearch.cluster.master import Master, Run
@@ -16,19 +17,36 @@ from mpisearch.games.board import Board
 from mpisearch.games.game import Game, Rules
 from mpisearch.kernel.engines import Engine, ExactEngine, GameEngine, GridEngine
 from mpisearch.results import WorkerStats
-from mpisearch.runs.informed import InformedEngine
 from mpisearch.runs.settings import Settings
 from mpisearch.schedule.budget import Budget
 from mpisearch.schedule.classic import Classic
 from mpisearch.schedule.forkjoin import ForkJoin
-from mpisearch.schedule.jobs import UNBOUNDED, Proven
+from mpisearch.schedule.jobs import UNBOUNDED, Proven, Searcher
 from mpisearch.schedule.methods import Asker, Method, NullWindows
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.store.book import Book
 from mpisearch.store.journal import Journal
 
+if TYPE_CHECKING:
+    import numpy as np
+
 JOURNAL_JOB_NODES = 250_000  # a journal sees no finer than a job
 GAME_TABLE_BYTES = 128 << 20
+
+
+@dataclass(frozen=True)
+class _InformedEngine(ExactEngine):
+    book: Book | None
+    journal: Sequence[Proven] | None  # what it held when it was opened
+
+    def make_searcher(
+        self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
+    ) -> Searcher:
+        from mpisearch.runs.informed import InformedSearcher
+
+        searcher = InformedSearcher(self.board, table, interrupted, other_tables)
+        searcher.inform(self.book, self.journal)
+        return searcher
 
 
 class Runner:
@@ -76,7 +94,7 @@ class Runner:
                 self.journal = Journal(path, board)
                 bounds = self.journal.contents.bounds.items()
                 known = [Proven(state, *known[:3]) for state, known in bounds]
-            self._informed = InformedEngine(board, book, known)
+            self._informed = _InformedEngine(board, book, known)
         if self.journal and self.journal.contents.board != board:
             raise InputError(
                 f"the journal {path} is for {self.journal.contents.board}, not {board}"
