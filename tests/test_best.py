@@ -13,7 +13,7 @@ from mpisearch import Board, InputError, Position, connectx_agent
 from mpisearch.games.connect import rules
 from mpisearch.games.horizon import SQUARES, THREATS, WIN, Ahead, ConnectHorizon
 from mpisearch.games.position import stones_of
-from mpisearch.schedule.jobs import UNBOUNDED, Search
+from mpisearch.schedule.jobs import UNBOUNDED, Proven, Search
 from mpisearch.schedule.methods import NullWindows
 from mpisearch.schedule.outlook import Outlook
 from mpisearch.schedule.speculative import Speculative
@@ -106,6 +106,16 @@ def test_the_evaluation_knows_whose_row_a_threat_is_on():
     # The first player is to move, with one threat in column 4.
     assert bonus("xxx.... oox.... xoo...o") > 50
     assert 0 < bonus("....... xxx.... oxo..oo") < 50
+
+
+def test_a_bound_from_the_master_leaves_its_move_as_a_hint():
+    board = Board()
+    game, searcher = ConnectHorizon(rules(board)), new_grid_searcher(board, 1 << 16)
+    root = Ahead((0, 0), 5, SQUARES)
+    searcher.learn([Proven(game.play(root, 1), -UNBOUNDED, 50), Proven(root, -50, UNBOUNDED)], [])
+    deeper = root._replace(depth=6)
+    assert searcher.test(deeper, 0, budget=1) is None
+    assert searcher.trail(deeper)[0].children[0].state == game.play(deeper, 1)
 
 
 def test_a_finished_game_and_bad_limits(solver):

@@ -13,7 +13,7 @@ from mpisearch.kernel.compiler import entry_point
 from mpisearch.kernel.context import POLL_NODES
 from mpisearch.kernel.grid.evaluation import evaluate
 from mpisearch.kernel.grid.search import STOPPED, search
-from mpisearch.kernel.grid.state import GRID, Grid, load
+from mpisearch.kernel.grid.state import GRID, Grid, load, play, undo
 from mpisearch.kernel.grid.table import bucket_of, look_up, record
 from mpisearch.kernel.grid.textbook import negamax
 
@@ -36,8 +36,16 @@ def _negamax(grid: Grid, empty: int, depth: int, alpha: int, beta: int) -> int:
 
 def _learn(grid: Grid, empty: int, depth: int, lower: int, upper: int) -> None:
     load(grid, empty)
-    known_lower, known_upper, column = look_up(grid, bucket_of(grid), depth)
-    record(grid, bucket_of(grid), depth, max(lower, known_lower), min(upper, known_upper), column)
+    bucket = bucket_of(grid)
+    known_lower, known_upper, hint = look_up(grid, bucket, depth)
+    # No search saw which move cut here, but the next depth should try it first.
+    for column in range(grid.width if lower > known_lower else 0):
+        if grid.heights[column] < grid.height:
+            play(grid, empty, column)
+            if -look_up(grid, bucket_of(grid), depth - 1)[1] >= lower:
+                hint = column
+            undo(grid, empty, column)
+    record(grid, bucket, depth, max(lower, known_lower), min(upper, known_upper), hint)
 
 
 class Entries(NamedTuple):
