@@ -14,18 +14,26 @@ real() {
         --output "results/classic-$name.csv" --plot "results/classic-$name.png" "$@"
 }
 
+simulated() {
+    name=$1
+    shift
+    mpisearch scale --simulate --ranks "${SIMULATED_RANKS:-2,4,8,20}" --repeats 1 --quiet \
+        --output "results/classic-$name-simulated.csv" "$@"
+}
+
 for board in 3x3 4x4; do
     for connect in 3 4; do
         real "$board-$connect" --board $board --connect $connect --transport $transports \
             --algorithm minimax,alphabeta,parallel-minimax,split "$@"
     done
 done
+simulated 4x4-4 --board 4x4 --algorithm alphabeta,split "$@"
 
 # Each level that split expands multiplies its work, while Jamboree needs many to find enough jobs.
 for method in "split --split-depth 2" "jamboree --split-depth 8"; do
     real 4x6-4 --board 4x6 --algorithm alphabeta,$method "$@"
-    mpisearch scale --simulate --ranks "${SIMULATED_RANKS:-2,4,8,20}" --repeats 1 --quiet \
-        --board 4x6 --algorithm alphabeta,$method --output results/classic-simulated.csv "$@"
+    simulated 4x6-4 --board 4x6 --algorithm alphabeta,$method "$@"
 done
-mpisearch plot results/classic-4x6-4.csv --output results/classic-4x6-4.png
-mpisearch plot results/classic-simulated.csv --output results/classic-simulated.png
+for name in classic-4x6-4 classic-4x6-4-simulated; do
+    mpisearch plot "results/$name.csv" --output "results/$name.png"
+done
