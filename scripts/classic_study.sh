@@ -29,8 +29,8 @@ for board in 3x3 4x4; do
 done
 simulated 4x4-4 --board 4x4 --algorithm alphabeta,split "$@"
 
-# Each level that split expands multiplies its work, while Jamboree needs many to find enough jobs.
-for method in "split --split-depth 2" "jamboree --split-depth 8"; do
+# Each level that split expands multiplies its work, while Jamboree needs more to find enough jobs.
+for method in "split --split-depth 2" "jamboree --split-depth 6"; do
     real 4x6-4 --board 4x6 --algorithm alphabeta,$method "$@"
     simulated 4x6-4 --board 4x6 --algorithm alphabeta,$method "$@"
 done
