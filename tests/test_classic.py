@@ -86,6 +86,15 @@ def test_all_algorithms_agree(position):
     assert nodes["alphabeta"] < nodes["split"] < nodes["parallel-minimax"] == nodes["minimax"]
 
 
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("limit", [{"time": 60}, {"nodes": 10**9}, {"stop": bool}])
+def test_every_algorithm_deepens_to_a_proof_without_a_depth(algorithm, limit):
+    with Solver(algorithm=algorithm) as solver:
+        for position in Position(Board(4, 3, 3)), GamePosition.from_moves(TicTacToe(), "1529"):
+            choice, solution = solver.best(position, **limit), solver.solve(position)
+            assert (choice.proven, choice.best_move) == (True, solution.best_move)
+
+
 def test_minimax_visits_the_whole_tree():
     with Solver(algorithm="parallel-minimax") as solver:
         assert solver.solve(GamePosition.from_moves(TicTacToe())).nodes == 549_946

@@ -141,7 +141,9 @@ class Deliberation:
             return
         method = self._runner.new_method(self._game, fine_scores=True)
         # Without a table, a classic algorithm gains nothing from the depths before.
-        direct = self._runner.settings.is_classic and self._limits == Limits(self._limits.depth)
+        limits = self._limits
+        may_stop_early = limits.seconds or limits.nodes or limits.stop
+        direct = self._runner.settings.is_classic and not may_stop_early
         depths = range(
             self._last_depth if direct else self._outlook.depth + 1, self._last_depth + 1
         )
