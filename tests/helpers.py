@@ -107,6 +107,7 @@ def drive(policy, board, chooser, workers, budget, each_round=bool, make=new_sea
                 break
             running.append((job, searchers[host]))
             jobs += 1
+        assert set(policy.worth_splitting()) <= {job.id for job, _ in running}
         each_round()
         if policy.finished:
             break

@@ -115,7 +115,8 @@ def test_a_bound_from_the_master_leaves_its_move_as_a_hint():
     searcher.learn([Proven(game.play(root, 1), -UNBOUNDED, 50), Proven(root, -50, UNBOUNDED)], [])
     deeper = root._replace(depth=6)
     assert searcher.test(deeper, 0, budget=1) is None
-    assert searcher.trail(deeper)[0].children[0].state == game.play(deeper, 1)
+    _, [(_, first_child, _, _), *_] = searcher.trail(deeper)[0]
+    assert first_child == game.play(deeper, 1)
 
 
 def test_a_finished_game_and_bad_limits(solver):

@@ -14,7 +14,7 @@ from mpisearch.formats.measurements import append, read_measurements, start_file
 from mpisearch.formats.trace import TracedJob, read_trace, write_trace
 from mpisearch.runs.settings import Settings
 
-COSTS = Costs(node=150e-9, master=100e-6, latency=50e-6)
+COSTS = Costs(node=150e-9, master=100e-6, notice=10e-6, latency=50e-6)
 RESULTS_VERSION_1 = """\
 format_version,workload,scaling,variant,simulated,ranks,workers,tables,oversubscribed,score,\
 seconds,nodes,jobs,busy_seconds,busiest_seconds,master_seconds

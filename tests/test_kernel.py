@@ -57,7 +57,7 @@ def test_stopped_searches_leave_the_table_true():
         before = searcher.nodes
         assert searcher.test(state, 0, budget) is None
         assert searcher.nodes - before <= budget + 1
-        assert all(split.children for split in searcher.trail(state))
+        assert all(children for _, children in searcher.trail(state))
     assert searcher.test(state, 0, UNBOUNDED) < 0
 
 

@@ -125,3 +125,21 @@ def test_the_budget_rises_while_the_master_is_busy_and_falls_afterwards():
     assert calm < busy[0] < busy[-1] / 10
     idle = [budget.nodes(10 + second, waiting_seconds=second) for second in range(1, 30)]
     assert idle[-1] == calm
+
+
+def test_only_jobs_far_likelier_than_the_others_are_worth_splitting():
+    def question():
+        yield "root", 0
+
+    policy = Speculative()
+    policy.ask(question())
+    root = policy.next_job(0, 1000)
+    assert policy.worth_splitting() == []
+    assert policy.next_job(0, 1000) is None  # so a worker is left idle
+    assert policy.worth_splitting() == [root.id]
+
+    policy.accept(root.id, [(-1, [(move, move, move, None) for move in range(30)])], 1)
+    eldest, *others = (policy.next_job(0, 1000) for _ in range(30))
+    assert (eldest.task.state, policy.worth_splitting()) == (0, [])
+    assert policy.next_job(0, 1000) is None
+    assert policy.worth_splitting() == [job.id for job in (eldest, *others)]

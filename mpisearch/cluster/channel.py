@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mpi4py import MPI
 
+from mpisearch.cluster import wire
 from mpisearch.cluster.bell import WORKER_NAP, Bell, back_off
 from mpisearch.errors import ClusterError
 
@@ -41,12 +41,14 @@ class Channel(ABC):
     def can_ring(self, ranks: Iterable[int]) -> bool:
         return all(rank in self.neighbours for rank in ranks)
 
-    def naps(self, longest: float, *, rung: bool = False) -> Iterator[None]:
+    def naps(
+        self, longest: float, *, rung: bool = False, timeout: float = BELL_NAP
+    ) -> Iterator[None]:
         short_naps = back_off(longest)
         while True:
             # A message that is partly sent needs both sides to keep at it.
             if rung and not self.move_on() and not self.is_receiving():
-                self.bell.sleep(BELL_NAP)
+                self.bell.sleep(min(timeout, BELL_NAP))
             else:
                 next(short_naps)
             yield
@@ -73,7 +75,7 @@ class MessageChannel(Channel):
 
     def send(self, rank: int, message: object) -> None:
         try:
-            request = self._comm.Isend(pickle.dumps(message, pickle.HIGHEST_PROTOCOL), rank)
+            request = self._comm.Isend(wire.encode(message), rank)
             if not request.Test():
                 self._sending.append(request)
         except MPI.Exception as error:
@@ -102,7 +104,7 @@ class MessageChannel(Channel):
         for index, (source, request, buffer) in enumerate(self._arriving):
             if source not in unfinished and (whole := self._test(request)) is not False:
                 del self._arriving[index]
-                return pickle.loads(buffer) if whole else None
+                return wire.decode(buffer) if whole else None
             unfinished.add(source)
         return None
 

@@ -7,12 +7,12 @@ A message that is longer than a slot passes in pieces.
 
 from __future__ import annotations
 
-import pickle
 import struct
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from mpisearch.cluster import wire
 from mpisearch.cluster.channel import Channel
 
 SLOT_BYTES = 32 << 10
@@ -65,7 +65,7 @@ class MailboxChannel(Channel):
         self._partial: dict[int, bytes] = {}
 
     def send(self, rank: int, message: object) -> None:
-        whole = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        whole = wire.encode(message)
         self._backlog.setdefault(rank, deque()).extend(
             (whole[start : start + PIECE_BYTES], start + PIECE_BYTES >= len(whole))
             for start in range(0, len(whole), PIECE_BYTES)
@@ -89,6 +89,6 @@ class MailboxChannel(Channel):
             if taken := slot.take():
                 received = self._partial.pop(rank, b"") + taken[0]
                 if taken[1]:
-                    return pickle.loads(received)
+                    return wire.decode(received)
                 self._partial[rank] = received
         return None

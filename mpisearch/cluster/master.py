@@ -8,13 +8,14 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from mpisearch.cluster.protocol import BEAT_SECONDS, Beat, Cancel, Order, Reply, Transport
+from mpisearch.cluster.protocol import BEAT_SECONDS, Beat, Cancel, Hurry, Order, Reply, Transport
 from mpisearch.errors import ClusterError, InputError
 from mpisearch.schedule.budget import Budget, FixedBudget
 from mpisearch.schedule.jobs import SURE, Policy, Proven
 
 TICK = 0.05  # the longest that a caller of `drive` waits for its turn, in seconds
 DRAIN_SECONDS = 0.5
+REVIEW_SECONDS = 0.001  # between looks for running jobs that are worth splitting
 START_PATIENCE = 10.0  # after the first worker is ready; the rest may join later
 STALL_SECONDS = 4 * BEAT_SECONDS
 HOPELESS_SECONDS = 120.0
@@ -63,6 +64,7 @@ class _Flight:
     policy: Policy | None  # None once the policy has no use for the reply
     heard: float
     overdue: bool = False
+    hurried: bool = False
 
 
 @dataclass
@@ -87,6 +89,7 @@ class Master:
         # Silence is timed only while we listen: our own pauses say nothing about a worker.
         self._listened = self._next_roll_call = 0.0
         self._patience = STALL_SECONDS
+        self._next_review = 0.0
 
     def wait_until_ready(self) -> None:
         while not self._holding[0]:
@@ -108,9 +111,12 @@ class Master:
         """
         try:
             while not policy.finished and run.seconds < until:
-                self._hand_out(run, policy)
-                if self._flights:
-                    self._listen(min(TICK, max(run.start + until - self.transport.now(), 0)))
+                more_to_hand_out = self._hand_out(run, policy)
+                pause = self._review(policy)
+                if more_to_hand_out:
+                    self._listen(0)
+                elif self._flights:
+                    self._listen(min(pause, max(run.start + until - self.transport.now(), 0)))
                 run.seconds = self.transport.now() - run.start
                 run.waiting_seconds = self.transport.waited - run.waited_before
                 yield
@@ -125,10 +131,11 @@ class Master:
                 return
             self._listen(min(TICK, left))
 
-    def _hand_out(self, run: Run, policy: Policy) -> None:
+    def _hand_out(self, run: Run, policy: Policy) -> bool:
         """Idle workers get any job. Busy ones get one that is sure to be needed, to go on with.
 
-        A guess would be stale by the time that it starts.
+        A guess would be stale by the time that it starts. Returns True if it broke off with
+        workers still idle: a reply may have come that offers them better work.
         """
         budget = run.budget.nodes(run.seconds, run.waiting_seconds)
         # A lone worker holds no reserve, so that its search is exactly the sequential one.
@@ -139,7 +146,7 @@ class Master:
                 table = self.seats[worker].table
                 job = policy.next_job(table, budget, least_chance)
                 if job is None:
-                    return
+                    return False
                 news = self._news[table]
                 order = Order(job.id, job.task, list(news.proven), list(news.discoveries))
                 news.proven.clear()
@@ -147,6 +154,22 @@ class Master:
                 self.transport.send(worker, order)
                 self._flights[job.id] = _Flight(worker, run, policy, self._listened)
                 self._change_held(worker, 1)
+                if self._holding[0]:
+                    return True
+        return False
+
+    def _review(self, policy: Policy) -> float:
+        """Hurry the jobs that hold others up. Returns how long the master may then sleep."""
+        if len(self.seats) == 1:
+            return TICK
+        if (now := self.transport.now()) < self._next_review:
+            return REVIEW_SECONDS
+        self._next_review = now + REVIEW_SECONDS
+        for job_id in policy.worth_splitting():
+            if (flight := self._flights.get(job_id)) and not flight.hurried:
+                flight.hurried = True
+                self.transport.send(flight.worker, Hurry(job_id))
+        return TICK
 
     def _change_held(self, worker: int, change: int) -> None:
         self._holding[self._held[worker]].pop(worker, None)

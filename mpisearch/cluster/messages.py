@@ -8,7 +8,7 @@ from typing import Any
 
 from mpisearch.cluster.bell import MASTER_NAP, WORKER_NAP, back_off
 from mpisearch.cluster.channel import Channel
-from mpisearch.cluster.protocol import Cancel, Close, Order, Report, Seat
+from mpisearch.cluster.protocol import Close, Instruction, Report, Seat
 from mpisearch.cluster.threads import ThreadTransport
 
 
@@ -47,7 +47,7 @@ class ChannelTransport:
         self._rung = channel.can_ring(seat.rank for seat in seats)
         self._unstopped: set[int] | None = None
 
-    def send(self, worker: int, message: Order | Cancel) -> None:
+    def send(self, worker: int, message: Instruction) -> None:
         if rank := self.seats[worker].rank:
             self._channel.send(rank, message)
         elif self._local:
@@ -55,10 +55,10 @@ class ChannelTransport:
 
     def receive(self, timeout: float) -> list[Report]:
         start = awake = self.now()
-        naps = self._channel.naps(MASTER_NAP, rung=self._rung and timeout > 0.01)
+        naps = self._channel.naps(MASTER_NAP, rung=self._rung, timeout=timeout)
         while True:
             reports = self._local.receive(0) if self._local else []
-            if (report := self._channel.poll()) is not None:
+            while (report := self._channel.poll()) is not None:
                 reports.append(report)
             if reports or awake >= start + timeout:
                 self.waited += awake - start

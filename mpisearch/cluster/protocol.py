@@ -24,6 +24,12 @@ class Cancel(NamedTuple):
     job_id: int
 
 
+class Hurry(NamedTuple):
+    """Cut the job short, but not before it has got somewhere."""
+
+    job_id: int
+
+
 class Close(NamedTuple):
     """Leave the worker loop. The worker sends it back, with its rank, as its last word."""
 
@@ -53,6 +59,7 @@ class Reply(NamedTuple):
     proven: Sequence[Proven] = ()  # for the journal
 
 
+Instruction: TypeAlias = Order | Cancel | Hurry
 Report: TypeAlias = Ready | Beat | Reply
 BEAT_SECONDS = 1.0
 
@@ -72,7 +79,7 @@ class Transport(Protocol):
     seats: Sequence[Seat]
     waited: float  # seconds spent in `receive` with nothing to do
 
-    def send(self, worker: int, message: Order | Cancel) -> None:
+    def send(self, worker: int, message: Instruction) -> None:
         """Never blocks."""
 
     def receive(self, timeout: float) -> list[Report]:

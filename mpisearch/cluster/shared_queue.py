@@ -7,18 +7,19 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import pickle
 import time
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from mpisearch.cluster import wire
 from mpisearch.cluster.bell import SHORTEST_NAP, WORKER_NAP, back_off
 from mpisearch.cluster.protocol import (
     BEAT_SECONDS,
     Beat,
     Cancel,
+    Instruction,
     Link,
     Order,
     Reply,
@@ -74,7 +75,7 @@ class SharedQueue:
         return [n % self._slots for n in tickets if self._shared["lengths"][n % self._slots]]
 
     def add(self, order: Order) -> bool:
-        shared, pickled = self._shared, pickle.dumps(order, pickle.HIGHEST_PROTOCOL)
+        shared, pickled = self._shared, wire.encode(order)
         with self._locked() as held:
             full = shared["added"] - shared["taken"] == self._slots
             if not held or full or len(pickled) > ORDER_BYTES:
@@ -96,7 +97,7 @@ class SharedQueue:
                 shared["taken"] += 1
                 if pickled := shared["orders"][slot, : shared["lengths"][slot]].tobytes():
                     shared["latest_job"][rank] = shared["job_ids"][slot]
-        return pickle.loads(pickled) if pickled else None
+        return wire.decode(pickled) if pickled else None
 
     def withdraw(self, job_id: int) -> bool:
         """False if the order no longer waits."""
@@ -144,11 +145,11 @@ class QueueTransport:
         self._own_reports: list[Report] = []
         self._next_beat = 0.0
 
-    def send(self, worker: int, message: Order | Cancel) -> None:
+    def send(self, worker: int, message: Instruction) -> None:
         if isinstance(message, Order):
             if not self._queue.add(message):
                 self._messages.send(worker, message)
-        elif self._queue.withdraw(message.job_id):
+        elif isinstance(message, Cancel) and self._queue.withdraw(message.job_id):
             self._own_reports.append(Reply(message.job_id, self.seats[worker].rank, None))
         else:
             rank = self._queue.taker_of(message.job_id)

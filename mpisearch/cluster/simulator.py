@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpisearch.cluster.protocol import Cancel, Close, Order, Report, Seat
+from mpisearch.cluster.protocol import Close, Instruction, Order, Reply, Report, Seat
 from mpisearch.cluster.worker import work
 from mpisearch.kernel.engines import Engine
 from mpisearch.kernel.pages import private_memory
@@ -29,7 +29,8 @@ class Costs(NamedTuple):
     """In seconds."""
 
     node: float
-    master: float  # for each job
+    master: float  # for each job: half for its order, and half for its reply
+    notice: float  # the master's, to cancel or hurry a job
     latency: float  # from sending a message to acting on it
 
 
@@ -119,9 +120,8 @@ class VirtualTransport:
     def schedule(self, time: float, event: Report | _VirtualWorker) -> None:
         heapq.heappush(self._events, (time, next(self._order), event))
 
-    def send(self, worker: int, message: Order | Cancel | Close) -> None:
-        if isinstance(message, Order):
-            self._clock += self.costs.master
+    def send(self, worker: int, message: Instruction | Close) -> None:
+        self._clock += self.costs.master / 2 if isinstance(message, Order) else self.costs.notice
         receiver, arrival = self._workers[worker], self._clock + self.costs.latency
         receiver.inbox.append((arrival, message))
         if receiver.idle:
@@ -129,18 +129,21 @@ class VirtualTransport:
             self.schedule(arrival, receiver)
 
     def receive(self, timeout: float) -> list[Report]:
-        deadline = self._clock + timeout
+        deadline, reports = self._clock + timeout, []
         while self._events and self._events[0][0] <= deadline:
             time, _, event = heapq.heappop(self._events)
-            if not isinstance(event, _VirtualWorker):
+            if isinstance(event, _VirtualWorker):
+                event.turn.release()
+                self.turn.acquire()
+                if self.failure is not None:
+                    raise self.failure
+            else:
                 self._wait_until(time)
-                return [event]
-            event.turn.release()
-            self.turn.acquire()
-            if self.failure is not None:
-                raise self.failure
+                deadline = self._clock
+                reports.append(event)
         self._wait_until(deadline)
-        return []
+        self._clock += sum(isinstance(each, Reply) for each in reports) * self.costs.master / 2
+        return reports
 
     def _wait_until(self, time: float) -> None:
         if time > self._clock:

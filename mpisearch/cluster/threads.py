@@ -8,14 +8,14 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mpisearch.cluster.protocol import Cancel, Close, Link, Order, Report, Seat
+from mpisearch.cluster.protocol import Close, Instruction, Link, Report, Seat
 from mpisearch.errors import ClusterError, describe_failure
 
 
 class _QueueLink:
     def __init__(self, wake_master: Callable[[], None]) -> None:
         self._wake_master = wake_master
-        self.inbox: queue.SimpleQueue[Order | Cancel | Close] = queue.SimpleQueue()
+        self.inbox: queue.SimpleQueue[Instruction | Close] = queue.SimpleQueue()
         self.outbox: queue.SimpleQueue[Report | BaseException] = queue.SimpleQueue()
 
     def send(self, report: Report) -> None:
@@ -48,7 +48,7 @@ class ThreadTransport:
         except BaseException as error:
             self._link.outbox.put(error)
 
-    def send(self, worker: int, message: Order | Cancel) -> None:
+    def send(self, worker: int, message: Instruction) -> None:
         self._link.inbox.put(message)
 
     def receive(self, timeout: float) -> list[Report]:

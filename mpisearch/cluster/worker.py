@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable
 
-from mpisearch.cluster.protocol import BEAT_SECONDS, Beat, Cancel, Close, Link, Order, Ready, Reply
+from mpisearch.cluster.protocol import (
+    BEAT_SECONDS,
+    Beat,
+    Close,
+    Hurry,
+    Instruction,
+    Link,
+    Order,
+    Ready,
+    Reply,
+)
 from mpisearch.errors import InputError
 from mpisearch.schedule.jobs import Searcher
+
+# The first two can come before a job has made a move. Counting, not timing, makes sure of progress.
+HURRIED_POLLS = 3
 
 
 class Inbox:
@@ -16,21 +30,23 @@ class Inbox:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._orders: deque[Order] = deque()  # the first is the one in hand
-        self._cancelled: set[int] = set()
+        self._polls = 0  # during the order in hand
+        self._last_poll: dict[int, int] = {}  # for jobs that are to end early
         self._closed = False
         self._next_beat = link.now() + BEAT_SECONDS
 
-    def _file(self, message: Order | Cancel | Close) -> None:
+    def _file(self, message: Instruction | Close) -> None:
         if isinstance(message, Order):
             self._orders.append(message)
         elif isinstance(message, Close):
             self._closed = True
         elif any(order.job_id == message.job_id for order in self._orders):
-            self._cancelled.add(message.job_id)
+            self._last_poll[message.job_id] = HURRIED_POLLS if isinstance(message, Hurry) else 0
 
     def next_order(self) -> Order | None:
         while not self._orders and not self._closed:
             self._file(self._link.receive(wait=True))
+        self._polls = 0
         return self._orders[0] if self._orders else None
 
     def interrupted(self) -> bool:
@@ -39,10 +55,11 @@ class Inbox:
         if (now := self._link.now()) > self._next_beat:
             self._next_beat = now + BEAT_SECONDS
             self._link.send(Beat([order.job_id for order in self._orders]))
-        return self._closed or self._orders[0].job_id in self._cancelled
+        self._polls += 1
+        return self._closed or self._polls >= self._last_poll.get(self._orders[0].job_id, math.inf)
 
     def finish_order(self) -> None:
-        self._cancelled.discard(self._orders.popleft().job_id)
+        self._last_poll.pop(self._orders.popleft().job_id, None)
 
 
 def work(link: Link, rank: int, make_searcher: Callable[[Callable[[], bool]], Searcher]) -> None:

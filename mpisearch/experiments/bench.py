@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import statistics
 import time
+import timeit
 from typing import NamedTuple
 
 from mpisearch.cluster.crew import crew
+from mpisearch.cluster.protocol import Cancel, Transport
 from mpisearch.cluster.session import Setup
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
@@ -43,6 +46,7 @@ class MasterSpeed(NamedTuple):
     seconds: float
     master_seconds: float  # of processor time
     worker_seconds: float  # summed over the workers
+    notice_seconds: float  # the master's, to cancel or hurry one job
 
     @property
     def cost(self) -> float:
@@ -67,7 +71,15 @@ def measure_master(job_nodes: int = TINY_JOB_NODES) -> MasterSpeed:
             if run.seconds > MASTER_SECONDS:
                 break
         cpu_seconds = time.thread_time() - cpu_before
+        notice_seconds = _time_a_notice(session.master.transport)
     finally:
         crew.close(measure_master)
     busy = sum(load.busy_seconds for load in run.loads)
-    return MasterSpeed(sum(load.jobs for load in run.loads), run.seconds, cpu_seconds, busy)
+    jobs = sum(load.jobs for load in run.loads)
+    return MasterSpeed(jobs, run.seconds, cpu_seconds, busy, notice_seconds)
+
+
+def _time_a_notice(transport: Transport) -> float:
+    """The median, since a few of these wake a worker, and a real one finds it awake."""
+    notice = Cancel(job_id=-1)
+    return statistics.median(timeit.repeat(lambda: transport.send(0, notice), number=1, repeat=200))

@@ -140,7 +140,7 @@ def calibrate(hostfile: Path | None) -> Costs:
     """The master's and a message's costs here, from real runs. A node's is left at 0."""
     flooded = MasterSpeed(**_launch({"job_nodes": TINY_JOB_NODES}, 3, hostfile))
     paired = MasterSpeed(**_launch({"job_nodes": CALIBRATION_JOB_NODES}, 2, hostfile))
-    return Costs(0.0, flooded.cost, max(paired.latency, 0.0))
+    return Costs(0.0, flooded.cost, flooded.notice_seconds, max(paired.latency, 0.0))
 
 
 def _launch(request: dict[str, Any], ranks: int, hostfile: Path | None) -> Any:

@@ -9,11 +9,9 @@ from mpisearch.games.game import Game, Move
 from mpisearch.games.horizon import WIN, Ahead, GameHorizon
 from mpisearch.schedule.jobs import (
     UNBOUNDED,
-    Child,
     Proven,
     Search,
     Searcher,
-    Split,
     Trail,
     interval,
 )
@@ -85,8 +83,8 @@ class PlainSearcher(Searcher):
             try:
                 value = -self._test(child, 1 - target)
             except _Stopped:
-                children = [Child(each, each, rank) for rank, (_, each) in enumerate(unsettled)]
-                self._trail = [Split(best, children[done:])]
+                ranked = enumerate(unsettled[done:], done)
+                self._trail = [(best, [(each, each, rank, None) for rank, (_, each) in ranked])]
                 raise
             if value > best:
                 best, best_index = value, index

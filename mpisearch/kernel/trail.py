@@ -13,7 +13,7 @@ from mpisearch.kernel import memory
 from mpisearch.kernel.compiler import formula
 from mpisearch.kernel.shape import LIMB_BITS, LIMB_BYTES, Shape
 from mpisearch.kernel.words import Value, limbs
-from mpisearch.schedule.jobs import SPLIT_SHARE, Child, Split, Trail
+from mpisearch.schedule.jobs import SPLIT_SHARE, Child, Trail
 
 
 def _frame_limbs(shape: Shape) -> int:
@@ -55,13 +55,13 @@ def read_trail(shape: Shape, game: ConnectK, frames: np.ndarray, state: Stones) 
         best, _, *lanes = frames[empty].tolist()
         size = 2 + shape.limbs
         moves = [(lanes[i * size : (i + 1) * size], c) for i, c in enumerate(shape.centre_first)]
-        children = [
-            Child(_join(key), game.play(state, column + 1), rank)
+        children: list[Child] = [
+            (_join(key), game.play(state, column + 1), rank, None)
             for rank, ((_, unsettled, *key), column) in enumerate(sorted(moves, reverse=True))
             if unsettled
         ]
-        trail.append(Split(best, children))
-        state, empty = children[0].state, empty - 1
+        trail.append((best, children))
+        (_, state, _, _), empty = children[0], empty - 1
     return trail
 
 

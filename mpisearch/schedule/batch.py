@@ -155,6 +155,9 @@ class Batch:
         inquiry = Inquiry(self._request.question(item), deliver, nodes=HARD_NODES)
         self._splitter.open(inquiry)
 
+    def worth_splitting(self) -> list[int]:
+        return self._splitter.worth_splitting()
+
     def take_obsolete(self) -> list[int]:
         return self._splitter.take_obsolete()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 SMALLEST = 50_000
 SMALLEST_IN_ALL = 400_000  # a few workers find enough to do in a coarse tree
-SMALLEST_PER_WORKER = 1400  # so that the master can serve every worker within one job
+SMALLEST_PER_WORKER = 2000  # so that the master can serve every worker within one job
 LARGEST = 4_000_000  # under a second, so that progress keeps showing
 JOBS_PER_WORKER = 10
 MASTER_LOAD = 0.85

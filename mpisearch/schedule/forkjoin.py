@@ -122,6 +122,9 @@ class ForkJoin:
                 self._end(child)
         strand.forked.clear()
 
+    def worth_splitting(self) -> list[int]:
+        return []
+
     def wasted_jobs(self) -> set[int]:
         return self._wasted
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from mpisearch.games.game import Move, State
 
@@ -14,22 +14,15 @@ GLANCE_NODES = 200
 SPLIT_SHARE = 1.2  # a node that has taken less than one part in this many is not worth splitting
 
 
-class Child(NamedTuple):
-    key: Hashable  # equal keys have equal scores
-    state: State
-    rank: int  # how many moves the search tries before this one
-    bound: int | None = None  # the result of its test, if a glance settled it
-
-
-class Split(NamedTuple):
-    """A node whose search was cut short."""
-
-    best: int  # no move that is left out of `children` scores more than this
-    children: list[Child]  # the unsettled moves, in search order; never empty
-
-
+# These are plain tuples, since named ones take the master several times as long to unpickle.
+# A key (equal keys have equal scores); the state; how many moves the search tries before this one;
+# and the result of its test if a glance settled it.
+Child: TypeAlias = tuple[Hashable, State, int, int | None]
+# A node whose search was cut short: the most that a settled move scores, and the unsettled moves
+# in search order. There is at least one.
+Split: TypeAlias = tuple[int, list[Child]]
 # The line in hand when the budget ran out: each Split is of the first child of the one before.
-Trail = list[Split]
+Trail: TypeAlias = list[Split]
 
 
 class Proven(NamedTuple):
@@ -109,9 +102,10 @@ class Probe(NamedTuple):
         target, glance = self.target, min(GLANCE_NODES, self.budget // 32)
         for _, children in trail:
             target = 1 - target
-            for index, child in enumerate(children[1:], 1):
-                if (bound := searcher.test(child.state, target, glance)) is not None:
-                    children[index] = child._replace(bound=bound)
+            children[1:] = [
+                (key, state, rank, searcher.test(state, target, glance))
+                for key, state, rank, _ in children[1:]
+            ]
         return trail
 
 
@@ -134,6 +128,9 @@ class Policy(Protocol):
 
     def accept(self, job_id: int, result: Any, nodes: int) -> None:
         """Take in a job's result, or None if it was not done, and the nodes that it cost."""
+
+    def worth_splitting(self) -> list[int]:
+        """The ids of running jobs whose parts would be far better work than is handed out now."""
 
     def take_obsolete(self) -> list[int]:
         """The ids of running jobs whose results no longer matter."""

@@ -10,10 +10,12 @@ from mpisearch.schedule.jobs import Job, Probe, Proven, Trail, new_job_id
 from mpisearch.schedule.questions import Question
 from mpisearch.schedule.toptree import Node, TopTree
 
-# Shares of the budget: the least while other leaves are idle, and when none is.
-SCARCE_SHARE, LAST_LEAF_SHARE = 0.25, 0.04
 MAX_NODES = 100_000
-HOME_ADVANTAGE = 1.5  # how much likelier a job must be to draw a worker from its host's subtrees
+ROOT_SHARE = 0.04  # of the budget, since other workers may be waiting for a root to be split
+# A running job is worth splitting if it is this many times as likely to be needed as the jobs now
+# handed out, and is no long shot itself.
+SPLIT_ODDS, LONG_SHOT = 5.0, 0.05
+RECENCY = 0.1  # the weight of the latest job in the usual chance
 
 
 @dataclass
@@ -28,12 +30,13 @@ class Speculative:
         self, *, affinity: bool = False, keep_history: bool = False, max_nodes: int = MAX_NODES
     ) -> None:
         self.tree = TopTree(keep_history=keep_history)
-        self._home_advantage = HOME_ADVANTAGE if affinity else 1.0
+        self._affinity = affinity
         self._max_nodes = max_nodes
         self._roots: dict[Node, Inquiry] = {}
         self._running: dict[int, tuple[Node, Inquiry]] = {}
         self._obsolete: list[int] = []
         self._best_left = 1.0  # no idle leaf is likelier to be needed; it spares us a look
+        self._usual_chance = 1.0  # of the jobs that idle workers have lately got
         self._handed_out: set[int] = set()  # if history is kept
 
     def ask(
@@ -56,22 +59,13 @@ class Speculative:
         return not self._roots
 
     def next_job(self, host: int, budget: int, least_chance: float = 0.0) -> Job | None:
-        if self._best_left <= least_chance:
+        root = self._most_urgent_root() if self._best_left > least_chance else None
+        if root is None or self._best_left <= least_chance:
+            if not least_chance:
+                self._usual_chance = 0.0
             return None
-        root, chance, runner_up = None, 0.0, 0.0
-        for candidate in self._roots:
-            if candidate.stale:
-                candidate.refresh()
-            if candidate.urgency > chance:
-                root, chance, runner_up = candidate, candidate.urgency, chance
-            elif candidate.urgency > runner_up:
-                runner_up = candidate.urgency
-        if root is None or chance <= least_chance:
-            self._best_left = chance
-            return None
-
-        node, rival = root.most_urgent_leaf(host, self._home_advantage)
-        self._best_left = max(runner_up, rival)
+        self._usual_chance += (self._best_left - self._usual_chance) * RECENCY
+        node = root.most_urgent_leaf(host if self._affinity else None)
         job_id = node.job_id = new_job_id()
         node.host = host
         node.touch()
@@ -79,9 +73,26 @@ class Speculative:
         if node.history:
             self._handed_out.add(job_id)
             node.history.job_ids.append(job_id)
-        # When only long shots are left for the next worker, this job must soon split into more.
-        share = max(self._best_left**2, SCARCE_SHARE) if self._best_left else LAST_LEAF_SHARE
+        share = ROOT_SHARE if node is root else 1
         return Job(job_id, Probe(node.state, node.target, int(budget * share)))
+
+    def _most_urgent_root(self) -> Node | None:
+        most_urgent, self._best_left = None, 0.0
+        for root in self._roots:
+            if root.stale:
+                root.refresh()
+            if root.urgency > self._best_left:
+                most_urgent, self._best_left = root, root.urgency
+        return most_urgent
+
+    def worth_splitting(self) -> list[int]:
+        likely: dict[Node, float] = {}
+        least = max(self._usual_chance * SPLIT_ODDS, LONG_SHOT)
+        for root in self._roots if least <= 1 else ():
+            if root.stale:
+                root.refresh()
+            root.collect_likely(1.0, least, likely)
+        return [node.job_id for node in likely if node.job_id is not None]
 
     def accept(self, job_id: int, result: int | Trail | None, nodes: int) -> None:
         if job_id not in self._running:

@@ -12,12 +12,13 @@ from collections import OrderedDict
 from collections.abc import Hashable
 
 from mpisearch.games.game import State
-from mpisearch.schedule.jobs import UNBOUNDED, Proven, Split, Trail, interval
+from mpisearch.schedule.jobs import UNBOUNDED, Child, Proven, Trail, interval
 
 # Of the nodes that reach their target and have not yet done so, the share that do it with the
 # move of this rank. The last share serves all later ranks.
 CUT_SHARES = 0.94, 0.7, 0.7
 REMEMBERED_BOUNDS = 50_000
+HOME_ADVANTAGE = 1.5  # how much likelier a job must be to draw a worker from its host's subtrees
 
 
 class History:
@@ -50,6 +51,7 @@ class Node:
         "host",
         "job_id",
         "key",
+        "most_urgent",
         "open",
         "parents",
         "stale",
@@ -69,6 +71,7 @@ class Node:
         self.host = host  # whose table knows most about this node
         self.chance = chance  # that the mover reaches the target
         self.urgency = 1.0  # the best chance that an idle leaf below is needed, if this node is
+        self.most_urgent: Node  # the child that leads to that leaf
         self.history: History | None = None
         self.stale = False  # whether chance and urgency must be worked out again
 
@@ -89,24 +92,34 @@ class Node:
             if child.stale:
                 child.refresh()
             if needed * child.urgency > urgency:
-                urgency = needed * child.urgency
+                urgency, self.most_urgent = needed * child.urgency, child
             needed *= child.chance
         self.chance, self.urgency = 1.0 - needed, urgency
 
-    def most_urgent_leaf(self, host: int, home_advantage: float) -> tuple[Node, float]:
-        """Of a fresh node with an idle leaf: that leaf, and the urgency of the next best."""
-        node, reach, runner_up = self, 1.0, 0.0
+    def most_urgent_leaf(self, host: int | None) -> Node:
+        """Of a fresh node that has an idle leaf. A `host` prefers its own subtrees."""
+        node = self
         while node.children:
-            needed, highest, chosen = reach, 0.0, 0.0
-            for child in node.children:
-                urgency = needed * child.urgency
-                appeal = urgency * home_advantage if child.host == host else urgency
-                if appeal > highest:
-                    node, reach, highest, chosen, urgency = child, needed, appeal, urgency, chosen
-                if urgency > runner_up:
-                    runner_up = urgency
-                needed *= child.chance
-        return node, runner_up
+            node = node.most_urgent if host is None else node._favourite_of(host)
+        return node
+
+    def _favourite_of(self, host: int) -> Node:
+        favourite, needed, highest = self.most_urgent, 1.0, 0.0
+        for child in self.children:
+            appeal = needed * child.urgency * (HOME_ADVANTAGE if child.host == host else 1.0)
+            if appeal > highest:
+                favourite, highest = child, appeal
+            needed *= child.chance
+        return favourite
+
+    def collect_likely(self, needed: float, least: float, found: dict[Node, float]) -> None:
+        """This fresh node and all below it that are at least so likely to be needed."""
+        found[self] = needed
+        for child in self.children:
+            if needed > found.get(child, 0.0):
+                child.collect_likely(needed, least, found)
+            if (needed := needed * child.chance) < least:
+                break
 
 
 class TopTree:
@@ -128,33 +141,33 @@ class TopTree:
 
     def graft(self, node: Node, trail: Trail) -> None:
         """Give a leaf its children, and the first child its own, and so on down the trail."""
-        for split in trail:
-            if not self._expand(node, split):
+        for best, children in trail:
+            if not self._expand(node, best, children):
                 return
-            node = node.children[0]
-            if node.key != split.children[0].key or node.children or node.job_id is not None:
+            node, (key, _, _, _) = node.children[0], children[0]
+            if node.key != key or node.children or node.job_id is not None:
                 return
 
-    def _expand(self, node: Node, split: Split) -> bool:
+    def _expand(self, node: Node, best: int, children: list[Child]) -> bool:
         """False if known bounds prove the node instead."""
-        node.best = split.best
+        node.best = best
         target, unsettled = 1 - node.target, []
-        for child in split.children:
-            if child.bound is not None:
-                self._remember(child.key, *interval(child.bound, target))
-            lower, upper = self.bounds.get(child.key, (-UNBOUNDED, UNBOUNDED))
+        for key, state, rank, bound in children:
+            if bound is not None:
+                self._remember(key, *interval(bound, target))
+            lower, upper = self.bounds.get(key, (-UNBOUNDED, UNBOUNDED))
             if -upper >= node.target:
                 self.prove(node, -upper, derived=True)
                 return False
             if -lower < node.target:
                 node.best = max(node.best, -lower)
             else:
-                unsettled.append(child)
+                unsettled.append((key, state, rank))
         if not unsettled:
             self.prove(node, node.best, derived=True)
             return False
 
-        for key, state, rank, _ in unsettled:
+        for key, state, rank in unsettled:
             child_node = self.nodes.get((key, target))
             if child_node is None:
                 chance = 1.0 - _chance_of_cut(node.chance, rank)

@@ -15,7 +15,7 @@ from mpisearch.kernel.grid.search import STOPPED
 from mpisearch.kernel.grid.state import GRID, ROW_MASK, STONE_BYTES, describe_board
 from mpisearch.kernel.grid.table import describe_table
 from mpisearch.kernel.polling import Poller
-from mpisearch.schedule.jobs import SPLIT_SHARE, Child, Proven, Search, Searcher, Split, Trail
+from mpisearch.schedule.jobs import SPLIT_SHARE, Child, Proven, Search, Searcher, Trail
 
 
 class GridSearcher(Searcher):
@@ -55,9 +55,10 @@ class GridSearcher(Searcher):
         while grid["spent"][empty] >= least_nodes:
             moves = (grid["moves"][empty, : grid["move_count"][empty]] & ROW_MASK).tolist()
             states = [self._horizon.play(state, column + 1) for column in moves]
-            children = [Child(child, child, rank) for rank, child in enumerate(states)]
-            trail.append(Split(int(grid["best"][empty]), children[grid["moves_done"][empty] :]))
-            state, empty = trail[-1].children[0].state, empty - 1
+            children: list[Child] = [(each, each, rank, None) for rank, each in enumerate(states)]
+            done = grid["moves_done"][empty]
+            trail.append((int(grid["best"][empty]), children[done:]))
+            state, empty = states[done], empty - 1
         return trail
 
     def negamax(self, search: Search) -> tuple[int, int] | None:

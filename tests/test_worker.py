@@ -1,0 +1,79 @@
+"""A worker's inbox, and the form in which its messages travel."""
+
+import pytest
+
+from mpisearch import TicTacToe
+from mpisearch.cluster import wire
+from mpisearch.cluster.protocol import Beat, Cancel, Close, Hurry, Order, Reply
+from mpisearch.cluster.worker import Inbox, work
+from mpisearch.games.horizon import NEVER, Ahead
+from mpisearch.kernel import plain
+from mpisearch.schedule.jobs import Probe, Proven, Search
+
+
+class ScriptedLink:
+    def __init__(self, *messages):
+        self.messages, self.sent = list(messages), []
+
+    def send(self, report):
+        self.sent.append(report)
+
+    def receive(self, *, wait):
+        return self.messages.pop(0) if self.messages else Close() if wait else None
+
+    def now(self):
+        return 0.0
+
+
+def order(job_id):
+    return Order(job_id, Probe((1, 2), 0, 100), [Proven((4, 8), -1, 3, 50)], [b"news"])
+
+
+def polls_until_stopped(inbox):
+    inbox.next_order()
+    polls = next((count for count in range(1, 100) if inbox.interrupted()), None)
+    inbox.finish_order()
+    return polls
+
+
+@pytest.mark.parametrize(
+    ("notices", "polls"),
+    [
+        ([], [None, None]),
+        ([Cancel(1)], [1, None]),
+        ([Hurry(1)], [3, None]),
+        ([Hurry(2)], [None, 3]),
+        ([Hurry(1), Cancel(1)], [1, None]),
+        ([Hurry(0), Cancel(0)], [None, None]),
+    ],
+)
+def test_a_cancelled_job_stops_at_once_and_a_hurried_one_soon(notices, polls):
+    inbox = Inbox(ScriptedLink(order(1), order(2), *notices))
+    assert [polls_until_stopped(inbox) for _ in range(2)] == polls
+
+
+def test_a_hurried_job_gets_somewhere_however_slow_its_game(monkeypatch):
+    monkeypatch.setattr(plain, "POLL_SECONDS", -1)
+    game = TicTacToe()
+    probe = Probe(Ahead(game.start(), 9, NEVER), 0, 10**9)
+    link = ScriptedLink(Order(1, probe, [], []), Hurry(1))
+    work(link, 1, lambda interrupted: plain.PlainSearcher(game, 1 << 20, interrupted))
+    [(_, children)] = link.sent[-1].result
+    assert len(children) == 9
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        order(1),
+        Order(2, Search((1, 2), -1, 1, 1, True), [], []),
+        Reply(1, 3, [(0, [(5, (1, 4), 0, None)])], 9, 1.5, 0.25, b"x", [Proven((1, 2), 0, 0)]),
+        Cancel(1),
+        Hurry(1),
+        Close(1),
+        Beat([1]),
+        (0, (1,)),
+    ],
+)
+def test_messages_arrive_with_their_types(message):
+    assert repr(wire.decode(wire.encode(message))) == repr(message)
