@@ -14,7 +14,7 @@ GLANCE_NODES = 200
 SPLIT_SHARE = 1.2  # a node that has taken less than one part in this many is not worth splitting
 
 
-# These are plain tuples, since named ones take the master several times as long to unpickle.
+# These are plain tuples, since named ones take the master longer to unpickle.
 # A key (equal keys have equal scores); the state; how many moves the search tries before this one;
 # and the result of its test if a glance settled it.
 Child: TypeAlias = tuple[Hashable, State, int, int | None]

@@ -59,12 +59,11 @@ class Speculative:
         return not self._roots
 
     def next_job(self, host: int, budget: int, least_chance: float = 0.0) -> Job | None:
-        root = self._most_urgent_root() if self._best_left > least_chance else None
-        if root is None or self._best_left <= least_chance:
+        if (root := self._most_urgent_root(least_chance)) is None:
             if not least_chance:
                 self._usual_chance = 0.0
             return None
-        self._usual_chance += (self._best_left - self._usual_chance) * RECENCY
+        self._usual_chance += (root.urgency - self._usual_chance) * RECENCY
         node = root.most_urgent_leaf(host if self._affinity else None)
         job_id = node.job_id = new_job_id()
         node.host = host
@@ -76,14 +75,17 @@ class Speculative:
         share = ROOT_SHARE if node is root else 1
         return Job(job_id, Probe(node.state, node.target, int(budget * share)))
 
-    def _most_urgent_root(self) -> Node | None:
+    def _most_urgent_root(self, least_chance: float) -> Node | None:
+        """None if no idle leaf is likelier than `least_chance` to be needed."""
+        if self._best_left <= least_chance:
+            return None
         most_urgent, self._best_left = None, 0.0
         for root in self._roots:
             if root.stale:
                 root.refresh()
             if root.urgency > self._best_left:
                 most_urgent, self._best_left = root, root.urgency
-        return most_urgent
+        return most_urgent if self._best_left > least_chance else None
 
     def worth_splitting(self) -> list[int]:
         likely: dict[Node, float] = {}
