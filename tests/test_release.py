@@ -1,0 +1,317 @@
+"""What release 0.1.0 offered keeps working, and what it wrote keeps opening. Additions pass.
+
+The release itself made the files in released/. Never make them again: add new ones beside them.
+"""
+
+import argparse
+import configparser
+import dataclasses
+import importlib
+import inspect
+import json
+import pickle
+import shutil
+import signal
+import tomllib
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, TIMEOUT, command, messages, run, run_json, started
+
+import mpisearch
+from mpisearch import (
+    Answer,
+    Board,
+    Choice,
+    Game,
+    GamePosition,
+    Hexapawn,
+    Position,
+    Progress,
+    Solution,
+    Solver,
+    TicTacToe,
+    WorkerStats,
+)
+from mpisearch.cli.main import make_parser
+from mpisearch.formats.measurements import read_measurements
+from mpisearch.formats.trace import read_trace
+from mpisearch.store.book import Book
+from mpisearch.store.journal import load_journal
+
+RELEASED = Path(__file__).with_name("released")
+API = tomllib.loads((RELEASED / "api.toml").read_text())
+COMMANDS = {}
+for names, arguments in tomllib.loads((RELEASED / "commands.toml").read_text()).items():
+    for name in names.split(", "):
+        COMMANDS.setdefault(name, {}).update(arguments)
+
+SMALL = "--board", "5x4"
+
+
+@pytest.fixture
+def samples(tmp_path, monkeypatch):
+    """Work among copies, since resuming writes to them."""
+    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+def assert_takes(function, parameters):
+    """Every call that the released `parameters` allowed still means the same."""
+    old = inspect.signature(eval(f"lambda {parameters}: None", {"Board": Board})).parameters
+    new = inspect.signature(function).parameters
+    for place, (name, was) in enumerate(old.items()):
+        assert name in new, function
+        assert new[name].kind in (was.kind, was.POSITIONAL_OR_KEYWORD), (function, name)
+        assert was.kind is was.KEYWORD_ONLY or list(new).index(name) == place, (function, name)
+        assert was.default is was.empty or new[name].default == was.default, (function, name)
+    inspect.signature(function).bind(**dict.fromkeys(old))  # fails if a new one is required
+
+
+@pytest.mark.parametrize("name", API)
+def test_a_public_name(name):
+    released, value = API[name], getattr(mpisearch, name)
+    assert name in mpisearch.__all__
+    assert getattr(importlib.import_module(released["module"]), name) is value
+    for base in released.get("bases", []):
+        assert base in [ancestor.__name__ for ancestor in value.__mro__]
+    if "parameters" in released:
+        assert_takes(value, released["parameters"])
+    if "fields" in released:
+        assert set(released["fields"]) <= {field.name for field in dataclasses.fields(value)}
+    for attribute in released.get("properties", []):
+        assert not callable(getattr(value, attribute)), attribute
+    for method, parameters in released.get("methods", {}).items():
+        assert_takes(getattr(value, method), parameters)
+
+
+def test_a_game_needs_no_new_methods():
+    assert Game.__abstractmethods__ <= {"start", "moves", "play", "final_score"}
+
+
+@pytest.mark.parametrize(
+    ("option", "names"),
+    [
+        ("algorithm", "speculative minimax alphabeta parallel-minimax split jamboree"),
+        ("transport", "messages shared-queue mailboxes"),
+    ],
+)
+def test_the_choices_that_the_solver_checks(option, names):
+    for name in names.split():
+        with Solver(memory="1M", **{option: name}) as solver:
+            assert solver.solve(GamePosition.from_moves(TicTacToe(), "1425")).best_move == 3
+
+
+def test_pickles_equal_objects_made_from_the_released_fields():
+    loaded = pickle.loads((RELEASED / "objects.pickle").read_bytes())
+    cost = {"nodes": 30, "seconds": 0.5}
+    workers = (WorkerStats(rank=1, host="node1", jobs=2, nodes=30, busy_seconds=0.25),)
+    played = {"best_move": 4, "workers": workers, **cost}
+    board, position, hexapawn, tictactoe, *results = loaded
+    assert {board, position, hexapawn} == {
+        Board(5, 4),
+        Position.from_moves("4453"),
+        GamePosition.from_moves(Hexapawn(), "a1a2"),
+    }
+    assert position.play(1) == Position.from_moves("44531")
+    # Two instances of TicTacToe are never equal.
+    assert type(tictactoe.game) is TicTacToe
+    assert tictactoe == GamePosition.from_moves(tictactoe.game, "51")
+    assert results == [
+        Answer(score=-2, moves={1: -3, 4: -2}, **cost),
+        Solution(score=-2, moves={4: -2}, pv=(4, 5), master_seconds=0.125, **played),
+        Choice(value=7, depth=3, proven=False, ends_in=None, from_book=False, **played),
+        Progress(lower=-2, upper=1, moves={4: (-2, 1)}, **cost),
+    ]
+
+
+def arguments_of(name):
+    """A command's flags by name, and its positionals by place. Argparse has no public list."""
+    parser = make_parser()
+    for word in name.removeprefix("mpisearch").split():
+        (group,) = (a for a in parser._actions if isinstance(a, argparse._SubParsersAction))
+        parser = group.choices[word]
+    actions = [a for a in parser._actions if not isinstance(a, argparse._SubParsersAction)]
+    positionals = (action for action in actions if not action.option_strings)
+    flags = {flag: action for action in actions for flag in action.option_strings}
+    return flags | {str(place): action for place, action in enumerate(positionals, 1)}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_takes_its_arguments(name):
+    released, actions = COMMANDS[name], arguments_of(name)
+    for key, was in released.items():
+        action = actions[key]
+        default = None if action.default == argparse.SUPPRESS else action.default
+        default = default.name if isinstance(default, Path) else default
+        assert action.nargs == was.get("nargs"), key
+        assert was.get("required") or default == was.get("default"), key
+        if action.choices is not None:
+            assert "choices" in was and set(was["choices"]) <= set(action.choices), key
+    required = {action for action in actions.values() if action.required}
+    assert required <= {actions[key] for key, was in released.items() if was.get("required")}
+
+
+def test_both_entry_points():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    scripts = setup["options.entry_points"]["console_scripts"].splitlines()
+    assert any(script.startswith("mpisearch = ") for script in scripts)
+    # The script that pip wrote for the release outlives an update of an editable install.
+    script = "import sys; from mpisearch.cli.main import main; sys.exit(main())"
+    for python in ("-c", script), ("-m", "mpisearch"):
+        result = run("--version", python=python)
+        assert (result.returncode, result.stdout) == (0, f"mpisearch {mpisearch.__version__}\n")
+
+
+def assert_keys(printed, keys):
+    assert set(keys.split()) <= set(printed)
+
+
+@pytest.mark.parametrize(
+    ("words", "keys"),
+    [
+        (["solve", "--pv"], "score outcome pv master_seconds"),
+        (["analyze"], "score outcome moves master_seconds"),
+        (["best", "--time", 60], "value depth proven ends_in from_book"),
+    ],
+    ids=["solve", "analyze", "best"],
+)
+def test_the_json_of_a_search(words, keys):
+    printed = run_json(*words, "112233", *SMALL)
+    assert_keys(printed, f"{keys} best_move nodes seconds workers")
+    assert_keys(printed["workers"][0], "rank host jobs nodes busy_seconds")
+    assert printed["best_move"] == 4
+    if "moves" in keys:
+        assert {"move": 4, "score": 7}.items() <= printed["moves"][3].items()
+
+
+def test_the_json_of_a_batch():
+    printed = run_json("batch", "-", "--analyze", *SMALL, stdin="id,moves\na,112233\n")
+    assert_keys(printed, "line position id score outcome moves nodes seconds")
+    assert_keys(printed["moves"][0], "move score")
+    assert (printed["line"], printed["position"], printed["outcome"]) == (2, "112233", "win")
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [(["batch", "-", "--check", *SMALL], 1), (["solve", "8"], 2), (["solve", "--board"], 2)],
+    ids=["mismatch", "bad input", "bad usage"],
+)
+def test_the_status_of_a_failure(words, status):
+    result = run(*words, stdin="112233 5\n")
+    assert (result.returncode, bool(messages(result.stderr))) == (status, True)
+
+
+def test_the_status_and_json_at_a_time_limit():
+    result = run("analyze", "1", "--time-limit", 0.01, "--json")
+    printed = json.loads(result.stdout)
+    assert (result.returncode, printed["timed_out"], "score" in printed) == (3, True, False)
+    assert_keys(printed, "lower upper moves nodes seconds")
+    assert_keys(printed["moves"][0], "move lower upper")
+
+
+def test_the_status_and_json_after_ctrl_c():
+    with started(command("analyze", "--json")) as process:
+        assert any("nodes" in line for line in process.stderr)  # the first report of progress
+        process.send_signal(signal.SIGINT)
+        printed = json.loads(process.communicate(timeout=TIMEOUT)[0])
+    assert (process.returncode, printed["interrupted"], "score" in printed) == (130, True, False)
+    assert_keys(printed, "lower upper moves nodes seconds")
+
+
+def test_a_solve_journal_opens_whole():
+    contents = load_journal(RELEASED / "solve.journal")
+    assert contents.board == Board()
+    assert sorted((b.lower, b.upper, b.nodes, b.root) for b in contents.bounds.values()) == [
+        (-18, -1, 142616, False),
+        (-9, 9, 13995, True),
+        (1, 18, 18569, False),
+        (1, 18, 118839, False),
+        (1, 19, 14056, False),
+        (1, 19, 49749, False),
+        (1, 19, 65322, False),
+        (1, 19, 142616, False),
+    ]
+
+
+def test_a_solve_journal_verifies_and_resumes(samples):
+    report = run_json("verify", "solve.journal")
+    assert_keys(report, "ok roots followed leaves searched faults")
+    assert (report["ok"], report["faults"], report["followed"]) == (True, [], 3)
+    (root,) = report["roots"]
+    assert Position.from_fen(root["position"]) in map(Position.from_moves, ("4453", "4435"))
+    assert (root["lower"], root["upper"]) == (-9, 9)
+
+    solution = run_json("solve", "4453", "--journal", "solve.journal")
+    assert (solution["score"], solution["best_move"]) == (-2, 3)
+    bounds = load_journal(Path("solve.journal")).bounds.values()
+    assert [(b.lower, b.upper) for b in bounds if b.root] == [(-2, -2)]
+
+
+def test_a_batch_resumes_from_its_checkpoint(samples):
+    """It was killed with three records counted, one of them bad, and two more written."""
+    checkpoint = load_journal(Path("batch.journal")).checkpoint
+    assert (checkpoint.records, checkpoint.output_bytes, checkpoint.bad) == (3, 61, 1)
+    files = "--journal", "batch.journal", "--output", "batch-output.csv"
+    result = run("batch", "batch-input.csv", "--check", *SMALL, *files)
+    written = (RELEASED / "batch-output.csv").read_bytes()
+    assert Path("batch-output.csv").read_bytes() == written + b"f,1122,0,0,draw\ng,-,0,0,draw\n"
+    # Starting afresh would write the same, but would complain of the bad line again.
+    assert "line 4" not in result.stderr
+    assert "line 5" in result.stderr
+    assert (result.returncode, "6 checked, 1 wrong" in result.stderr) == (2, True)
+
+
+def test_a_book_opens_whole_and_spares_the_search():
+    path = RELEASED / "5x4.book"
+    book = Book.load(path)
+    assert (book.board, book.plies, len(book)) == (Board(5, 4), 2, 17)
+    names = ["-", *"12345", *(first + second for first in "12345" for second in "12345")]
+    scores = dict.fromkeys(names, "0") | {"1": "1", "5": "1", "12": "-1", "54": "-1"}
+    assert dict(map(str.split, run("book", "export", path).stdout.splitlines())) == scores
+    solution = run_json("solve", *SMALL, "--book", path)
+    assert (solution["score"], solution["best_move"], solution["nodes"]) == (0, 3, 0)
+
+
+def values(record, names):
+    return tuple(getattr(record, name) for name in names.split())
+
+
+def test_scaling_results_open_whole():
+    runs = read_measurements(RELEASED / "scale.csv")
+    shared = {values(r, "workload scaling variant tables oversubscribed score") for r in runs}
+    assert shared == {("5x4 connect-4, empty", "strong", "", 1, False, 0)}
+    names = "simulated ranks workers nodes jobs seconds busy_seconds busiest_seconds master_seconds"
+    assert [values(r, names) for r in runs] == [
+        (False, 1, 1, 6335, 5, 0.0166175, 0.0056868, 0.0056868, 0.0033402),
+        (False, 2, 2, 6351, 5, 0.0095155, 0.0067077, 0.0042789, 0.0046515),
+        (False, 1, 1, 6335, 5, 0.014883, 0.0044384, 0.0044384, 0.0013034),
+        (True, 4, 4, 12397, 9, 0.0100629, 0.0086855, 0.0033693, 0.0022601),
+    ]
+
+
+def test_scaling_results_take_a_further_run(samples):
+    result = run("scale", *SMALL, "--ranks", 1, "--repeats", 1)
+    assert result.returncode == 0, result.stderr
+    *earlier, added = read_measurements(Path("scale.csv"))
+    assert earlier == read_measurements(RELEASED / "scale.csv")
+    assert values(added, "workload ranks score") == (earlier[0].workload, 1, 0)
+
+
+def test_a_trace_opens_whole():
+    jobs = read_trace(RELEASED / "trace.json")
+    assert [values(job, "rank host start end nodes needed") for job in jobs] == [
+        (0, "node1", 0.0, 0.000751, 33, True),
+        (1, "node1", 0.001485, 0.002999, 51, True),
+        (0, "node1", 0.004193, 0.008803, 5184, True),
+        (1, "node1", 0.009604, 0.011297, 200, True),
+        (0, "node1", 0.012239, 0.012695, 883, True),
+    ]
+
+
+@pytest.mark.parametrize("name", ["scale.csv", "trace.json"])
+def test_a_file_is_plotted(tmp_path, name):
+    result = run("plot", RELEASED / name, "--output", tmp_path / "plot.png")
+    assert result.returncode == 0, result.stderr
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
