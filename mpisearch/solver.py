@@ -10,19 +10,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from mpisearch.cluster.protocol import MESSAGES
+from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
-from mpisearch.formats.records import printed_scores
+from mpisearch.formats.batch.records import printed_scores
 from mpisearch.games.board import Board
 from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.position import STANDARD_BOARD, Position, stones_of
 from mpisearch.results import Answer, Choice, Progress, Solution
-from mpisearch.runs import exact, many
+from mpisearch.runs import batch as many
+from mpisearch.runs import solve as exact
 from mpisearch.runs.best import Deliberation, Limits, engine_for
 from mpisearch.runs.runner import Runner
 from mpisearch.runs.settings import Settings
 from mpisearch.schedule.batch import Item
-from mpisearch.schedule.classic import SPECULATIVE, SPLIT_DEPTH
-from mpisearch.schedule.jobs import UNBOUNDED
+from mpisearch.schedule.queries.classic import SPECULATIVE, SPLIT_DEPTH
 from mpisearch.sizes import parse_size
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from pathlib import Path
 from mpisearch.cluster.launch import find_launcher, launch_command, launch_environment
 from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine, GridEngine
-from mpisearch.kernel.pages import private_memory
+from mpisearch.kernel.jit.pages import private_memory
 
 TIMEOUT = 90
 ROOT = Path(__file__).parent.parent

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from reference import Reference
 
 from mpisearch import Board, InputError, Position, connectx_agent
+from mpisearch.contracts import UNBOUNDED, Proven, Search
 from mpisearch.games.connect import rules
 from mpisearch.games.horizon import SQUARES, THREATS, WIN, Ahead, ConnectHorizon
 from mpisearch.games.position import stones_of
-from mpisearch.schedule.jobs import UNBOUNDED, Proven, Search
-from mpisearch.schedule.methods import NullWindows
-from mpisearch.schedule.outlook import Outlook
+from mpisearch.schedule.queries.deepening import Outlook
+from mpisearch.schedule.queries.methods import NullWindows
 from mpisearch.schedule.speculative import Speculative
 
 # With the deepest search that plain Python can check quickly.

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from reference import Reference
 
 from mpisearch import Board, GamePosition, Hexapawn, InputError, Position, Solver, TicTacToe
+from mpisearch.contracts import UNBOUNDED
 from mpisearch.games.connect import rules
 from mpisearch.games.horizon import SQUARES, Ahead, ConnectHorizon
-from mpisearch.schedule.classic import ALGORITHMS, Classic
 from mpisearch.schedule.forkjoin import ForkJoin
-from mpisearch.schedule.jobs import UNBOUNDED
-from mpisearch.schedule.study import Study
+from mpisearch.schedule.queries.classic import ALGORITHMS, Classic
+from mpisearch.schedule.queries.solve import Study
 
 reference_for = functools.cache(Reference)
 

@@ -5,7 +5,7 @@ import pytest
 from helpers import run, run_json
 
 from mpisearch import Board, InputError
-from mpisearch.cluster.simulator import Costs
+from mpisearch.cluster.transports.simulator import Costs
 from mpisearch.experiments.plots import plot_speedup
 from mpisearch.experiments.summary import summarize
 from mpisearch.experiments.trial import Trial

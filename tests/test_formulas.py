@@ -7,10 +7,10 @@ from reference import Reference
 
 from mpisearch import Board
 from mpisearch.games.connect import rules
-from mpisearch.kernel.bitboard import can_win_now, make_node
-from mpisearch.kernel.bounds import best_hope, even_follow_up, odd_follow_up
-from mpisearch.kernel.keys import key_of, merge_mirror
-from mpisearch.kernel.shape import NO_BOUND, Shape
+from mpisearch.kernel.exact.bitboard import can_win_now, make_node
+from mpisearch.kernel.exact.bounds import best_hope, even_follow_up, odd_follow_up
+from mpisearch.kernel.exact.keys import key_of, merge_mirror
+from mpisearch.kernel.exact.shape import NO_BOUND, Shape
 
 SHAPES = [
     (4, 4, 4), (4, 4, 3), (5, 3, 3), (3, 5, 3), (5, 4, 4), (4, 5, 4), (5, 5, 4), (6, 4, 4),

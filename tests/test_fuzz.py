@@ -18,8 +18,8 @@ from test_journal import line
 from mpisearch import Board, GamePosition, Hexapawn, InputError, Position
 from mpisearch.explain.steps import Walk
 from mpisearch.explain.trees import tree_from_json
+from mpisearch.formats.batch.source import FORMATS, Source
 from mpisearch.formats.measurements import read_measurements
-from mpisearch.formats.source import FORMATS, Source
 from mpisearch.formats.trace import read_trace
 from mpisearch.sizes import parse_size
 from mpisearch.store.audit import audit

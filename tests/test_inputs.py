@@ -10,7 +10,7 @@ import pytest
 from helpers import run, run_json
 
 from mpisearch import Board, InputError, Position
-from mpisearch.formats.source import Source
+from mpisearch.formats.batch.source import Source
 
 FIRST, SECOND = Position.from_moves("4453"), Position.from_moves("112")
 FENS = FIRST.fen(), SECOND.fen()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from reference import Reference
 
 from mpisearch import Board
-from mpisearch.schedule.jobs import UNBOUNDED, Proven
+from mpisearch.contracts import UNBOUNDED, Proven
 
 # Odd and even heights, one row, one column, k from 1 up, full 64- and 128-bit words, and wide ones.
 SHAPES = [

@@ -4,7 +4,7 @@ import pytest
 from helpers import command, run, run_json, started
 
 from mpisearch import Position
-from mpisearch.cli.ugi import seconds_for_move
+from mpisearch.players.ugi import seconds_for_move
 
 HUMANS = "play", "--second", "human"
 

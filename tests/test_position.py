@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from reference import Reference
 
 from mpisearch import Board, InputError, Position
-from mpisearch.formats.words import describe_score
+from mpisearch.formats.prose import describe_score
 from mpisearch.games.connect import rules
 from mpisearch.games.notation import write_moves
 

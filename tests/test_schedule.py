@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from reference import Reference
 
 from mpisearch import Board, InputError
+from mpisearch.contracts import UNBOUNDED
 from mpisearch.games.connect import rules
 from mpisearch.schedule import batch
 from mpisearch.schedule.batch import Batch, Request
 from mpisearch.schedule.budget import Budget
-from mpisearch.schedule.jobs import UNBOUNDED
-from mpisearch.schedule.methods import NullWindows
+from mpisearch.schedule.queries.methods import NullWindows
+from mpisearch.schedule.queries.solve import Study
 from mpisearch.schedule.speculative import Speculative
-from mpisearch.schedule.study import Study
 
 reference_for = functools.cache(Reference)
 

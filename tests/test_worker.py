@@ -3,12 +3,12 @@
 import pytest
 
 from mpisearch import TicTacToe
-from mpisearch.cluster import wire
 from mpisearch.cluster.protocol import Beat, Cancel, Close, Hurry, Order, Reply
+from mpisearch.cluster.transports import codec
 from mpisearch.cluster.worker import Inbox, work
+from mpisearch.contracts import Probe, Proven, Search
 from mpisearch.games.horizon import NEVER, Ahead
 from mpisearch.kernel import plain
-from mpisearch.schedule.jobs import Probe, Proven, Search
 
 
 class ScriptedLink:
@@ -76,4 +76,4 @@ def test_a_hurried_job_gets_somewhere_however_slow_its_game(monkeypatch):
     ],
 )
 def test_messages_arrive_with_their_types(message):
-    assert repr(wire.decode(wire.encode(message))) == repr(message)
+    assert repr(codec.decode(codec.encode(message))) == repr(message)

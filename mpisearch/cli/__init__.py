@@ -1,1 +1,1 @@
-"""The command line: one module for each command."""
+"""The command line: its commands, their shared options, and the terminal."""

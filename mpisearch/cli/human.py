@@ -8,7 +8,7 @@ from collections.abc import Callable
 from mpisearch.cli import terminal
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import LineReader, open_input
-from mpisearch.formats.words import move_name, move_noun
+from mpisearch.formats.prose import move_name, move_noun, printable
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.notation import read_columns
@@ -38,7 +38,7 @@ class Human(Player):
         self._keyboard = LineReader(open_input("-"))
 
     def _say(self, text: str, end: str = "\n") -> None:
-        print(terminal.printable(text), end=end, file=self._screen, flush=True)
+        print(printable(text), end=end, file=self._screen, flush=True)
 
     def choose(self, position: AnyPosition) -> tuple[Move, str]:
         while True:

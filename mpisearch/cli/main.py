@@ -37,7 +37,7 @@ def make_parser(command: str = "") -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"mpisearch {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in [command] if command in MODULES else MODULES:
-        importlib.import_module(f"mpisearch.cli.{name}").register(commands)
+        importlib.import_module(f"mpisearch.cli.commands.{name}").register(commands)
     return parser
 
 

@@ -17,7 +17,7 @@ from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.grids import is_fen, read_drawing, read_fen
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
 from mpisearch.games.position import STANDARD_BOARD, Position
-from mpisearch.schedule.classic import ALGORITHMS, SPLIT_DEPTH
+from mpisearch.schedule.queries.classic import ALGORITHMS, SPLIT_DEPTH
 from mpisearch.solver import Solver
 
 Commands: TypeAlias = Any  # what add_subparsers returns has no public type

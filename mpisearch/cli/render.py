@@ -10,8 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mpisearch.cli.terminal import is_terminal, printable
-from mpisearch.formats import words
+from mpisearch.cli.terminal import is_terminal
+from mpisearch.formats import prose
+from mpisearch.formats.prose import printable
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.position import Position, winning_cells
@@ -65,7 +66,7 @@ def board_text(position: AnyPosition, *, zero_based: bool, last_move: Move = Non
 
 def side_name(position: AnyPosition, player: int) -> str:
     stone = f"{STONES[player][0]}, " if isinstance(position, Position) else ""
-    return f"{stone}the {words.PLAYERS[player]} player"
+    return f"{stone}the {prose.PLAYERS[player]} player"
 
 
 def move_table(position: AnyPosition, solution: Solution, *, weak: bool, zero_based: bool) -> Table:
@@ -73,23 +74,23 @@ def move_table(position: AnyPosition, solution: Solution, *, weak: bool, zero_ba
     scores = solution.moves or {solution.best_move: solution.score}
     rows = []
     for move in position.legal_moves():
-        name, mark = words.move_name(move, zero_based), "best" * (move == solution.best_move)
+        name, mark = prose.move_name(move, zero_based), "best" * (move == solution.best_move)
         if move in scores:
-            result = words.describe_score(position, scores[move], weak=weak)
+            result = prose.describe_score(position, scores[move], weak=weak)
             rows.append((name, str(scores[move]), result, mark))
         else:
             rows.append((name, f"<= {solution.score}", "no better", mark))
-    return table((words.move_noun(position), "score", "result", ""), rows, left=("result", ""))
+    return table((prose.move_noun(position), "score", "result", ""), rows, left=("result", ""))
 
 
 def _print_verdict(position: AnyPosition, verdict: str, move: Move, zero_based: bool) -> None:
     show, mover = console().print, side_name(position, position.to_move)
     turn = "the game is over" if position.is_over else f"{mover}{',' * (',' in mover)} to move"
-    show(f"{printable(words.game_name(position))}: {turn}\n")
+    show(f"{printable(prose.game_name(position))}: {turn}\n")
     show(board_text(position, zero_based=zero_based), end="\n\n")
     if move is not None:
         column = "column " * isinstance(position, Position)
-        verdict += f" Best move: {column}{words.move_name(move, zero_based)}."
+        verdict += f" Best move: {column}{prose.move_name(move, zero_based)}."
     show(printable(verdict), style="bold")
 
 
@@ -107,11 +108,11 @@ def print_solution(
     position: AnyPosition, solution: Solution, *, weak: bool, zero_based: bool
 ) -> None:
     verdict = (
-        f"Score {solution.score}: {words.describe_score(position, solution.score, weak=weak)}."
+        f"Score {solution.score}: {prose.describe_score(position, solution.score, weak=weak)}."
     )
     _print_verdict(position, verdict, solution.best_move, zero_based)
     if solution.pv:
-        line = words.move_string(position, solution.pv, zero_based)
+        line = prose.move_string(position, solution.pv, zero_based)
         console().print(f"Best play: {printable(line)}", soft_wrap=True)
     if solution.best_move is not None:
         console().print("", move_table(position, solution, weak=weak, zero_based=zero_based))
@@ -119,7 +120,7 @@ def print_solution(
 
 
 def print_choice(position: AnyPosition, choice: Choice, *, zero_based: bool) -> None:
-    verdict = words.describe_choice(position, choice)
+    verdict = prose.describe_choice(position, choice)
     if choice.proven:
         verdict = f"value {choice.value}, {verdict}"
     _print_verdict(position, f"{verdict.capitalize()}.", choice.best_move, zero_based)

@@ -6,6 +6,8 @@ import sys
 import time
 from typing import TextIO
 
+from mpisearch.formats.prose import printable
+
 # Under mpiexec, isatty tells us about the launcher and nothing about the user.
 streams_are_ours = True
 
@@ -14,11 +16,6 @@ LOG_SECONDS = 2.0
 
 def is_terminal(stream: TextIO) -> bool:
     return streams_are_ours and stream.isatty()
-
-
-def printable(text: str) -> str:
-    """Users' text must not reach the terminal as control codes."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def note(message: str) -> None:

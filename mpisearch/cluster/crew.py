@@ -26,7 +26,7 @@ class Crew:
         """Join the MPI job. Only rank 0 returns; the others work until it exits."""
         comm = world.join()
         if comm is not None:
-            from mpisearch.cluster.channel import channel_of
+            from mpisearch.cluster.transports.channel import channel_of
 
             channel_of(comm)  # every rank takes part in making it
             if comm.rank:

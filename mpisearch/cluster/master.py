@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from mpisearch.cluster.protocol import BEAT_SECONDS, Beat, Cancel, Hurry, Order, Reply, Transport
+from mpisearch.contracts import SURE, Policy, Proven
 from mpisearch.errors import ClusterError, InputError
 from mpisearch.schedule.budget import Budget, FixedBudget
-from mpisearch.schedule.jobs import SURE, Policy, Proven
 
 TICK = 0.05  # the longest that a caller of `drive` waits for its turn, in seconds
 DRAIN_SECONDS = 0.5

@@ -8,19 +8,19 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from mpisearch.cluster import world
+from mpisearch.cluster.host_table import HostTable
 from mpisearch.cluster.master import Master, log
 from mpisearch.cluster.protocol import MESSAGES, Link
-from mpisearch.cluster.tables import HostTable
-from mpisearch.cluster.threads import ThreadTransport
+from mpisearch.cluster.transports.threads import ThreadTransport
 from mpisearch.cluster.worker import work
+from mpisearch.contracts import Searcher
 from mpisearch.errors import InputError
 from mpisearch.kernel.engines import Engine
-from mpisearch.schedule.jobs import Searcher
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-    from mpisearch.cluster.wiring import Wiring
+    from mpisearch.cluster.transports.wiring import Wiring
 
 
 class Setup(NamedTuple):
@@ -45,7 +45,7 @@ class _Rig:
         self.seats = seats[1:] if setup.dedicated_master and len(seats) > 1 else seats
         self.wiring: Wiring | None = None
         if comm is not None:
-            from mpisearch.cluster import wiring
+            from mpisearch.cluster.transports import wiring
 
             try:
                 self.wiring = wiring.Wiring(comm, setup.transport, seats)
@@ -102,7 +102,7 @@ class Session:
 
 
 def _tell_all(comm: MPI.Intracomm, message: Setup | Dismiss) -> None:
-    from mpisearch.cluster.channel import channel_of
+    from mpisearch.cluster.transports.channel import channel_of
 
     for rank in range(1, comm.size):
         channel_of(comm).send(rank, message)
@@ -115,8 +115,8 @@ def dismiss(comm: MPI.Intracomm) -> None:
 
 def serve(comm: MPI.Intracomm) -> None:
     """Work for rank 0 until it dismisses us."""
-    from mpisearch.cluster.channel import channel_of
-    from mpisearch.cluster.messages import ChannelLink
+    from mpisearch.cluster.transports.channel import channel_of
+    from mpisearch.cluster.transports.messages import ChannelLink
 
     link = ChannelLink(channel_of(comm))
     with world.abort_on_error(comm), _leaving_signals_to_master():

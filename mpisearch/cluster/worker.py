@@ -17,8 +17,8 @@ from mpisearch.cluster.protocol import (
     Ready,
     Reply,
 )
+from mpisearch.contracts import Searcher
 from mpisearch.errors import InputError
-from mpisearch.schedule.jobs import Searcher
 
 # The first two can come before a job has made a move. Counting, not timing, makes sure of progress.
 HURRIED_POLLS = 3

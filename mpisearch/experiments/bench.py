@@ -10,13 +10,13 @@ from typing import NamedTuple
 from mpisearch.cluster.crew import crew
 from mpisearch.cluster.protocol import Cancel, Transport
 from mpisearch.cluster.session import Setup
+from mpisearch.contracts import UNBOUNDED
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine
-from mpisearch.kernel.pages import private_memory, touch_pages
+from mpisearch.kernel.jit.pages import private_memory, touch_pages
 from mpisearch.schedule.budget import FixedBudget
-from mpisearch.schedule.jobs import UNBOUNDED
-from mpisearch.schedule.questions import answer_alone, find_score, first_window
+from mpisearch.schedule.queries.scores import answer_alone, find_score, first_window
 from mpisearch.schedule.speculative import Speculative
 
 BOARD = Board(7, 6, 4)

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from mpisearch.cluster.crew import crew, relax_garbage_collector
+from mpisearch.cluster.host_table import room_for_table, table_size
 from mpisearch.cluster.launch import launch_command, launch_environment
 from mpisearch.cluster.master import Master
 from mpisearch.cluster.protocol import MESSAGES
-from mpisearch.cluster.simulator import Costs, VirtualTransport
-from mpisearch.cluster.tables import room_for_table, table_size
+from mpisearch.cluster.transports.simulator import Costs, VirtualTransport
 from mpisearch.errors import ClusterError, InputError
 from mpisearch.experiments.bench import TINY_JOB_NODES, MasterSpeed, measure_master
 from mpisearch.experiments.workload import Workload
@@ -27,11 +27,12 @@ from mpisearch.games.board import Board
 from mpisearch.games.position import Position, stones_of
 from mpisearch.kernel.engines import Engine
 from mpisearch.results import Answer
-from mpisearch.runs import exact, many
+from mpisearch.runs import batch as many
+from mpisearch.runs import solve as exact
 from mpisearch.runs.best import Deliberation, Limits
 from mpisearch.runs.runner import Runner
 from mpisearch.runs.settings import Settings
-from mpisearch.schedule.classic import SEQUENTIAL, SPLIT_DEPTH
+from mpisearch.schedule.queries.classic import SEQUENTIAL, SPLIT_DEPTH
 
 MARK = "mpisearch-trial "  # a launcher may add lines of its own
 CALIBRATION_JOB_NODES = 20_000

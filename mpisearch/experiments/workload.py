@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mpisearch.errors import InputError
+from mpisearch.formats.batch.source import Source
 from mpisearch.formats.lines import open_input
-from mpisearch.formats.source import Source
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.notation import EMPTY_BOARD, write_moves

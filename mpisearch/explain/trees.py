@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mpisearch.errors import InputError
-from mpisearch.formats.words import move_name
+from mpisearch.formats.prose import move_name
 from mpisearch.games.connect import ConnectK, Stones, rules
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.horizon import OWN, SQUARES, Ahead, ConnectHorizon, GameHorizon, Horizon

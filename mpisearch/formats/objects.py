@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from mpisearch.formats.words import move_name
+from mpisearch.formats.prose import move_name
 from mpisearch.results import Answer, Choice, Progress, Solution
 
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from mpisearch.contracts import Proven, Searcher, Trail
 from mpisearch.games.board import Board
 from mpisearch.games.game import Game, State
 from mpisearch.games.horizon import Ahead
-from mpisearch.kernel import cache
+from mpisearch.kernel.exact.shape import Shape
+from mpisearch.kernel.jit import cache
 from mpisearch.kernel.plain import PlainSearcher
-from mpisearch.kernel.shape import Shape
-from mpisearch.schedule.jobs import Proven, Searcher, Trail
 
 if TYPE_CHECKING:
     import numpy as np
@@ -57,7 +57,7 @@ class ExactEngine:
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
     ) -> Searcher:
-        from mpisearch.kernel.exact import ExactSearcher
+        from mpisearch.kernel.exact.searcher import ExactSearcher
 
         return ExactSearcher(self.board, table, interrupted, other_tables)
 
@@ -76,7 +76,7 @@ class GridEngine:
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
     ) -> Searcher:
-        from mpisearch.kernel.grid.searcher import GridSearcher
+        from mpisearch.kernel.limited.searcher import GridSearcher
 
         return GridSearcher(self.board, table, interrupted)
 

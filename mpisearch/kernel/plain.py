@@ -5,9 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 
-from mpisearch.games.game import Game, Move
-from mpisearch.games.horizon import WIN, Ahead, GameHorizon
-from mpisearch.schedule.jobs import (
+from mpisearch.contracts import (
     UNBOUNDED,
     Proven,
     Search,
@@ -15,6 +13,8 @@ from mpisearch.schedule.jobs import (
     Trail,
     interval,
 )
+from mpisearch.games.game import Game, Move
+from mpisearch.games.horizon import WIN, Ahead, GameHorizon
 
 ENTRY_BYTES = 400  # a guess at a state, its bounds and their place in a dict
 NODE_COST = 50  # in the compiled nodes that budgets count

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from mpisearch.formats.words import describe_choice
+from mpisearch.formats.prose import describe_choice
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from mpisearch.cluster.crew import crew
 from mpisearch.cluster.master import Master, Run
+from mpisearch.contracts import Policy
 from mpisearch.errors import InputError
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Move
@@ -24,14 +25,13 @@ from mpisearch.games.horizon import (
 )
 from mpisearch.games.position import Position
 from mpisearch.kernel.engines import Engine, PairedEngine
-from mpisearch.kernel.shape import MAX_BITS
+from mpisearch.kernel.exact.shape import MAX_BITS
 from mpisearch.results import Choice
 from mpisearch.runs.runner import Runner, count_master_nodes, worker_stats
 from mpisearch.runs.settings import check_choice
 from mpisearch.schedule.budget import FixedBudget
-from mpisearch.schedule.jobs import Policy
-from mpisearch.schedule.outlook import Outlook
-from mpisearch.schedule.study import Study
+from mpisearch.schedule.queries.deepening import Outlook
+from mpisearch.schedule.queries.solve import Study
 from mpisearch.store.book import Book, shipped_book
 
 # Shares of the time: when the first deepening ends, and when an unlikely proof is given up.

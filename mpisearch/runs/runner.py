@@ -11,6 +11,7 @@ from mpisearch.cluster.crew import crew
 from mpisearch.cluster.master import Master, Run
 from mpisearch.cluster.protocol import SHARED_QUEUE, Seat
 from mpisearch.cluster.session import Setup
+from mpisearch.contracts import UNBOUNDED, Proven, Searcher
 from mpisearch.errors import InputError, TimeLimitReached, naming_file
 from mpisearch.formats.trace import TracedJob, write_trace
 from mpisearch.games.board import Board
@@ -19,10 +20,9 @@ from mpisearch.kernel.engines import Engine, ExactEngine, GameEngine, GridEngine
 from mpisearch.results import WorkerStats
 from mpisearch.runs.settings import Settings
 from mpisearch.schedule.budget import Budget
-from mpisearch.schedule.classic import Classic
 from mpisearch.schedule.forkjoin import ForkJoin
-from mpisearch.schedule.jobs import UNBOUNDED, Proven, Searcher
-from mpisearch.schedule.methods import Asker, Method, NullWindows
+from mpisearch.schedule.queries.classic import Classic
+from mpisearch.schedule.queries.methods import Asker, Method, NullWindows
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.store.book import Book
 from mpisearch.store.journal import Journal
@@ -42,7 +42,7 @@ class _InformedEngine(ExactEngine):
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
     ) -> Searcher:
-        from mpisearch.runs.informed import InformedSearcher
+        from mpisearch.runs.preloaded import InformedSearcher
 
         searcher = InformedSearcher(self.board, table, interrupted, other_tables)
         searcher.inform(self.book, self.journal)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mpisearch.cluster.protocol import MESSAGES, TRANSPORTS
 from mpisearch.errors import InputError
-from mpisearch.schedule.classic import ALGORITHMS, MAX_SPLIT_DEPTH, SPECULATIVE, SPLIT_DEPTH
+from mpisearch.schedule.queries.classic import ALGORITHMS, MAX_SPLIT_DEPTH, SPECULATIVE, SPLIT_DEPTH
 
 
 @dataclass(frozen=True, kw_only=True)

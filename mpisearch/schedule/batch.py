@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
+from mpisearch.contracts import SURE, Job, Proven, Searcher, new_job_id
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Move, State
-from mpisearch.schedule.jobs import SURE, Job, Proven, Searcher, new_job_id
-from mpisearch.schedule.questions import Question, answer_alone, find_score, first_window
+from mpisearch.schedule.queries.scores import Question, answer_alone, find_score, first_window
 from mpisearch.schedule.speculative import Inquiry, Speculative
 
 HARD_NODES = 500_000  # a position that needs more is worth splitting

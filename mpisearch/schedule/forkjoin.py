@@ -16,8 +16,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from mpisearch.schedule.jobs import Job, Proven, Search, new_job_id
-from mpisearch.schedule.methods import Steps
+from mpisearch.contracts import Job, Proven, Search, new_job_id
+from mpisearch.schedule.queries.methods import Steps
 
 WAIT = object()
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mpisearch.schedule.jobs import Job, Probe, Proven, Trail, new_job_id
-from mpisearch.schedule.questions import Question
+from mpisearch.contracts import Job, Probe, Proven, Trail, new_job_id
+from mpisearch.schedule.queries.scores import Question
 from mpisearch.schedule.toptree import Node, TopTree
 
 MAX_NODES = 100_000

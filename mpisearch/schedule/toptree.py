@@ -11,8 +11,8 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Hashable
 
+from mpisearch.contracts import UNBOUNDED, Child, Proven, Trail, interval
 from mpisearch.games.game import State
-from mpisearch.schedule.jobs import UNBOUNDED, Child, Proven, Trail, interval
 
 # Of the nodes that reach their target and have not yet done so, the share that do it with the
 # move of this rank. The last share serves all later ranks.

@@ -76,7 +76,9 @@ def test_ranks_reads_a_large_stdin_and_keeps_the_status():
 @pytest.mark.parametrize("ranks", [None, 3])
 def test_one_script_runs_with_and_without_mpiexec(tmp_path, ranks):
     source = """
-        from mpisearch import Board, Position, Solver
+        from mpisearch import Board
+        from mpisearch import Position
+        from mpisearch import Solver
         for position in Position.from_moves("112233"), Position(Board(6, 4)):
             with Solver() as solver:
                 solution = solver.solve(position)
@@ -92,7 +94,7 @@ def test_an_error_on_any_rank_ends_the_job(tmp_path, rank):
         import sys
         from mpisearch.cli.main import main
         from mpisearch.cluster.world import launcher_rank
-        from mpisearch.schedule.jobs import Probe
+        from mpisearch.contracts import Probe
         if launcher_rank() == {rank}:
             Probe.run = lambda *_: 1 / 0
         sys.exit(main({list(ENDLESS)}))
@@ -106,7 +108,8 @@ def test_an_error_on_any_rank_ends_the_job(tmp_path, rank):
 
 def test_an_error_in_a_script_ends_the_job(tmp_path):
     source = """
-        from mpisearch import Position, Solver
+        from mpisearch import Position
+        from mpisearch import Solver
         with Solver() as solver:
             solver.solve(Position.from_moves("112233"))
             raise KeyError("mine")

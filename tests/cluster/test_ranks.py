@@ -7,7 +7,7 @@ from mpisearch import Board, Position, Solver
 from mpisearch.cluster import world
 from mpisearch.cluster.crew import crew
 from mpisearch.cluster.session import serve
-from mpisearch.kernel.shape import Shape
+from mpisearch.kernel.exact.shape import Shape
 from mpisearch.schedule import budget
 
 pytestmark = pytest.mark.mpi

@@ -7,7 +7,7 @@ from test_ranks import on_rank_zero
 from mpisearch import Board, GamePosition, Hexapawn, InputError, Position, Solver, TicTacToe
 from mpisearch.cluster.protocol import TRANSPORTS
 from mpisearch.schedule import budget
-from mpisearch.schedule.classic import ALGORITHMS
+from mpisearch.schedule.queries.classic import ALGORITHMS
 
 pytestmark = [pytest.mark.mpi, pytest.mark.parametrize("transport", TRANSPORTS)]
 

@@ -1,0 +1,76 @@
+"""`best`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+
+from mpisearch.cli import options
+from mpisearch.cluster.world import INTERRUPTED
+from mpisearch.errors import InputError
+from mpisearch.formats.objects import choice_object
+from mpisearch.formats.prose import describe_choice, move_name, move_noun, printable
+from mpisearch.results import Choice
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands,
+        "best",
+        run,
+        "choose a good move on any board, by depth or by time",
+        "mpisearch best 4453 --depth 12",
+        "mpisearch best --board 15x13 --connect 5 --time 2 --ranks 4",
+    )
+    options.add_position(parser)
+    add = parser.add_argument
+    add("--depth", type=options.positive, metavar="D", help="search so many plies")
+    add("--time", type=options.seconds, metavar="SECONDS", help="search so long, or to a proof")
+    options.add_evaluation_option(parser)
+    options.add_output_options(parser)
+    options.add_storage_options(parser, journal=False)
+    options.add_game_options(parser)
+    options.add_cluster_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    position, zero_based = options.position_from(arguments), arguments.zero_based
+    if arguments.depth is None and arguments.time is None:
+        raise InputError("give --depth or --time (see `mpisearch best --help`)")
+    choices: list[Choice] = []
+
+    def on_depth(choice: Choice) -> None:
+        choices.append(choice)
+        line = (
+            f"depth {choice.depth:>2}  value {choice.value:>8}  {move_noun(position)} "
+            f"{move_name(choice.best_move, zero_based)}  {choice.nodes:>13,} nodes  "
+            f"{choice.seconds:.2f} s"
+        )
+        if choice.proven:
+            line += f"  {describe_choice(position, choice)}"
+        if not arguments.quiet:
+            print(printable(line), file=sys.stderr, flush=True)
+
+    with options.solver_from(arguments) as solver:
+        try:
+            choice = solver.best(
+                position,
+                depth=arguments.depth,
+                time=arguments.time,
+                evaluation=arguments.eval,
+                use_book=not arguments.no_book,
+                progress=on_depth,
+            )
+            status = 0
+        except KeyboardInterrupt:
+            if not choices:
+                raise
+            choice, status = choices[-1], INTERRUPTED
+        if arguments.json:
+            print(json.dumps(choice_object(choice, zero_based=zero_based)), flush=True)
+        else:
+            from mpisearch.cli.render import print_choice
+
+            print_choice(position, choice, zero_based=zero_based)
+    return status

@@ -1,0 +1,97 @@
+"""`book build`, `book verify` and `book export`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import random
+from pathlib import Path
+
+from mpisearch.cli import options
+from mpisearch.cli.commands.verify import add_sample_options, conclude
+from mpisearch.cli.terminal import StatusLine
+from mpisearch.errors import InputError
+from mpisearch.games.connect import rules
+from mpisearch.games.notation import write_moves
+from mpisearch.runs.book import build_book, check_book
+from mpisearch.runs.settings import check_distinct
+from mpisearch.solver import runner_of
+from mpisearch.store.book import SHIPPED, Book, layers
+
+USUAL_SAMPLE = 10
+
+
+def register(commands: options.Commands) -> None:
+    build_example = "mpisearch book build --board 6x5 --plies 4 --output 6x5.book --ranks 2"
+    summary = "build, check and export opening books"
+    group = options.add_command(commands, "book", _build, summary, build_example)
+    actions = group.add_subparsers(title="actions", metavar="ACTION", required=True)
+
+    summary = "solve every position of up to so many plies"
+    build = options.add_command(actions, "build", _build, summary, build_example)
+    build.add_argument("--plies", type=options.natural, required=True, metavar="N")
+    build.add_argument("--output", type=Path, required=True, metavar="FILE")
+    options.add_storage_options(build)
+    options.add_game_options(build, other_games=False)
+
+    summary = "check each entry against its moves, and solve a sample again"
+    verify = options.add_command(
+        actions, "verify", _verify, summary, "mpisearch book verify 6x5.book"
+    )
+    add_sample_options(verify, USUAL_SAMPLE)
+    for parser in build, verify:
+        options.add_output_options(parser)
+        options.add_cluster_options(parser)
+
+    summary = "print a book as MOVES SCORE lines"
+    example = "mpisearch book export 6x5.book > 6x5.txt"
+    export = options.add_command(actions, "export", _export, summary, example)
+    export.add_argument("--zero-based", action="store_true", help="columns count from 0")
+    for parser in verify, export:
+        built_in = "default: the built-in 7x6 book"
+        parser.add_argument("file", nargs="?", type=Path, default=SHIPPED, help=built_in)
+
+
+def _build(arguments: argparse.Namespace) -> int:
+    board, output = options.board_from(arguments), arguments.output
+    check_distinct(journal=arguments.journal, trace=arguments.trace, output=output)
+    if not os.access(output.resolve().parent, os.W_OK) or (
+        output.exists() and not output.is_file()
+    ):
+        raise InputError(
+            f"cannot write {output}: it must be a file, in a folder that can be written"
+        )
+    with options.solver_from(arguments) as solver:
+        with StatusLine(quiet=arguments.quiet) as status:
+            book = build_book(runner_of(solver), board, arguments.plies, status.count)
+        book.save(output)
+        score = book.score((0, 0))
+        figures = {"plies": book.plies, "entries": len(book), "score": score}
+        text = (
+            f"{board} to {book.plies} plies: {len(book):,} entries; the empty board scores {score}"
+        )
+        print(json.dumps(figures) if arguments.json else text, flush=True)
+    return 0
+
+
+def _verify(arguments: argparse.Namespace) -> int:
+    check_distinct(book=arguments.file, trace=arguments.trace)
+    book, chooser = Book.load(arguments.file), random.Random(arguments.seed)
+    with options.solver_from(arguments) as solver:
+        with StatusLine(quiet=arguments.quiet) as status:
+            runner = runner_of(solver)
+            faults, solved = check_book(runner, book, arguments.sample, chooser, status.count)
+        text = f"{book.board}: {len(book):,} entries checked, {solved:,} solved again"
+        return conclude(arguments, faults, {"entries": len(book), "searched": solved}, text)
+
+
+def _export(arguments: argparse.Namespace) -> int:
+    book = Book.load(arguments.file)
+    for layer in layers(rules(book.board), book.plies, mirrors=True):
+        for state, moves in layer.items():
+            name = write_moves(moves, book.board.width, zero_based=arguments.zero_based)
+            if (score := book.score(state)) is None:
+                raise InputError(f"the book {arguments.file} is damaged: it lacks {name}")
+            print(name, score)
+    return 0

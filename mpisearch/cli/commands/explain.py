@@ -1,0 +1,75 @@
+"""`explain`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+from pathlib import Path
+
+from mpisearch.cli import options
+from mpisearch.errors import InputError, naming_file
+from mpisearch.explain import trees
+from mpisearch.explain.drawing import draw
+from mpisearch.explain.steps import Walk
+from mpisearch.formats.lines import new_decoder, open_input
+from mpisearch.formats.prose import printable
+from mpisearch.runs.settings import check_distinct
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands,
+        "explain",
+        run,
+        "show alpha-beta step by step, on a tree of your own or on a game",
+        "mpisearch explain --tree '[[3,5],[2,9]]' --output tree.svg",
+        "mpisearch explain 4453 --depth 2",
+    )
+    options.add_position(parser)
+    add = parser.add_argument
+    add("--tree", metavar="FILE", help="nested JSON lists, in a file or inline; - is stdin")
+    add("--depth", type=options.positive, metavar="D", help="of the tree below POSITION")
+    summary = "draw the tree in a .dot, .svg, .png or .pdf; may be repeated"
+    add("--output", type=Path, action="append", default=[], metavar="FILE", help=summary)
+    options.add_output_options(parser)
+    options.add_game_options(parser)
+
+
+def _tree_from(arguments: argparse.Namespace) -> trees.Node:
+    source = arguments.tree
+    if source is None and arguments.position.lstrip().startswith("["):
+        source = arguments.position
+    elif source is not None and arguments.position:
+        raise InputError("give a tree or a position, not both")
+    if (source is None) == (arguments.depth is None):
+        raise InputError("give either --tree, or --depth for a position")
+    if source is None:
+        position = options.position_from(arguments)
+        return trees.tree_from_position(position, arguments.depth, zero_based=arguments.zero_based)
+    if source.lstrip().startswith(("[", "{")) and not os.path.exists(source):
+        return trees.tree_from_json(source)
+    for output in arguments.output:
+        check_distinct(tree=source, output=output)
+    with open_input(source) as raw, naming_file("read", source):
+        content = b""
+        while block := raw.read(1 << 20):
+            if len(content := content + block) > trees.MAX_BYTES:
+                raise InputError(f"{source} is over {trees.MAX_BYTES >> 20} MiB; {trees.TOO_LARGE}")
+    return trees.tree_from_json(new_decoder(content).decode(content, True))
+
+
+def run(arguments: argparse.Namespace) -> int:
+    walk = Walk(_tree_from(arguments))
+    for output in arguments.output:
+        draw(walk, output)
+    best = walk.best_child
+    if arguments.json:
+        pruned = [node.path for node in walk.pruned]
+        figures = {"value": walk.value, "pruned": pruned, "nodes": len(walk.results)}
+        print(json.dumps(figures | {"best_child": best and best.path[0]}))
+        return 0
+    summary = f"Value {walk.value}" + (f", by {best.name}" if best else "")
+    summary += f". Nodes visited: {len(walk.results)}. Branches pruned: {len(walk.pruned)}."
+    print("\n".join(map(printable, [*walk.steps, "", summary])))
+    return 0

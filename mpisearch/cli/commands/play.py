@@ -1,0 +1,202 @@
+"""`play`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import random
+import sys
+import time
+
+from mpisearch.cli import options, terminal
+from mpisearch.cli.human import Human, Quit
+from mpisearch.cluster.world import INTERRUPTED
+from mpisearch.errors import InputError
+from mpisearch.formats import prose
+from mpisearch.games.game_position import AnyPosition
+from mpisearch.games.horizon import CONNECT_EVALUATIONS
+from mpisearch.games.notation import read_columns, split_moves
+from mpisearch.games.position import Position
+from mpisearch.players.match import Bout, Tally, random_opening
+from mpisearch.players.programs import LEVEL_DEPTHS, Engine, Learner, Player, RandomPlayer
+from mpisearch.solver import Solver
+
+MOVE_SECONDS, WATCH_DELAY = 1.0, 0.4
+TOP_LEVEL = max(LEVEL_DEPTHS)
+WHO = "human, random, learner or engine, which can be like engine:2 or engine:squares"
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands,
+        "play",
+        run,
+        "play in the terminal, or let two programs play",
+        "mpisearch play --level 3",
+        "mpisearch play --first engine --second engine:squares --board 9x7 --time 0.2",
+        "mpisearch play --game hexapawn --first random --second learner --games 200",
+    )
+    options.add_position(parser)
+    add, positive = parser.add_argument, options.positive
+    add("--first", metavar="WHO", help=f"{WHO} (default: human)")
+    add("--second", metavar="WHO", help="the same (default: engine)")
+    add(
+        "--level",
+        type=int,
+        choices=LEVEL_DEPTHS,
+        help=f"the engine's strength (default: {TOP_LEVEL})",
+    )
+    add("--time", type=options.seconds, metavar="SECONDS", help="for each engine move (default: 1)")
+    add("--depth", type=positive, metavar="D", help="for each engine move, instead of a level")
+    options.add_evaluation_option(parser)
+    add("--games", type=positive, metavar="N", help="play so many, and print a score table")
+    add("--opening", type=options.natural, default=0, metavar="N", help="start with N random moves")
+    add("--swap", action="store_true", help="play each opening twice, changing sides")
+    add("--seed", type=int, metavar="N", help="for all that is random")
+    options.add_output_options(parser)
+    options.add_storage_options(parser, journal=False)
+    options.add_game_options(parser)
+    options.add_cluster_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with options.solver_from(arguments) as solver:
+        return Sitting(solver, arguments).play()
+
+
+class Sitting:
+    def __init__(self, solver: Solver, arguments: argparse.Namespace) -> None:
+        from mpisearch.cli import render
+
+        self._solver, self._arguments, self._render = solver, arguments, render
+        self._start, self._chooser = options.position_from(arguments), random.Random(arguments.seed)
+        self._bout = Bout(self._start)
+        self._human: Human | None = None
+        # Nobody wants to play a series of games that they did not ask to be in.
+        first = arguments.first or ("random" if arguments.games else "human")
+        self._names = [first, arguments.second or "engine"]
+        self._players = [self._player(name) for name in self._names]
+        self._shown = self._human is not None or not (arguments.games or arguments.json)
+        self._screen = render.console(stderr=arguments.json)
+
+    def _engine(self, settings: list[str]) -> Engine:
+        arguments = self._arguments
+        depth = arguments.depth or LEVEL_DEPTHS[arguments.level or TOP_LEVEL]
+        evaluation = arguments.eval
+        for setting in settings:
+            if setting in CONNECT_EVALUATIONS:
+                evaluation = setting
+            elif setting in map(str, LEVEL_DEPTHS):
+                depth = LEVEL_DEPTHS[int(setting)]
+            else:
+                raise InputError(
+                    f"{setting!r} is neither a level from 1 to {TOP_LEVEL} nor an evaluation"
+                )
+        seconds = arguments.time or (None if depth and arguments.depth else MOVE_SECONDS)
+        return Engine(self._solver, depth, seconds, evaluation, not arguments.no_book)
+
+    def _player(self, name: str) -> Player:
+        kind, *settings = name.split(":")
+        if kind == "engine":
+            return self._engine(settings)
+        if name in ("random", "learner"):
+            return RandomPlayer(self._chooser) if name == "random" else Learner(self._chooser)
+        if name != "human":
+            raise InputError(f"there is no player {name!r}; choose {WHO}")
+        self._human = self._human or Human(
+            self._engine([str(TOP_LEVEL)]),
+            lambda: self._bout.can_undo,
+            self._render.side_name,
+            zero_based=self._arguments.zero_based,
+            on_stderr=self._arguments.json,
+        )
+        return self._human
+
+    def play(self) -> int:
+        arguments, tallies = self._arguments, [Tally(name) for name in self._names]
+        results: list[dict[str, object]] = []
+        status, opening = 0, []
+        try:
+            with terminal.StatusLine(quiet=arguments.quiet or self._shown) as progress:
+                for game in range(1, (arguments.games or 1) + 1):
+                    swapped = arguments.swap and game % 2 == 0
+                    if not swapped:
+                        opening = random_opening(self._start, arguments.opening, self._chooser)
+                    self._bout, order = Bout(self._start, opening), -1 if swapped else 1
+                    self._play_game(self._players[::order], self._names[::order])
+                    for side, tally in enumerate(tallies[::order], 1):
+                        tally.count(game, side, self._bout.position.winner)
+                    results.append({"moves": self._moves(), "winner": self._bout.position.winner})
+                    progress.count(game, arguments.games or 1)
+        except (Quit, KeyboardInterrupt) as stop:
+            status = 0 if isinstance(stop, Quit) else INTERRUPTED
+            self._say(f"\nStopped. Moves: {self._moves()}")
+        self._print_result(tallies, results)
+        return status
+
+    def _play_game(self, players: list[Player], names: list[str]) -> None:
+        def on_move(remark: str | None) -> None:
+            if remark is None:
+                self._say("Taken back.")
+            elif self._shown:
+                mover = 3 - self._bout.position.to_move
+                move = prose.move_name(self._bout.moves[-1], self._arguments.zero_based)
+                who = f"{self._render.side_name(self._start, mover)} ({names[mover - 1]})"
+                self._say(f"{who} plays {move}{f'; {remark}' if remark else ''}")
+            self._show_board()
+
+        self._say(f"{prose.game_name(self._start)}: {names[0]} against {names[1]}")
+        self._show_board()
+        self._bout.play_out(players, on_move)
+        winner, ply = self._bout.position.winner, self._bout.position.ply
+        if winner is None:
+            self._say("A draw.")
+        else:
+            self._say(
+                f"The {prose.PLAYERS[winner]} player ({names[winner - 1]}) wins on move {ply}."
+            )
+        self._say(f"Moves: {self._moves()}")
+
+    def _say(self, text: str) -> None:
+        if self._shown:
+            self._screen.print("\n".join(map(prose.printable, text.split("\n"))), soft_wrap=True)
+
+    def _show_board(self) -> None:
+        if self._shown:
+            board = self._render.board_text(
+                self._bout.position,
+                zero_based=self._arguments.zero_based,
+                last_move=self._bout.moves[-1] if self._bout.moves else None,
+            )
+            self._screen.print("", board, "", sep="\n")
+            if self._human is None and terminal.is_terminal(sys.stdout):
+                time.sleep(WATCH_DELAY)
+
+    def _moves(self) -> str:
+        """Text that every command takes as the position reached."""
+        given, zero_based = self._arguments.position, self._arguments.zero_based
+        position: AnyPosition = self._bout.position
+        if not isinstance(position, Position):
+            earlier = given.replace(",", " ").split() if self._start.ply else []
+        elif options.is_grid(given):
+            return position.fen()
+        else:
+            earlier = [c + 1 for c in read_columns(split_moves(given), zero_based=zero_based)]
+        return prose.move_string(position, [*earlier, *self._bout.moves], zero_based)
+
+    def _print_result(self, tallies: list[Tally], results: list[dict[str, object]]) -> None:
+        engines = [player for player in self._players if isinstance(player, Engine)]
+        book_moves = sum(engine.book_moves for engine in engines)
+        if book_moves and not self._shown and not self._arguments.quiet:
+            terminal.note(f"{book_moves} moves came from the opening book")
+        if self._arguments.json:
+            players = [vars(tally) | {"share": tally.share} for tally in tallies]
+            print(json.dumps({"players": players, "games": results, "moves": self._moves()}))
+        elif self._arguments.games:
+            rows = [
+                (t.player, t.wins, t.draws, t.losses, f"{t.share:.1%}", t.last_loss or "none")
+                for t in tallies
+            ]
+            headings = "player", "wins", "draws", "losses", "score", "last lost game"
+            self._screen.print(self._render.table(headings, rows, left=("player",)))
+        sys.stdout.flush()

@@ -1,0 +1,96 @@
+"""`solve` and `analyze`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from mpisearch.cli import options
+from mpisearch.cli.terminal import StatusLine, note, resume_advice
+from mpisearch.cluster.world import INTERRUPTED
+from mpisearch.errors import TimeLimitReached
+from mpisearch.formats.objects import answer_object, unfinished_object
+from mpisearch.formats.prose import describe_bounds, move_name, printable
+from mpisearch.results import Progress
+
+OUT_OF_TIME = 3
+
+
+def register(commands: options.Commands) -> None:
+    for name, summary in (
+        ("solve", "find the exact score and a best move"),
+        ("analyze", "find the exact score of every column"),
+    ):
+        examples = f"mpisearch {name} 4453", f"mpiexec -n 2 mpisearch {name} --board 6x5 --pv"
+        parser = options.add_command(commands, name, run, summary, *examples)
+        parser.set_defaults(analyze=name == "analyze")
+        options.add_position(parser)
+        parser.add_argument("--weak", action="store_true", help="only win, draw or loss")
+        parser.add_argument("--pv", action="store_true", help="show best play to the end")
+        limit = f"stop with the bounds proven so far, and status {OUT_OF_TIME}"
+        parser.add_argument("--time-limit", type=options.seconds, metavar="SECONDS", help=limit)
+        options.add_output_options(parser)
+        options.add_storage_options(parser)
+        options.add_game_options(parser)
+        options.add_cluster_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    position, zero_based = options.position_from(arguments), arguments.zero_based
+    latest: Progress | None = None
+
+    def on_progress(progress: Progress) -> None:
+        nonlocal latest
+        latest = progress
+        status.show(_progress_line(progress))
+
+    with options.solver_from(arguments) as solver:
+        search = solver.analyze if arguments.analyze else solver.solve
+        try:
+            with StatusLine(quiet=arguments.quiet) as status:
+                solution = search(
+                    position,
+                    weak=arguments.weak,
+                    pv=arguments.pv,
+                    progress=on_progress,
+                    time_limit=arguments.time_limit,
+                )
+        except TimeLimitReached as stop:
+            _print_bounds(stop.progress, "timed_out", arguments)
+            return OUT_OF_TIME
+        except KeyboardInterrupt:
+            if latest is None:
+                raise
+            _print_bounds(latest, "interrupted", arguments)
+            return INTERRUPTED
+
+        if arguments.json:
+            print(json.dumps(answer_object(solution, zero_based=zero_based)), flush=True)
+        else:
+            from mpisearch.cli.render import print_solution
+
+            print_solution(position, solution, weak=arguments.weak, zero_based=zero_based)
+    return 0
+
+
+def _progress_line(progress: Progress) -> str:
+    line = describe_bounds(progress.lower, progress.upper)
+    if progress.moves:
+        solved = sum(lower == upper for lower, upper in progress.moves.values())
+        line += f", {solved} of {len(progress.moves)} moves solved"
+    return f"{line}; {progress.nodes:,} nodes in {progress.seconds:.1f} s"
+
+
+def _print_bounds(progress: Progress, cause: str, arguments: argparse.Namespace) -> None:
+    zero_based = arguments.zero_based
+    if arguments.json:
+        lines = [json.dumps(unfinished_object(progress, cause, zero_based=zero_based))]
+    else:
+        lines = [
+            f"{cause.replace('_', ' ').capitalize()}. Proven so far: {_progress_line(progress)}"
+        ]
+        for move, bounds in progress.moves.items():
+            lines.append(f"  move {move_name(move, zero_based)}: {describe_bounds(*bounds)}")
+    print("\n".join(map(printable, lines)), flush=True)
+    if arguments.journal:
+        note(resume_advice(arguments.journal))

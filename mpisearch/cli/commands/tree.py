@@ -1,0 +1,54 @@
+"""`tree`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from mpisearch.cli import options
+from mpisearch.formats.prose import describe_score, game_name, move_name, printable
+from mpisearch.games.census import label_tree
+from mpisearch.games.game_position import tree_of
+from mpisearch.results import outcome_of
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands,
+        "tree",
+        run,
+        "label the complete tree of a small game, and count it",
+        "mpisearch tree --game tictactoe",
+        "mpisearch tree --board 4x3 --connect 3",
+    )
+    options.add_position(parser)
+    options.add_output_options(parser)
+    options.add_game_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    position = options.position_from(arguments)
+    game, state = tree_of(position)
+    labels = label_tree(game, state)
+    root = labels[state]
+    first, second = (root.wins, root.losses)[:: 1 if position.to_move == 1 else -1]
+    games = first + second + root.draws
+    scores = {
+        move_name(move, arguments.zero_based): -labels[game.play(state, move)].score
+        for move in position.legal_moves()
+    }
+    if arguments.json:
+        figures = {"score": root.score, "outcome": outcome_of(root.score), "nodes": root.nodes}
+        figures |= {"positions": len(labels), "games": games}
+        figures |= {"first_wins": first, "second_wins": second, "draws": root.draws}
+        moves = [{"move": move, "score": score} for move, score in scores.items()]
+        print(json.dumps({**figures, "moves": moves}))
+        return 0
+    lines = [
+        f"{game_name(position)}: {describe_score(position, root.score, weak=True)}",
+        f"{root.nodes:,} nodes, {len(labels):,} positions, {games:,} games",
+        f"the first player wins {first:,}, the second {second:,}, and {root.draws:,} are drawn",
+        *(f"  {move}: {describe_score(position, s, weak=True)}" for move, s in scores.items()),
+    ]
+    print("\n".join(map(printable, lines)))
+    return 0

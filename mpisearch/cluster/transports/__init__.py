@@ -1,0 +1,1 @@
+"""How jobs and replies travel between the master and its workers."""

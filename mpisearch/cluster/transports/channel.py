@@ -1,0 +1,135 @@
+"""Objects from rank to rank, without ever blocking, so that a slow rank holds up no other."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from mpi4py import MPI
+
+from mpisearch.cluster.transports import codec
+from mpisearch.cluster.transports.wakeup import WORKER_NAP, Bell, back_off
+from mpisearch.errors import ClusterError
+
+BELL_NAP = 0.01  # when whoever we wait for can ring
+_RANK_DIED = MPI.ERR_PROC_FAILED, MPI.ERR_PROC_FAILED_PENDING
+
+
+class Channel(ABC):
+    def __init__(self, bell: Bell, neighbours: dict[int, bytes]) -> None:
+        self.bell, self.neighbours = bell, neighbours
+
+    @abstractmethod
+    def send(self, rank: int, message: object) -> None: ...
+
+    @abstractmethod
+    def poll(self) -> Any:
+        """The next whole message, or None."""
+
+    @abstractmethod
+    def move_on(self) -> bool:
+        """Help along what is partly sent, and say whether any of it is left."""
+
+    def is_receiving(self) -> bool:
+        return False
+
+    def wake(self, rank: int) -> None:
+        if address := self.neighbours.get(rank):
+            self.bell.ring(address)
+
+    def can_ring(self, ranks: Iterable[int]) -> bool:
+        return all(rank in self.neighbours for rank in ranks)
+
+    def naps(
+        self, longest: float, *, rung: bool = False, timeout: float = BELL_NAP
+    ) -> Iterator[None]:
+        short_naps = back_off(longest)
+        while True:
+            # A message that is partly sent needs both sides to keep at it.
+            if rung and not self.move_on() and not self.is_receiving():
+                self.bell.sleep(min(timeout, BELL_NAP))
+            else:
+                next(short_naps)
+            yield
+
+    def flush(self) -> None:
+        naps = back_off(WORKER_NAP)
+        while self.move_on():
+            next(naps)
+
+
+class MessageChannel(Channel):
+    """Pickles, as MPI messages."""
+
+    def __init__(self, comm: MPI.Intracomm) -> None:
+        """All ranks make theirs together."""
+        self._comm = comm
+        self._status = MPI.Status()
+        self._sending: list[MPI.Request] = []
+        self._arriving: list[tuple[int, MPI.Request, bytearray]] = []
+        bell, host = Bell(), comm.Split_type(MPI.COMM_TYPE_SHARED)
+        neighbours = host.allgather((comm.rank, bell.address))
+        host.Free()
+        super().__init__(bell, {rank: address for rank, address in neighbours if address})
+
+    def send(self, rank: int, message: object) -> None:
+        try:
+            request = self._comm.Isend(codec.encode(message), rank)
+            if not request.Test():
+                self._sending.append(request)
+        except MPI.Exception as error:
+            self._survive(error)
+        self.wake(rank)
+
+    def move_on(self) -> bool:
+        if self._sending:
+            self._sending = [request for request in self._sending if self._test(request) is False]
+        return bool(self._sending)
+
+    def is_receiving(self) -> bool:
+        return bool(self._arriving)
+
+    def poll(self) -> Any:
+        self.move_on()
+        probe, status = self._comm.Improbe, self._status
+        try:
+            # The first probe can miss a message that is already there.
+            if header := probe(status=status) or probe(status=status):
+                buffer = bytearray(status.Get_count())
+                self._arriving.append((status.source, header.Irecv(buffer), buffer))
+        except MPI.Exception as error:
+            self._survive(error)
+        unfinished = set()  # each rank's messages are delivered in order
+        for index, (source, request, buffer) in enumerate(self._arriving):
+            if source not in unfinished and (whole := self._test(request)) is not False:
+                del self._arriving[index]
+                return codec.decode(buffer) if whole else None
+            unfinished.add(source)
+        return None
+
+    def _test(self, request: MPI.Request) -> bool | None:
+        """Whether it is complete, or None if the other rank has died."""
+        try:
+            return request.Test()
+        except MPI.Exception as error:
+            self._survive(error)
+            return None
+
+    def _survive(self, error: MPI.Exception) -> None:
+        """A fault-tolerant MPI reports a dead rank. To the master it is then just a silent one."""
+        if error.Get_error_class() not in _RANK_DIED:
+            raise error
+        self._comm.Ack_failed()
+        if 0 in self._comm.Get_failed().Translate_ranks(None, self._comm.group):
+            raise ClusterError("the master has died") from None
+
+
+_channels: dict[int, MessageChannel] = {}
+
+
+def channel_of(comm: MPI.Intracomm) -> MessageChannel:
+    """Messages on their way belong to the channel, so a communicator has only one."""
+    if comm.handle not in _channels:
+        _channels[comm.handle] = MessageChannel(comm)
+    return _channels[comm.handle]

@@ -1,0 +1,171 @@
+"""One queue of orders in shared memory, under a lock. Workers take their own jobs from it.
+
+Replies and cancellations still go as messages, and so does an order that the queue cannot take.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mpisearch.cluster.protocol import (
+    BEAT_SECONDS,
+    Beat,
+    Cancel,
+    Instruction,
+    Link,
+    Order,
+    Reply,
+    Report,
+    Transport,
+)
+from mpisearch.cluster.transports import codec
+from mpisearch.cluster.transports.wakeup import SHORTEST_NAP, WORKER_NAP, back_off
+
+ORDER_BYTES = 64 << 10
+LOCK_TRIES = 200  # a holder that takes longer has stalled, and must not stall us
+_PROCESS_SHARED = 1
+
+
+def queue_layout(ranks: int) -> np.dtype[np.void]:
+    slots = 4 * ranks
+    counters = [("taken", "i8"), ("added", "i8"), ("latest_job", "i8", ranks)]
+    ring = [("job_ids", "i8", slots), ("lengths", "i8", slots)]
+    return np.dtype([("mutex", "i8", 16), *counters, *ring, ("orders", "u1", (slots, ORDER_BYTES))])
+
+
+class SharedQueue:
+    """The lock is a POSIX mutex, since MPI's own locks may wait on a rank that is busy searching.
+
+    It also orders the memory: each holder sees all that earlier holders wrote.
+    """
+
+    def __init__(self, memory: np.ndarray, ranks: int) -> None:
+        self._shared = memory.view(queue_layout(ranks))[0]
+        self._slots = len(self._shared["job_ids"])
+        self._mutex, self._libc = ctypes.c_void_p(memory.ctypes.data), ctypes.PyDLL(None)
+
+    def initialize(self) -> None:
+        """On one rank, before any uses it."""
+        attributes = (ctypes.c_int64 * 8)()
+        self._libc.pthread_mutexattr_init(attributes)
+        self._libc.pthread_mutexattr_setpshared(attributes, _PROCESS_SHARED)
+        self._libc.pthread_mutex_init(self._mutex, attributes)
+        self._shared["latest_job"] = -1
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[bool]:
+        for _ in range(LOCK_TRIES):
+            if not self._libc.pthread_mutex_trylock(self._mutex):
+                try:
+                    yield True
+                finally:
+                    self._libc.pthread_mutex_unlock(self._mutex)
+                return
+            time.sleep(SHORTEST_NAP)
+        yield False
+
+    def _waiting_slots(self) -> list[int]:
+        tickets = range(self._shared["taken"], self._shared["added"])
+        return [n % self._slots for n in tickets if self._shared["lengths"][n % self._slots]]
+
+    def add(self, order: Order) -> bool:
+        shared, pickled = self._shared, codec.encode(order)
+        with self._locked() as held:
+            full = shared["added"] - shared["taken"] == self._slots
+            if not held or full or len(pickled) > ORDER_BYTES:
+                return False
+            slot = shared["added"] % self._slots
+            shared["job_ids"][slot], shared["lengths"][slot] = order.job_id, len(pickled)
+            shared["orders"][slot, : len(pickled)] = np.frombuffer(pickled, np.uint8)
+            shared["added"] += 1
+            return True
+
+    def take(self, rank: int) -> Any:
+        """The oldest order, or None."""
+        shared, pickled = self._shared, b""
+        if shared["taken"] == shared["added"]:
+            return None
+        with self._locked() as held:
+            while held and not pickled and shared["taken"] < shared["added"]:
+                slot = shared["taken"] % self._slots
+                shared["taken"] += 1
+                if pickled := shared["orders"][slot, : shared["lengths"][slot]].tobytes():
+                    shared["latest_job"][rank] = shared["job_ids"][slot]
+        return codec.decode(pickled) if pickled else None
+
+    def withdraw(self, job_id: int) -> bool:
+        """False if the order no longer waits."""
+        with self._locked() as held:
+            for slot in self._waiting_slots() if held else ():
+                if self._shared["job_ids"][slot] == job_id:
+                    self._shared["lengths"][slot] = 0
+                    return True
+        return False
+
+    def waiting_jobs(self) -> list[int]:
+        with self._locked() as held:
+            return self._shared["job_ids"][self._waiting_slots()].tolist() if held else []
+
+    def taker_of(self, job_id: int) -> int | None:
+        ranks = self._shared["latest_job"].tolist()
+        return ranks.index(job_id) if job_id in ranks else None
+
+
+class QueueLink:
+    def __init__(self, messages: Link, queue: SharedQueue, rank: int) -> None:
+        self._messages, self._queue, self._rank = messages, queue, rank
+
+    def send(self, report: Report) -> None:
+        self._messages.send(report)
+
+    def receive(self, *, wait: bool) -> Any:
+        naps = back_off(WORKER_NAP)
+        while (message := self._messages.receive(wait=False)) is None and wait:
+            if order := self._queue.take(self._rank):
+                return order
+            next(naps)
+        return message
+
+    def now(self) -> float:
+        return self._messages.now()
+
+
+class QueueTransport:
+    """The worker that the master names only stands for a place in the queue."""
+
+    def __init__(self, messages: Transport, queue: SharedQueue) -> None:
+        self._messages, self._queue = messages, queue
+        self.seats, self.waited = messages.seats, 0.0
+        self._own_reports: list[Report] = []
+        self._next_beat = 0.0
+
+    def send(self, worker: int, message: Instruction) -> None:
+        if isinstance(message, Order):
+            if not self._queue.add(message):
+                self._messages.send(worker, message)
+        elif isinstance(message, Cancel) and self._queue.withdraw(message.job_id):
+            self._own_reports.append(Reply(message.job_id, self.seats[worker].rank, None))
+        else:
+            rank = self._queue.taker_of(message.job_id)
+            self._messages.send(worker if rank is None else rank - self.seats[0].rank, message)
+
+    def receive(self, timeout: float) -> list[Report]:
+        if self.now() > self._next_beat:
+            self._next_beat = self.now() + BEAT_SECONDS
+            self._own_reports.append(Beat(self._queue.waiting_jobs()))
+        reports, self._own_reports = self._own_reports, []
+        reports = reports or self._messages.receive(timeout)
+        self.waited = self._messages.waited
+        return reports
+
+    def now(self) -> float:
+        return self._messages.now()
+
+    def close(self, patience: float) -> list[int]:
+        return self._messages.close(patience)

@@ -1,0 +1,72 @@
+"""Moves and scores in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mpisearch.games.game import Move
+from mpisearch.games.game_position import AnyPosition
+from mpisearch.games.notation import EMPTY_BOARD, write_moves
+from mpisearch.games.position import Position
+from mpisearch.results import Choice
+
+PLAYERS = {1: "first", 2: "second"}
+
+
+def printable(text: str) -> str:
+    """Users' text must not reach the terminal as control codes."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def move_name(move: Move, zero_based: bool) -> int | str | None:
+    """As JSON can hold it."""
+    if type(move) is int:
+        return move - zero_based
+    return None if move is None else str(move)
+
+
+def move_noun(position: AnyPosition) -> str:
+    return "column" if isinstance(position, Position) else "move"
+
+
+def move_string(position: AnyPosition, moves: Sequence[Move], zero_based: bool) -> str:
+    if isinstance(position, Position):
+        return write_moves(moves, position.board.width, zero_based=zero_based)
+    return ",".join(map(str, moves)) or EMPTY_BOARD
+
+
+def game_name(position: AnyPosition) -> str:
+    return str(position.board if isinstance(position, Position) else position.game)
+
+
+def winner_of(position: AnyPosition, score: int) -> int:
+    return position.to_move if score > 0 else 3 - position.to_move
+
+
+def winning_move_number(position: Position, score: int) -> int:
+    """Of the two moves that earn this score, the one that is the winner's."""
+    latest = position.board.width * position.board.height + 2 - 2 * abs(score)
+    return latest - (latest + winner_of(position, score)) % 2
+
+
+def describe_score(position: AnyPosition, score: int, *, weak: bool) -> str:
+    if not score:
+        return "a draw"
+    verb = "won" if position.is_over else "wins"
+    words = f"the {PLAYERS[winner_of(position, score)]} player {verb}"
+    if weak or not isinstance(position, Position):
+        return words
+    return f"{words} on move {winning_move_number(position, score)}"
+
+
+def describe_choice(position: AnyPosition, choice: Choice) -> str:
+    if not choice.proven:
+        return f"value {choice.value} at depth {choice.depth}"
+    words = describe_score(position, choice.value, weak=True)
+    if choice.ends_in is not None:
+        words += f" on move {position.ply + choice.ends_in}"
+    return f"{'from the opening book' if choice.from_book else 'proven'}: {words}"
+
+
+def describe_bounds(lower: int, upper: int) -> str:
+    return f"score {lower}" if lower == upper else f"score from {lower} to {upper}"

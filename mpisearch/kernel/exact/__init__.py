@@ -1,0 +1,1 @@
+"""The exact search on bitboards. It is compiled once for each board."""

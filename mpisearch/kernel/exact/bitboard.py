@@ -1,0 +1,120 @@
+"""The rules as bit formulas. A window is k cells in a line, named by its lowest bit."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from mpisearch.kernel.exact.shape import Shape
+from mpisearch.kernel.jit.compiler import formula
+from mpisearch.kernel.jit.words import Value, popcount, where
+
+
+class Node(NamedTuple):
+    """A position, or in lanes all the children of one. The waiter is the side that just moved."""
+
+    mover: Value
+    waiter: Value
+    threats: Value  # empty cells that would complete a line for the waiter
+    moves: Value  # the mover's moves that do not lose at once
+
+
+def windows_within(shape: Shape, cells: Value, step: int) -> Value:
+    for shift in shape.doublings:
+        cells = cells & cells >> shift * step
+    return cells
+
+
+def cells_of_windows(shape: Shape, windows: Value, step: int) -> Value:
+    for shift in shape.doublings:
+        windows = windows | windows << shift * step
+    return windows
+
+
+def windows_touching(shape: Shape, cells: Value, step: int) -> Value:
+    for shift in shape.doublings:
+        cells = cells | cells >> shift * step
+    return cells
+
+
+def has_line(shape: Shape, cells: Value) -> Value:
+    windows = cells & 0
+    for step in shape.steps:
+        windows |= windows_within(shape, cells, step)
+    return windows != 0
+
+
+def empty_cells(shape: Shape, node: Node) -> Value:
+    return shape.cells ^ (node.mover | node.waiter)
+
+
+def column_tops(shape: Shape, node: Node) -> Value:
+    """The lowest free bit of each column, which in a full column is the guard."""
+    return (node.mover | node.waiter) + shape.bottom
+
+
+def playable_cells(shape: Shape, node: Node) -> Value:
+    return column_tops(shape, node) & shape.cells
+
+
+def threats_of(shape: Shape, stones: Value, empty: Value) -> Value:
+    """The empty cells that would complete a line of `stones`."""
+    threats = empty & 0
+    for step in shape.steps:
+        # Item n: the cells with n stones in a row just before them, or just after them.
+        before, after = [empty], [empty]
+        for distance in range(step, step * shape.connect, step):
+            before.append(before[-1] & stones << distance)
+            after.append(after[-1] & stones >> distance)
+        if step == 1:  # no stone lies above an empty cell
+            threats |= before[-1]
+        else:
+            for head, tail in zip(before, reversed(after), strict=True):
+                threats |= head & tail
+    return threats
+
+
+@formula
+def make_node(shape: Shape, mover: Value, waiter: Value) -> Node:
+    occupied = mover | waiter
+    threats = threats_of(shape, waiter, shape.cells ^ occupied)
+    playable = (occupied + shape.bottom) & shape.cells
+    forced = playable & threats
+    one_block = where((forced & forced - 1) == 0, forced, 0)
+    moves = where(forced == 0, playable, one_block) & ~(threats >> 1)
+    return Node(mover, waiter, threats, moves)
+
+
+@formula
+def can_win_now(shape: Shape, node: Node) -> Value:
+    return threats_of(shape, node.mover, playable_cells(shape, node)) != 0
+
+
+@formula
+def count_empty(shape: Shape, node: Node) -> Value:
+    return popcount(empty_cells(shape, node))
+
+
+@formula
+def has_safe_move(node: Node) -> Value:
+    return node.moves != 0
+
+
+def lane_moves(shape: Shape, node: Node) -> Value:
+    """Each safe move in its column's lane; the other lanes are 0."""
+    return node.moves & shape.lane_cells
+
+
+@formula
+def children_of(shape: Shape, node: Node) -> Node:
+    moved = node.mover | lane_moves(shape, node)
+    return make_node(shape, (moved & 0) | node.waiter, moved)
+
+
+@formula
+def lane_of(word: Value, lane: Value) -> Value:
+    return word[lane]
+
+
+@formula
+def child_in(children: Node, lane: Value) -> Node:
+    return Node(*(field[lane] for field in children))

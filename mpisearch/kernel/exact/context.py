@@ -1,0 +1,88 @@
+"""One searcher's working memory: its tables, its counters, and what it leaves for Python."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
+
+from mpisearch.kernel.exact.bitboard import Node
+from mpisearch.kernel.exact.bounds import Bounds
+from mpisearch.kernel.exact.keys import key_of, merge_mirror
+from mpisearch.kernel.exact.shape import NO_BOUND, Shape
+from mpisearch.kernel.exact.table import MAX_WORK, Table, record
+from mpisearch.kernel.jit import LIMB_BYTES, memory
+from mpisearch.kernel.jit.compiler import formula, inlined
+from mpisearch.kernel.jit.words import Value, from_limbs, limbs
+
+NEAR_EMPTY_CELLS = 18  # this close to the end, a miss to main memory costs more than a search
+MIRROR_PLIES = 16  # later, mirror images rarely meet
+
+CONTEXT = np.dtype(
+    [
+        ("nodes", "i8"),
+        ("node_limit", "i8"),
+        ("next_poll", "i8"),
+        ("interrupted", "i8"),  # the address of a function
+        ("main_table", "i8"),
+        ("main_bits", "i8"),
+        ("near_table", "i8"),
+        ("near_bits", "i8"),
+        ("trail", "i8"),
+        ("costly_nodes", "i8"),  # a bound that took this many is a discovery
+        ("discoveries", "i8"),  # the next free row
+        ("discoveries_end", "i8"),
+    ]
+)
+Context: TypeAlias = Any  # a record of CONTEXT
+
+
+@inlined
+def table_for(context: Context, empty: int) -> Table:
+    if empty < NEAR_EMPTY_CELLS:
+        return Table(context.near_table, context.near_bits)
+    return Table(context.main_table, context.main_bits)
+
+
+@formula
+def _is_opening(shape: Shape, empty: Value) -> Value:
+    return shape.size - empty < MIRROR_PLIES
+
+
+@inlined
+def table_key(shape: Shape, node: Node, empty: int) -> Value:
+    key = key_of(shape, node)
+    return merge_mirror(shape, key) if _is_opening(shape, empty) else key
+
+
+@inlined
+def remember(
+    shape: Shape, context: Context, bucket: int, key: Value, bound: int, target: int, nodes: int
+) -> None:
+    """Record the result of a test that took `nodes`."""
+    bounds = Bounds(bound, NO_BOUND) if bound >= target else Bounds(-NO_BOUND, bound)
+    work = min(64 - leading_zeros(nodes), MAX_WORK)
+    record(shape, bucket, key, bounds, work)
+    if nodes >= context.costly_nodes and context.discoveries < context.discoveries_end:
+        context.discoveries = write_discovery(context.discoveries, key, bounds, work)
+
+
+def discovery_bytes(shape: Shape) -> int:
+    """A row holds the bounds and the work, a byte each, in one limb, and then the key."""
+    return (1 + shape.limbs) * LIMB_BYTES
+
+
+@formula
+def write_discovery(address: Value, key: Value, bounds: Bounds, work: Value) -> Value:
+    """Returns the next row's address."""
+    data = NO_BOUND + bounds.lower | NO_BOUND + bounds.upper << 8 | work << 16
+    return memory.store_all(address, [data, *limbs(key)])
+
+
+@formula
+def read_discovery(shape: Shape, address: Value) -> tuple[Value, Bounds, Value, Value]:
+    """The key, bounds and work, and the next row's address."""
+    data, *key = (memory.load(address + index * LIMB_BYTES) for index in range(1 + shape.limbs))
+    bounds = Bounds((data & 255) - NO_BOUND, (data >> 8 & 255) - NO_BOUND)
+    return from_limbs(key), bounds, data >> 16, address + discovery_bytes(shape)

@@ -1,0 +1,47 @@
+"""Table keys. Equal keys mean equal scores, and positions that differ only in dead stones merge."""
+
+from __future__ import annotations
+
+from mpisearch.kernel.exact.bitboard import (
+    Node,
+    cells_of_windows,
+    column_tops,
+    windows_within,
+)
+from mpisearch.kernel.exact.shape import Shape
+from mpisearch.kernel.jit.compiler import formula
+from mpisearch.kernel.jit.words import Value, where
+
+
+@formula
+def key_of(shape: Shape, node: Node) -> Value:
+    """A marker on top of each column, and below it the waiter's stones that still matter.
+
+    A stone matters if it is live (it lies in a window free of the mover's stones), or if it blocks
+    an unfilled window that no live stone blocks. Giving the rest to the mover changes no window
+    that can still be completed.
+    """
+    live = node.waiter & 0
+    for step in shape.steps:
+        open_windows = windows_within(shape, shape.cells ^ node.mover, step)
+        live |= cells_of_windows(shape, open_windows, step)
+    live &= node.waiter
+
+    matters = live
+    for step in shape.steps:
+        unblocked = windows_within(shape, shape.cells ^ live, step)
+        filled = windows_within(shape, node.mover | node.waiter, step)
+        matters |= cells_of_windows(shape, unblocked & ~filled, step)
+    return column_tops(shape, node) | node.waiter & matters
+
+
+@formula
+def merge_mirror(shape: Shape, key: Value) -> Value:
+    """The same key for a position and for its mirror image."""
+    mirrored = key & 0
+    for column in range(shape.width):
+        bits = key >> column * shape.stride & (1 << shape.stride) - 1
+        mirrored |= bits << (shape.width - 1 - column) * shape.stride
+    # Choose the image that lacks the lowest bit in which the two differ.
+    difference = key ^ mirrored
+    return where((difference & -difference & key) == 0, key, mirrored)

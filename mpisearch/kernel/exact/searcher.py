@@ -1,0 +1,90 @@
+"""The compiled exact search, as a `Searcher`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mpisearch.contracts import UNBOUNDED, Proven, Searcher, Trail
+from mpisearch.games.board import Board
+from mpisearch.games.connect import Stones, rules
+from mpisearch.kernel.exact import entry
+from mpisearch.kernel.exact.context import CONTEXT, discovery_bytes
+from mpisearch.kernel.exact.search import STOPPED
+from mpisearch.kernel.exact.shape import NO_BOUND, Shape
+from mpisearch.kernel.exact.trail import new_frames, read_trail
+from mpisearch.kernel.jit import LIMB_BITS
+from mpisearch.kernel.jit.pages import private_memory
+from mpisearch.kernel.jit.polling import Poller
+
+NEAR_TABLE_BYTES = 512 << 10  # fits a core's own cache
+MAX_DISCOVERIES = 1 << 14  # a job
+COSTLY_NODES = 32  # for each other table, since each must then take in the news of all the rest
+
+
+class ExactSearcher(Searcher):
+    def __init__(
+        self,
+        board: Board,
+        table: np.ndarray,
+        interrupted: Callable[[], bool] = lambda: False,
+        other_tables: int = 0,
+    ) -> None:
+        """`table` is zeroed or in use by others, 64-byte aligned, and a power of two in size."""
+        self._game = rules(board)
+        self._shape = shape = Shape(board)
+        self._entries = entry.load(board)
+        self._poller = Poller(interrupted)
+
+        near = private_memory(max(NEAR_TABLE_BYTES, shape.smallest_table_bytes))
+        self._tables = table, near  # the context holds bare addresses, so keep their owners
+        self._frames = new_frames(shape)
+        self._discoveries = np.zeros(MAX_DISCOVERIES * discovery_bytes(shape), np.uint8)
+        self._discoveries_start = self._discoveries.ctypes.data
+
+        fields = np.zeros(1, CONTEXT)
+        self._counters = fields.view(np.int64).data  # far quicker to read than the record
+        self._context = context = fields[0]
+        context["interrupted"] = self._poller.address
+        for name, memory in ("main", table), ("near", near):
+            context[f"{name}_table"] = memory.ctypes.data
+            context[f"{name}_bits"] = (memory.nbytes // shape.bucket_bytes).bit_length() - 1
+        context["trail"] = self._frames.ctypes.data
+        context["costly_nodes"] = COSTLY_NODES * other_tables or UNBOUNDED
+        context["discoveries"] = self._discoveries_start
+        context["discoveries_end"] = self._discoveries_start + self._discoveries.nbytes
+
+    @property
+    def nodes(self) -> int:
+        return self._counters[0]
+
+    def _limbs(self, state: Stones) -> Sequence[object]:
+        if self._shape.limbs == 1:
+            return state
+        return [divmod(stones, 1 << LIMB_BITS)[::-1] for stones in state]
+
+    def test(self, state: Stones, target: int, budget: int) -> int | None:
+        mover, waiter = self._limbs(state)
+        bound = self._entries.test(None, self._context, mover, waiter, target, budget)
+        if bound != STOPPED:
+            return bound
+        self._poller.raise_failure()
+        return None
+
+    def trail(self, state: Stones) -> Trail:
+        return read_trail(self._shape, self._game, self._frames, state)
+
+    def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:
+        for state, lower, upper, _ in proven:
+            bounds = max(lower, -NO_BOUND), min(upper, NO_BOUND)
+            self._entries.learn(None, self._context, *self._limbs(state), *bounds)
+        if discoveries:
+            rows = np.frombuffer(b"".join(discoveries), np.uint8).copy()
+            start = rows.ctypes.data
+            self._entries.absorb(None, self._context, start, start + rows.nbytes)
+
+    def take_discoveries(self) -> bytes:
+        size = self._context["discoveries"] - self._discoveries_start
+        self._context["discoveries"] = self._discoveries_start
+        return self._discoveries[:size].tobytes()

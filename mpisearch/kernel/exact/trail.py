@@ -1,0 +1,69 @@
+"""A stopped search writes down each open node as it unwinds, so that others can carry on.
+
+There is one frame for each number of empty cells: the best settled score, the nodes spent, and
+then for each lane its priority, whether it is still unsettled, and its child's key.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mpisearch.contracts import SPLIT_SHARE, Child, Trail
+from mpisearch.games.connect import ConnectK, Stones
+from mpisearch.kernel.exact.shape import Shape
+from mpisearch.kernel.jit import LIMB_BITS, LIMB_BYTES, memory
+from mpisearch.kernel.jit.compiler import formula
+from mpisearch.kernel.jit.words import Value, limbs
+
+
+def _frame_limbs(shape: Shape) -> int:
+    return 2 + shape.width * (2 + shape.limbs)
+
+
+def new_frames(shape: Shape) -> np.ndarray:
+    return np.zeros((shape.size + 1, _frame_limbs(shape)), np.int64)
+
+
+@formula
+def write_frame(
+    shape: Shape,
+    frames: Value,
+    empty: Value,
+    best: Value,
+    nodes: Value,
+    priorities: Value,
+    unsettled: Value,
+    keys: Value,
+) -> None:
+    words = [best, nodes]
+    for lane in range(shape.width):
+        words += [priorities[lane], unsettled[lane], *limbs(keys[lane])]
+    memory.store_all(frames + empty * (_frame_limbs(shape) * LIMB_BYTES), words)
+
+
+@formula
+def end_trail(shape: Shape, frames: Value, empty: Value) -> None:
+    memory.store(frames + (empty * _frame_limbs(shape) + 1) * LIMB_BYTES, empty & 0)
+
+
+def read_trail(shape: Shape, game: ConnectK, frames: np.ndarray, state: Stones) -> Trail:
+    """The frames from `state` down, for as long as they hold much work."""
+    empty = game.count_empty(state)
+    least_nodes = max(1, frames[empty, 1] // SPLIT_SHARE)
+    trail = []
+    while frames[empty, 1] >= least_nodes:
+        best, _, *lanes = frames[empty].tolist()
+        size = 2 + shape.limbs
+        moves = [(lanes[i * size : (i + 1) * size], c) for i, c in enumerate(shape.centre_first)]
+        children: list[Child] = [
+            (_join(key), game.play(state, column + 1), rank, None)
+            for rank, ((_, unsettled, *key), column) in enumerate(sorted(moves, reverse=True))
+            if unsettled
+        ]
+        trail.append((best, children))
+        (_, state, _, _), empty = children[0], empty - 1
+    return trail
+
+
+def _join(key: list[int]) -> int:
+    return key[0] if len(key) == 1 else key[0] + (key[1] << LIMB_BITS)

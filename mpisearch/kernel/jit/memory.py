@@ -1,0 +1,89 @@
+"""Loads and stores for formulas. Each word moves atomically, so no reader sees half a write."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from mpisearch.kernel.jit import LIMB_BITS, LIMB_BYTES
+from mpisearch.kernel.jit.compiler import formula
+from mpisearch.kernel.jit.words import I32, I64, Value, Word
+
+
+def _pointer(address: Word, kind: ir.Type) -> ir.Value:
+    return address.builder.inttoptr(address.limbs[0], kind.as_pointer())
+
+
+def load(address: Word, limb_count: int = 1, lanes: int = 0) -> Word:
+    """The word at `address`; if that has lanes, a word for each of the first `lanes`."""
+    builder = address.builder
+    if address.lanes:
+        vectors = [ir.Constant(ir.VectorType(I64, address.lanes), None)] * limb_count
+        for lane in range(lanes):
+            pairs = zip(vectors, load(address[lane], limb_count).limbs, strict=True)
+            vectors = [builder.insert_element(vector, limb, I32(lane)) for vector, limb in pairs]
+        return Word(builder, vectors)
+    kind = ir.IntType(limb_count * LIMB_BITS)
+    whole = builder.load_atomic(_pointer(address, kind), "unordered", limb_count * LIMB_BYTES)
+    parts = (builder.lshr(whole, kind(index * LIMB_BITS)) for index in range(limb_count))
+    return Word(builder, [builder.trunc(part, I64) for part in parts])
+
+
+def store(address: Word, word: Word) -> None:
+    builder = address.builder
+    kind = ir.IntType(len(word.limbs) * LIMB_BITS)
+    whole = kind(0)
+    for index, limb in enumerate(word.limbs):
+        whole = builder.or_(whole, builder.shl(builder.zext(limb, kind), kind(index * LIMB_BITS)))
+    builder.store_atomic(whole, _pointer(address, kind), "unordered", kind.width // 8)
+
+
+def store_all(address: Word, words: Sequence[Word]) -> Word:
+    """Store limbs one after another, and return the address that follows them."""
+    for index, word in enumerate(words):
+        store(address + index * LIMB_BYTES, word)
+    return address + len(words) * LIMB_BYTES
+
+
+def prefetch(address: Word) -> None:
+    builder = address.builder
+    pointer = _pointer(address, ir.IntType(8))
+    signature = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    for_reading, keep_close, data = I32(0), I32(3), I32(1)
+    builder.call(function, [pointer, for_reading, keep_close, data])
+
+
+@formula
+def call(address: Value) -> Value:
+    """Call the C function `int64_t f(void)` at `address`."""
+    builder = address.builder
+    return Word(builder, [builder.call(_pointer(address, ir.FunctionType(I64, [])), [])])
+
+
+@formula
+def fetch_soon(address: Value) -> None:
+    prefetch(address)
+
+
+@formula
+def peek(address: Value) -> Value:
+    """A load that no later load can overtake."""
+    builder = address.builder
+    return Word(builder, [builder.load_atomic(_pointer(address, I64), "acquire", LIMB_BYTES)])
+
+
+@formula
+def poke(address: Value, word: Value) -> None:
+    """A store that can overtake no earlier store."""
+    address.builder.store_atomic(word.limbs[0], _pointer(address, I64), "release", LIMB_BYTES)
+
+
+@formula
+def claim(address: Value, expected: Value, word: Value) -> Value:
+    """Store `word` only if `expected` is there, and return what was there."""
+    builder = address.builder
+    pair = builder.cmpxchg(_pointer(address, I64), expected.limbs[0], word.limbs[0], "seq_cst")
+    return Word(builder, [builder.extract_value(pair, 0)])

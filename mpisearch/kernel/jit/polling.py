@@ -1,0 +1,40 @@
+"""How compiled code asks Python whether to stop."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+from mpisearch.kernel.jit import memory
+from mpisearch.kernel.jit.compiler import compiled
+
+POLL_NODES = 8192
+
+
+@compiled
+def must_stop(context: Any) -> bool:
+    """`context` is a record of either search. Its `interrupted` is the address of a `Poller`."""
+    if context.nodes >= context.node_limit or memory.call(context.interrupted):
+        return True
+    context.next_poll = min(context.nodes + POLL_NODES, context.node_limit)
+    return False
+
+
+class Poller:
+    def __init__(self, interrupted: Callable[[], bool]) -> None:
+        self._interrupted = interrupted
+        self._failure: BaseException | None = None
+        self._callback = ctypes.CFUNCTYPE(ctypes.c_int64)(self._poll)
+        self.address = ctypes.cast(self._callback, ctypes.c_void_p).value
+
+    def _poll(self) -> bool:
+        try:
+            return self._interrupted()
+        except BaseException as error:  # it cannot cross compiled frames
+            self._failure = error
+            return True
+
+    def raise_failure(self) -> None:
+        if self._failure is not None:
+            raise self._failure

@@ -1,0 +1,84 @@
+"""Building a book, and checking one."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterator
+
+from mpisearch.errors import InputError
+from mpisearch.games.board import Board
+from mpisearch.games.connect import Stones, rules
+from mpisearch.games.notation import write_moves
+from mpisearch.runs.batch import solve_many
+from mpisearch.runs.runner import Runner
+from mpisearch.store.book import Book, layers
+
+OnCount = Callable[[int, int], None]  # how many are done, of how many
+
+
+def _scores(runner: Runner, board: Board, states: list[Stones]) -> Iterator[tuple[Stones, int]]:
+    for state, answer in zip(states, solve_many(runner, board, states), strict=True):
+        if isinstance(answer, InputError):
+            raise answer
+        yield state, answer.score
+
+
+def build_book(runner: Runner, board: Board, plies: int, on_count: OnCount) -> Book:
+    game = rules(board)
+    runner.exact_engine(board)
+    plies, journal = min(plies, game.size), runner.journal
+    *upper_layers, deepest = layers(game, plies)
+    scores: dict[Stones, int] = {}
+    unsolved = []
+    for state in deepest:
+        lower, upper = journal.known(state) if journal else game.possible_scores(state)
+        if lower == upper:
+            scores[game.canonical(state)] = lower
+        else:
+            unsolved.append(state)
+    for state, score in _scores(runner, board, unsolved):
+        scores[game.canonical(state)] = score
+        if journal:
+            journal.record([(state, score, score, 0)], root=True)
+        on_count(len(scores), len(deepest))
+
+    for layer in reversed(upper_layers):
+        for state in layer:
+            if (score_here := game.final_score(state)) is None:
+                children = (game.play(state, move) for move in game.moves(state))
+                score_here = max(-scores[game.canonical(child)] for child in children)
+            scores[game.canonical(state)] = score_here
+    return Book.from_scores(board, plies, scores)
+
+
+def check_book(
+    runner: Runner, book: Book, sample: int, chooser: random.Random, on_count: OnCount
+) -> tuple[list[str], int]:
+    """The faults, and how many positions of the deepest layer were solved again."""
+    game, faults, count = rules(book.board), [], 0
+    leaves: dict[Stones, tuple[int, ...]] = {}
+
+    def compare(state: Stones, moves: tuple[int, ...], score: int, source: str) -> None:
+        if (recorded := book.score(state)) != score:
+            name = write_moves(moves, game.width)
+            faults.append(f"the book gives {name} the score {recorded}, but {source} {score}")
+
+    for ply, layer in enumerate(layers(game, book.plies)):
+        count += len(layer)
+        for state, moves in layer.items():
+            if book.score(state) is None:
+                return [f"the book lacks {write_moves(moves, game.width)}"], 0
+            if (final := game.final_score(state)) is not None:
+                compare(state, moves, final, "the game is over with")
+            elif ply < book.plies:
+                replies = (book.score(game.play(state, move)) for move in game.moves(state))
+                compare(state, moves, max(-(reply or 0) for reply in replies), "its moves give")
+            else:
+                leaves[state] = moves
+    if count != len(book):
+        faults.append(f"the book has {len(book)} entries for {count} positions")
+    chosen = chooser.sample(list(leaves), min(sample, len(leaves)))
+    for done, (state, score) in enumerate(_scores(runner, book.board, chosen), 1):
+        compare(state, leaves[state], score, "a new search finds")
+        on_count(done, len(chosen))
+    return faults, len(chosen)

@@ -1,0 +1,45 @@
+"""Searching a journal's leaves again, with a table that knows nothing of the journal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from mpisearch.errors import InputError
+from mpisearch.games.board import Board
+from mpisearch.games.connect import rules
+from mpisearch.games.grids import write_fen
+from mpisearch.runs.runner import Runner
+from mpisearch.schedule.queries.scores import Question, Test
+from mpisearch.store.audit import Claim
+
+
+def false_claims(
+    runner: Runner, board: Board, claims: Iterable[Claim], on_count: Callable[[int, int], None]
+) -> list[str]:
+    if runner.settings.is_classic:
+        raise InputError("a journal is verified only with the default algorithm")
+    game, faults = rules(board), []
+    # Late positions go first, since their results shorten the searches of earlier ones.
+    waiting = sorted(claims, key=lambda claim: game.count_empty(claim.state), reverse=True)
+    total = len(waiting)
+
+    def check_in_turn() -> Question[None]:
+        while waiting:
+            state, score, at_least = waiting.pop()
+            target = score if at_least else score + 1
+            if (bound := game.final_score(state)) is None:
+                bound = yield Test(state, max(-game.size, min(target, game.size)))
+            if (bound >= target) != at_least:
+                claimed, found = ("least", "most") if at_least else ("most", "least")
+                faults.append(
+                    f"the journal needs {write_fen(game, state)} to score at {claimed} {score}, "
+                    f"but it scores at {found} {bound}"
+                )
+
+    with runner.session(runner.exact_engine(board)) as master:
+        policy = runner.new_speculative(master)
+        for _ in range(2 * len(master.seats)):
+            policy.ask(check_in_turn())
+        for _ in master.drive(runner.new_run(master), policy):
+            on_count(total - len(waiting), total)
+    return faults

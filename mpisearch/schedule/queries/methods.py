@@ -1,0 +1,55 @@
+"""Ways to find a score and a best move, as questions for a policy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+from mpisearch.contracts import Policy
+from mpisearch.games.game import Move, Rules, State
+from mpisearch.schedule.queries.scores import Test, Window, find_score, find_value
+
+T = TypeVar("T")
+Steps: TypeAlias = Generator[Any, Any, T]  # what it yields is for its own kind of policy
+
+
+class Asker(Policy, Protocol):
+    """A policy that works on questions."""
+
+    def ask(self, question: Steps[Any], on_answer: Callable[[Any], None] = ...) -> None: ...
+
+    def wasted_jobs(self) -> set[int]: ...
+
+
+class Method(Protocol):
+    game: Rules
+
+    def score(self, state: State, window: Window, guess: int = 0) -> Steps[int]:
+        """Narrow `window` to the score."""
+
+    def best_move(self, state: State, score: int) -> Steps[Move]:
+        """The first move that keeps `score`."""
+
+
+class NullWindows:
+    """For `Speculative`. Scores are clamped to `limit`, either way."""
+
+    def __init__(self, game: Rules, limit: int, *, fine_scores: bool) -> None:
+        self.game, self._limit, self._fine_scores = game, limit, fine_scores
+
+    def score(self, state: State, window: Window, guess: int = 0) -> Steps[int]:
+        if self._fine_scores:
+            return find_value(state, window, guess)
+        return find_score(state, window)
+
+    def best_move(self, state: State, score: int) -> Steps[Move]:
+        *moves, last_resort = self.game.moves(state)
+        for move in moves:
+            if score <= -self._limit:
+                return move
+            child = self.game.play(state, move)
+            if (reply := self.game.final_score(child)) is None:
+                reply = yield Test(child, 1 - score)
+            if -reply >= score:
+                return move
+        return last_resort
