@@ -71,11 +71,11 @@ class Searcher(Protocol):
         """The fail-soft value of an unfinished game and the first move to it; None if stopped."""
         raise TypeError(f"{type(self).__name__} runs only null-window tests")
 
-    def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:
+    def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:
         """Put bounds that were proven elsewhere into the table."""
         return
 
-    def take_discoveries(self) -> bytes:
+    def export_entries(self) -> bytes:
         """The costly bounds found since the last call, for searchers that have other tables."""
         return b""
 
@@ -103,8 +103,8 @@ class Probe(NamedTuple):
         for _, children in trail:
             target = 1 - target
             children[1:] = [
-                (key, state, rank, searcher.test(state, target, glance))
-                for key, state, rank, _ in children[1:]
+                (key, state, place, searcher.test(state, target, glance))
+                for key, state, place, _ in children[1:]
             ]
         return trail
 
@@ -123,7 +123,7 @@ class Policy(Protocol):
     @property
     def finished(self) -> bool: ...
 
-    def next_job(self, host: int, budget: int, least_chance: float = 0.0) -> Job | None:
+    def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
         """The job most likely to be needed, if its chance of that is above `least_chance`."""
 
     def accept(self, job_id: int, result: Any, nodes: int) -> None:

@@ -19,7 +19,7 @@ from mpisearch.games.position import STANDARD_BOARD, Position, stones_of
 from mpisearch.results import Answer, Choice, Progress, Solution
 from mpisearch.runs import batch as many
 from mpisearch.runs import solve as exact
-from mpisearch.runs.best import Deliberation, Limits, engine_for
+from mpisearch.runs.best import Limits, MoveSearch, engine_for
 from mpisearch.runs.runner import Runner
 from mpisearch.runs.settings import Settings
 from mpisearch.schedule.batch import Item
@@ -125,8 +125,8 @@ class Solver:
         "squares". `progress` is called after each depth.
         """
         limits = Limits(depth, time, nodes, stop)
-        deliberation = Deliberation(self._runner, position, limits, evaluation, progress)
-        return deliberation.choose(use_book=use_book)
+        search = MoveSearch(self._runner, position, limits, evaluation, progress)
+        return search.choose(use_book=use_book)
 
     def warm_up(self, position: AnyPosition) -> None:
         """Compile and start the workers now, so that a timed `best` here starts at once."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mpisearch.cluster.launch import find_launcher, launch_command, launch_environment
 from mpisearch.games.connect import rules
-from mpisearch.kernel.engines import ExactEngine, GridEngine
+from mpisearch.kernel.engines import ExactEngine, LimitedEngine
 from mpisearch.kernel.jit.pages import private_memory
 
 TIMEOUT = 90
@@ -88,8 +88,8 @@ def new_searcher(board, table_bytes=1 << 16, other_tables=0, interrupted=lambda:
     return engine.make_searcher(table, other_tables, interrupted)
 
 
-def new_grid_searcher(board, table_bytes=1 << 10):
-    return GridEngine(board).make_searcher(private_memory(max(table_bytes, 1 << 10)), 0, bool)
+def new_limited_searcher(board, table_bytes=1 << 10):
+    return LimitedEngine(board).make_searcher(private_memory(max(table_bytes, 1 << 10)), 0, bool)
 
 
 def drive(policy, board, chooser, workers, budget, each_round=bool, make=new_searcher):
@@ -101,11 +101,11 @@ def drive(policy, board, chooser, workers, budget, each_round=bool, make=new_sea
     running, answered, jobs, obsolete = [], [], 0, 0
     while not policy.finished:
         while len(running) < workers:
-            host = chooser.randrange(len(searchers))
-            job = policy.next_job(host, chooser.randint(1, budget))
+            table = chooser.randrange(len(searchers))
+            job = policy.next_job(table, chooser.randint(1, budget))
             if job is None:
                 break
-            running.append((job, searchers[host]))
+            running.append((job, searchers[table]))
             jobs += 1
         assert set(policy.worth_splitting()) <= {job.id for job, _ in running}
         each_round()

@@ -4,7 +4,7 @@ import functools
 import random
 
 import pytest
-from helpers import drive, holds, new_grid_searcher, run, run_json, stones
+from helpers import drive, holds, new_limited_searcher, run, run_json, stones
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import Reference
@@ -12,9 +12,9 @@ from reference import Reference
 from mpisearch import Board, InputError, Position, connectx_agent
 from mpisearch.contracts import UNBOUNDED, Proven, Search
 from mpisearch.games.connect import rules
-from mpisearch.games.horizon import SQUARES, THREATS, WIN, Ahead, ConnectHorizon
+from mpisearch.games.horizon import SQUARES, THREATS, WIN, ConnectHorizon, DepthState
 from mpisearch.games.position import stones_of
-from mpisearch.schedule.queries.deepening import Outlook
+from mpisearch.schedule.queries.deepening import IterativeDeepening
 from mpisearch.schedule.queries.methods import NullWindows
 from mpisearch.schedule.speculative import Speculative
 
@@ -24,7 +24,7 @@ SHAPES = [
     ((4, 5, 4), 5), ((7, 6, 4), 3), ((9, 7, 5), 2), ((3, 20, 4), 4), ((20, 20, 10), 1),
     ((20, 20, 20), 2), ((20, 3, 3), 2),
 ]  # fmt: skip
-reference_for, searcher_for = functools.cache(Reference), functools.cache(new_grid_searcher)
+reference_for, searcher_for = functools.cache(Reference), functools.cache(new_limited_searcher)
 
 
 def some_moves(sides, seed):
@@ -43,12 +43,12 @@ def test_any_schedule_gives_the_minimax_value(sides, deepest, seed, workers, dat
     values = reference.move_values(reference.replay(moves), depth)
 
     game, policy = ConnectHorizon(rules(board)), Speculative()
-    outlook = Outlook(game, stones(board, moves), SQUARES)
+    deepening = IterativeDeepening(game, stones(board, moves), SQUARES)
     method = NullWindows(game, UNBOUNDED, fine_scores=True)
-    policy.ask(outlook.deepen(method, range(1, depth + 1), bool, seek_draws=False))
-    drive(policy, board, random.Random(seed), workers, 10, make=new_grid_searcher)
-    assert outlook.value == max(values.values())
-    assert depth == 1 or outlook.move == reference.first_best(values)
+    policy.ask(deepening.deepen(method, range(1, depth + 1), bool, seek_draws=False))
+    drive(policy, board, random.Random(seed), workers, 10, make=new_limited_searcher)
+    assert deepening.value == max(values.values())
+    assert depth == 1 or deepening.move == reference.first_best(values)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_any_schedule_gives_the_minimax_value(sides, deepest, seed, workers, dat
 def test_deeper_tests_agree_with_unpruned_negamax(sides, evaluation, seed, depth):
     board = Board(*sides)
     depth, searcher = min(depth, 4 if board.width > 7 else 6), searcher_for(board, 1 << 14)
-    state = Ahead(stones(board, some_moves(sides, seed)), depth, evaluation)
+    state = DepthState(stones(board, some_moves(sides, seed)), depth, evaluation)
     value, _ = searcher.negamax(Search(state, -UNBOUNDED, UNBOUNDED, UNBOUNDED, prune=False))
     for target in value + 1, -WIN - 5, value - 3, WIN + 5, value, value + 9, 0:
         assert holds(searcher.test(state, target, UNBOUNDED), target, value)
@@ -100,7 +100,9 @@ def test_the_evaluation_knows_whose_row_a_threat_is_on():
     def bonus(drawing):
         state = stones_of(Position.from_grid(".......\n" * 3 + drawing.replace(" ", "\n")))
         searcher = searcher_for(Board(), 1 << 14)
-        threats, squares = (searcher.test(Ahead(state, 0, e), 0, 1) for e in (THREATS, SQUARES))
+        threats, squares = (
+            searcher.test(DepthState(state, 0, e), 0, 1) for e in (THREATS, SQUARES)
+        )
         return threats - squares
 
     # The first player is to move, with one threat in column 4.
@@ -110,8 +112,8 @@ def test_the_evaluation_knows_whose_row_a_threat_is_on():
 
 def test_a_bound_from_the_master_leaves_its_move_as_a_hint():
     board = Board()
-    game, searcher = ConnectHorizon(rules(board)), new_grid_searcher(board, 1 << 16)
-    root = Ahead((0, 0), 5, SQUARES)
+    game, searcher = ConnectHorizon(rules(board)), new_limited_searcher(board, 1 << 16)
+    root = DepthState((0, 0), 5, SQUARES)
     searcher.learn([Proven(game.play(root, 1), -UNBOUNDED, 50), Proven(root, -50, UNBOUNDED)], [])
     deeper = root._replace(depth=6)
     assert searcher.test(deeper, 0, budget=1) is None

@@ -4,7 +4,7 @@ import functools
 import random
 
 import pytest
-from helpers import drive, new_grid_searcher, stones
+from helpers import drive, new_limited_searcher, stones
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import Reference
@@ -12,10 +12,10 @@ from reference import Reference
 from mpisearch import Board, GamePosition, Hexapawn, InputError, Position, Solver, TicTacToe
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.games.connect import rules
-from mpisearch.games.horizon import SQUARES, Ahead, ConnectHorizon
+from mpisearch.games.horizon import SQUARES, ConnectHorizon, DepthState
 from mpisearch.schedule.forkjoin import ForkJoin
 from mpisearch.schedule.queries.classic import ALGORITHMS, Classic
-from mpisearch.schedule.queries.solve import Study
+from mpisearch.schedule.queries.solve import SolveQuery
 
 reference_for = functools.cache(Reference)
 
@@ -44,21 +44,21 @@ def test_any_schedule_agrees_with_minimax(
         Classic(ConnectHorizon(rules(board)), limit, algorithm, split_depth),
         ForkJoin(),
     )
-    root = Ahead(stones(board, moves), depth, SQUARES)
-    study = Study(method, root, weak=limit == 1, analyze=False, line_length=1)
-    study.start(policy)
-    drive(policy, board, random.Random(seed), workers, 1, make=new_grid_searcher)
-    assert (study.bounds()[0], study.line) == (max(values.values()), [reference.first_best(values)])
+    root = DepthState(stones(board, moves), depth, SQUARES)
+    query = SolveQuery(method, root, weak=limit == 1, analyze=False, line_length=1)
+    query.start(policy)
+    drive(policy, board, random.Random(seed), workers, 1, make=new_limited_searcher)
+    assert (query.bounds()[0], query.line) == (max(values.values()), [reference.first_best(values)])
 
 
 def test_jamboree_abandons_siblings_and_split_never_does():
     def abandoned(algorithm):
         board, policy = Board(4, 4, 3), ForkJoin()
         method = Classic(ConnectHorizon(rules(board)), UNBOUNDED, algorithm, 4)
-        Study(method, Ahead((0, 0), 16, SQUARES), weak=False, analyze=False, line_length=1).start(
-            policy
-        )
-        return drive(policy, board, random.Random(0), 30, 1, make=new_grid_searcher)[1]
+        SolveQuery(
+            method, DepthState((0, 0), 16, SQUARES), weak=False, analyze=False, line_length=1
+        ).start(policy)
+        return drive(policy, board, random.Random(0), 30, 1, make=new_limited_searcher)[1]
 
     assert (abandoned("jamboree") > 0, abandoned("split")) == (True, 0)
 

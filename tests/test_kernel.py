@@ -80,7 +80,7 @@ def test_discoveries_spare_another_table_the_work(board, moves):
     first, second = (new_searcher(board, 1 << 22, other_tables=1) for _ in range(2))
     state = stones(board, moves)
     bound = first.test(state, -5, UNBOUNDED)
-    second.learn([], [first.take_discoveries()])
+    second.learn([], [first.export_entries()])
     assert (second.test(state, -5, UNBOUNDED) >= -5) == (bound >= -5)
     assert second.nodes * 10 < first.nodes
 

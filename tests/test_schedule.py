@@ -16,17 +16,17 @@ from mpisearch.schedule import batch
 from mpisearch.schedule.batch import Batch, Request
 from mpisearch.schedule.budget import Budget
 from mpisearch.schedule.queries.methods import NullWindows
-from mpisearch.schedule.queries.solve import Study
+from mpisearch.schedule.queries.solve import SolveQuery
 from mpisearch.schedule.speculative import Speculative
 
 reference_for = functools.cache(Reference)
 
 
-def study_of(board, moves, policy, **options):
+def query_of(board, moves, policy, **options):
     method = NullWindows(rules(board), 1 if options["weak"] else UNBOUNDED, fine_scores=False)
-    study = Study(method, stones(board, moves), **options)
-    study.start(policy)
-    return study
+    query = SolveQuery(method, stones(board, moves), **options)
+    query.start(policy)
+    return query
 
 
 @settings(max_examples=150)
@@ -46,19 +46,19 @@ def test_any_schedule_gives_the_minimax_answer(sides, seed, workers, budget, ana
     score = reference.score(columns)
 
     policy = Speculative(affinity=bool(seed % 2), max_nodes=max_nodes)
-    study = study_of(
+    query = query_of(
         Board(*sides), moves, policy, weak=False, analyze=analyze, line_length=UNBOUNDED
     )
 
     def bounds_stay_true():
-        lower, upper = study.bounds()
+        lower, upper = query.bounds()
         assert lower <= score <= upper
 
     drive(policy, Board(*sides), random.Random(seed), workers, budget, bounds_stay_true)
-    assert study.bounds() == (score, score)
+    assert query.bounds() == (score, score)
     if analyze:
-        assert study.move_bounds() == {m: (s, s) for m, s in reference.move_scores(columns).items()}
-    for move in study.line:
+        assert query.move_bounds() == {m: (s, s) for m, s in reference.move_scores(columns).items()}
+    for move in query.line:
         assert move == reference.best_move(columns)
         over = reference.wins(columns, move)
         columns = reference.play(columns, move)
@@ -70,9 +70,9 @@ def test_any_schedule_gives_the_minimax_answer(sides, seed, workers, budget, ana
 @given(seed=st.integers(0, 10**6), workers=st.integers(8, 64))
 def test_deep_top_trees_give_the_same_answer_and_drop_obsolete_jobs(seed, workers):
     policy = Speculative()
-    study = study_of(Board(6, 4), [], policy, weak=False, analyze=False, line_length=1)
+    query = query_of(Board(6, 4), [], policy, weak=False, analyze=False, line_length=1)
     jobs, obsolete = drive(policy, Board(6, 4), random.Random(seed), workers, 200)
-    assert (study.bounds(), study.line) == ((-1, -1), [3])
+    assert (query.bounds(), query.line) == ((-1, -1), [3])
     assert jobs > 200
     assert obsolete > 0
 
@@ -80,7 +80,7 @@ def test_deep_top_trees_give_the_same_answer_and_drop_obsolete_jobs(seed, worker
 def test_the_top_tree_stays_within_its_limit():
     def largest_size(max_nodes):
         policy, sizes = Speculative(max_nodes=max_nodes), []
-        study = study_of(Board(6, 4), [], policy, weak=True, analyze=False, line_length=0)
+        query = query_of(Board(6, 4), [], policy, weak=True, analyze=False, line_length=0)
         drive(
             policy,
             Board(6, 4),
@@ -89,7 +89,7 @@ def test_the_top_tree_stays_within_its_limit():
             200,
             lambda: sizes.append(len(policy.tree.nodes)),
         )
-        assert study.bounds() == (-1, -1)
+        assert query.bounds() == (-1, -1)
         return max(sizes)
 
     assert largest_size(150) <= 150 < largest_size(10**6)
@@ -128,11 +128,11 @@ def test_the_budget_rises_while_the_master_is_busy_and_falls_afterwards():
 
 
 def test_only_jobs_far_likelier_than_the_others_are_worth_splitting():
-    def question():
+    def query():
         yield "root", 0
 
     policy = Speculative()
-    policy.ask(question())
+    policy.ask(query())
     root = policy.next_job(0, 1000)
     assert policy.worth_splitting() == []
     assert policy.next_job(0, 1000) is None  # so a worker is left idle

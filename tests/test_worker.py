@@ -3,11 +3,11 @@
 import pytest
 
 from mpisearch import TicTacToe
-from mpisearch.cluster.protocol import Beat, Cancel, Close, Hurry, Order, Reply
+from mpisearch.cluster.protocol import Cancel, Close, Heartbeat, Order, Reply, SplitRequest
 from mpisearch.cluster.transports import codec
 from mpisearch.cluster.worker import Inbox, work
 from mpisearch.contracts import Probe, Proven, Search
-from mpisearch.games.horizon import NEVER, Ahead
+from mpisearch.games.horizon import NEVER, DepthState
 from mpisearch.kernel import plain
 
 
@@ -41,10 +41,10 @@ def polls_until_stopped(inbox):
     [
         ([], [None, None]),
         ([Cancel(1)], [1, None]),
-        ([Hurry(1)], [3, None]),
-        ([Hurry(2)], [None, 3]),
-        ([Hurry(1), Cancel(1)], [1, None]),
-        ([Hurry(0), Cancel(0)], [None, None]),
+        ([SplitRequest(1)], [3, None]),
+        ([SplitRequest(2)], [None, 3]),
+        ([SplitRequest(1), Cancel(1)], [1, None]),
+        ([SplitRequest(0), Cancel(0)], [None, None]),
     ],
 )
 def test_a_cancelled_job_stops_at_once_and_a_hurried_one_soon(notices, polls):
@@ -55,8 +55,8 @@ def test_a_cancelled_job_stops_at_once_and_a_hurried_one_soon(notices, polls):
 def test_a_hurried_job_gets_somewhere_however_slow_its_game(monkeypatch):
     monkeypatch.setattr(plain, "POLL_SECONDS", -1)
     game = TicTacToe()
-    probe = Probe(Ahead(game.start(), 9, NEVER), 0, 10**9)
-    link = ScriptedLink(Order(1, probe, [], []), Hurry(1))
+    probe = Probe(DepthState(game.start(), 9, NEVER), 0, 10**9)
+    link = ScriptedLink(Order(1, probe, [], []), SplitRequest(1))
     work(link, 1, lambda interrupted: plain.PlainSearcher(game, 1 << 20, interrupted))
     [(_, children)] = link.sent[-1].result
     assert len(children) == 9
@@ -69,9 +69,9 @@ def test_a_hurried_job_gets_somewhere_however_slow_its_game(monkeypatch):
         Order(2, Search((1, 2), -1, 1, 1, True), [], []),
         Reply(1, 3, [(0, [(5, (1, 4), 0, None)])], 9, 1.5, 0.25, b"x", [Proven((1, 2), 0, 0)]),
         Cancel(1),
-        Hurry(1),
+        SplitRequest(1),
         Close(1),
-        Beat([1]),
+        Heartbeat([1]),
         (0, (1,)),
     ],
 )

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mpisearch.cluster.protocol import Seat
+from mpisearch.cluster.protocol import WorkerInfo
 from mpisearch.errors import InputError
 from mpisearch.kernel.engines import Engine
 from mpisearch.kernel.jit.pages import (
@@ -98,7 +98,7 @@ class HostTable:
     def __init__(self, comm: MPI.Intracomm | None, engine: Engine, requested: int | None) -> None:
         self._window: MPI.Win | None = None
         if comm is None:
-            self.seats = [Seat(0, socket.gethostname(), 0, len(_my_cores()))]
+            self.workers = [WorkerInfo(0, socket.gethostname(), 0, len(_my_cores()))]
             self.memory = private_memory(table_size(engine, requested, room_for_table(1)))
         else:
             self._allocate(comm, engine, requested)
@@ -123,8 +123,8 @@ class HostTable:
         host = MPI.Intracomm(comm.Split_type(MPI.COMM_TYPE_SHARED))
         try:
             cores = set().union(*host.allgather(_my_cores()))
-            seat = Seat(comm.rank, socket.gethostname(), host.bcast(comm.rank), len(cores))
-            self.seats = comm.allgather(seat)
+            info = WorkerInfo(comm.rank, socket.gethostname(), host.bcast(comm.rank), len(cores))
+            self.workers = comm.allgather(info)
             size = table_size(engine, requested, min(comm.allgather(room_for_table(host.size))))
             self._share, self._sharers = host.rank, host.size
             self.memory = self._shared_memory(host, size) if host.size > 1 else private_memory(size)

@@ -8,7 +8,15 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from mpisearch.cluster.protocol import BEAT_SECONDS, Beat, Cancel, Hurry, Order, Reply, Transport
+from mpisearch.cluster.protocol import (
+    HEARTBEAT_SECONDS,
+    Cancel,
+    Heartbeat,
+    Order,
+    Reply,
+    SplitRequest,
+    Transport,
+)
 from mpisearch.contracts import SURE, Policy, Proven
 from mpisearch.errors import ClusterError, InputError
 from mpisearch.schedule.budget import Budget, FixedBudget
@@ -17,9 +25,9 @@ TICK = 0.05  # the longest that a caller of `drive` waits for its turn, in secon
 DRAIN_SECONDS = 0.5
 REVIEW_SECONDS = 0.001  # between looks for running jobs that are worth splitting
 START_PATIENCE = 10.0  # after the first worker is ready; the rest may join later
-STALL_SECONDS = 4 * BEAT_SECONDS
+STALL_SECONDS = 4 * HEARTBEAT_SECONDS
 HOPELESS_SECONDS = 120.0
-MAX_NEWS = 4096  # items kept for a table whose workers take no orders
+MAX_PENDING_BOUNDS = 4096  # items kept for a table whose workers take no orders
 
 log = logging.getLogger("mpisearch")
 
@@ -56,7 +64,7 @@ class Run:
 
 
 @dataclass(slots=True)
-class _Flight:
+class PendingJob:
     """A job that has had no reply."""
 
     worker: int
@@ -64,26 +72,26 @@ class _Flight:
     policy: Policy | None  # None once the policy has no use for the reply
     heard: float
     overdue: bool = False
-    hurried: bool = False
+    split_requested: bool = False
 
 
 @dataclass
-class _News:
+class PendingBounds:
     """What one table has yet to be told."""
 
-    proven: deque[Proven] = field(default_factory=lambda: deque(maxlen=MAX_NEWS))
-    discoveries: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_NEWS))
+    proven: deque[Proven] = field(default_factory=lambda: deque(maxlen=MAX_PENDING_BOUNDS))
+    entries: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_PENDING_BOUNDS))
 
 
 class Master:
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
-        self.seats = transport.seats
+        self.workers = transport.workers
         self.latest_run: Run | None = None
-        self._worker_of = {seat.rank: worker for worker, seat in enumerate(self.seats)}
-        self._news = {seat.table: _News() for seat in self.seats}
-        self._flights: dict[int, _Flight] = {}
-        self._held = [0] * len(self.seats)
+        self._worker_of = {info.rank: worker for worker, info in enumerate(self.workers)}
+        self._news = {info.table: PendingBounds() for info in self.workers}
+        self._pending: dict[int, PendingJob] = {}
+        self._held = [0] * len(self.workers)
         # Responsive workers by the number of jobs they hold. Dicts serve as ordered sets.
         self._holding: list[dict[int, None]] = [{}, {}, {}]
         # Silence is timed only while we listen: our own pauses say nothing about a worker.
@@ -95,12 +103,12 @@ class Master:
         while not self._holding[0]:
             self._listen(TICK)
         deadline = START_PATIENCE + 3 * self._listened
-        while len(self._holding[0]) < len(self.seats) and self._listened < deadline:
+        while len(self._holding[0]) < len(self.workers) and self._listened < deadline:
             self._listen(TICK)
         self._holding[0] = dict.fromkeys(sorted(self._holding[0]))
 
     def new_run(self) -> Run:
-        loads, budget = [Load() for _ in self.seats], Budget(len(self.seats))
+        loads, budget = [Load() for _ in self.workers], Budget(len(self.workers))
         self.latest_run = Run(self.transport.now(), self.transport.waited, loads, budget)
         return self.latest_run
 
@@ -115,18 +123,20 @@ class Master:
                 pause = self._review(policy)
                 if more_to_hand_out:
                     self._listen(0)
-                elif self._flights:
+                elif self._pending:
                     self._listen(min(pause, max(run.start + until - self.transport.now(), 0)))
                 run.seconds = self.transport.now() - run.start
                 run.waiting_seconds = self.transport.waited - run.waited_before
                 yield
         finally:
-            self._cancel([job for job, flight in self._flights.items() if flight.policy is policy])
+            self._cancel(
+                [job for job, pending in self._pending.items() if pending.policy is policy]
+            )
 
     def drain(self, seconds: float = DRAIN_SECONDS) -> None:
         """Wait for the jobs that are still out, so that their nodes are counted."""
         deadline = self.transport.now() + seconds
-        while not all(flight.overdue for flight in self._flights.values()):
+        while not all(pending.overdue for pending in self._pending.values()):
             if (left := deadline - self.transport.now()) <= 0:
                 return
             self._listen(min(TICK, left))
@@ -139,36 +149,36 @@ class Master:
         """
         budget = run.budget.nodes(run.seconds, run.waiting_seconds)
         # A lone worker holds no reserve, so that its search is exactly the sequential one.
-        chances = (0.0, SURE) if len(self.seats) > 1 else (0.0,)
+        chances = (0.0, SURE) if len(self.workers) > 1 else (0.0,)
         for held, least_chance in enumerate(chances):
             while self._holding[held]:
                 worker = next(iter(self._holding[held]))
-                table = self.seats[worker].table
+                table = self.workers[worker].table
                 job = policy.next_job(table, budget, least_chance)
                 if job is None:
                     return False
                 news = self._news[table]
-                order = Order(job.id, job.task, list(news.proven), list(news.discoveries))
+                order = Order(job.id, job.task, list(news.proven), list(news.entries))
                 news.proven.clear()
-                news.discoveries.clear()
+                news.entries.clear()
                 self.transport.send(worker, order)
-                self._flights[job.id] = _Flight(worker, run, policy, self._listened)
+                self._pending[job.id] = PendingJob(worker, run, policy, self._listened)
                 self._change_held(worker, 1)
                 if self._holding[0]:
                     return True
         return False
 
     def _review(self, policy: Policy) -> float:
-        """Hurry the jobs that hold others up. Returns how long the master may then sleep."""
-        if len(self.seats) == 1:
+        """Split the jobs that hold others up. Returns how long the master may then sleep."""
+        if len(self.workers) == 1:
             return TICK
         if (now := self.transport.now()) < self._next_review:
             return REVIEW_SECONDS
         self._next_review = now + REVIEW_SECONDS
         for job_id in policy.worth_splitting():
-            if (flight := self._flights.get(job_id)) and not flight.hurried:
-                flight.hurried = True
-                self.transport.send(flight.worker, Hurry(job_id))
+            if (pending := self._pending.get(job_id)) and not pending.split_requested:
+                pending.split_requested = True
+                self.transport.send(pending.worker, SplitRequest(job_id))
         return TICK
 
     def _change_held(self, worker: int, change: int) -> None:
@@ -184,53 +194,53 @@ class Master:
         for report in reports:
             if isinstance(report, Reply):
                 refusals += self._take_in(report)
-            elif isinstance(report, Beat):
-                for job_id in self._flights.keys() & report.job_ids:
-                    self._flights[job_id].heard = self._listened
+            elif isinstance(report, Heartbeat):
+                for job_id in self._pending.keys() & report.job_ids:
+                    self._pending[job_id].heard = self._listened
             else:
                 self._change_held(self._worker_of[report.rank], 0)
         if refusals:
             raise refusals[0]
-        if self._listened > self._next_roll_call and self.seats[-1].rank:
-            self._next_roll_call = self._listened + BEAT_SECONDS / 4
+        if self._listened > self._next_roll_call and self.workers[-1].rank:
+            self._next_roll_call = self._listened + HEARTBEAT_SECONDS / 4
             self._reclaim_overdue_jobs()
 
     def _take_in(self, reply: Reply) -> list[InputError]:
-        flight = self._flights.pop(reply.job_id)
-        self._change_held(flight.worker, -1)
-        self._account(flight.run, self._worker_of[reply.rank], reply)
-        if flight.overdue:
+        pending = self._pending.pop(reply.job_id)
+        self._change_held(pending.worker, -1)
+        self._account(pending.run, self._worker_of[reply.rank], reply)
+        if pending.overdue:
             self._patience *= 2  # it was only slow, and so may the next one be
         proven: list[Proven] = []
-        if policy := flight.policy:
+        if policy := pending.policy:
             if isinstance(reply.result, InputError):
                 return [reply.result]
             policy.accept(reply.job_id, reply.result, reply.nodes)
             self._cancel(policy.take_obsolete())
             proven = policy.take_proven()
-        if flight.run.on_proven and (reply.proven or proven):
-            flight.run.on_proven([*reply.proven, *proven])
-        self._spread(proven, reply.discoveries, self.seats[flight.worker].table)
+        if pending.run.on_proven and (reply.proven or proven):
+            pending.run.on_proven([*reply.proven, *proven])
+        self._spread(proven, reply.entries, self.workers[pending.worker].table)
         return []
 
     def _cancel(self, job_ids: Sequence[int]) -> None:
         for job_id in job_ids:
-            if flight := self._flights.get(job_id):
-                flight.policy = None
-                self.transport.send(flight.worker, Cancel(job_id))
+            if pending := self._pending.get(job_id):
+                pending.policy = None
+                self.transport.send(pending.worker, Cancel(job_id))
 
     def _reclaim_overdue_jobs(self) -> None:
         """A silent worker's jobs go to others, and it gets no more until it replies."""
-        for job_id, flight in self._flights.items():
-            if not flight.overdue and self._listened - flight.heard > self._patience:
-                flight.overdue = True
-                if self._holding[self._held[flight.worker]].pop(flight.worker, False) is None:
+        for job_id, pending in self._pending.items():
+            if not pending.overdue and self._listened - pending.heard > self._patience:
+                pending.overdue = True
+                if self._holding[self._held[pending.worker]].pop(pending.worker, False) is None:
                     log.warning("a worker has gone silent; its jobs go to the others")
-                if flight.policy:
-                    flight.policy.accept(job_id, None, 0)
+                if pending.policy:
+                    pending.policy.accept(job_id, None, 0)
                     self._cancel([job_id])
-        if self._flights and not any(self._holding):
-            silence = self._listened - max(flight.heard for flight in self._flights.values())
+        if self._pending and not any(self._holding):
+            silence = self._listened - max(pending.heard for pending in self._pending.values())
             if silence > HOPELESS_SECONDS:
                 raise ClusterError(f"no worker has answered for {silence:.0f} s")
 
@@ -241,11 +251,11 @@ class Master:
         load.busy_seconds += reply.seconds
         run.budget.spend(reply.nodes)
         if run.log is not None and reply.start:
-            run.log.append((worker, reply._replace(result=None, discoveries=b"", proven=())))
+            run.log.append((worker, reply._replace(result=None, entries=b"", proven=())))
 
-    def _spread(self, proven: list[Proven], discoveries: bytes, source: int) -> None:
-        if proven or discoveries:
+    def _spread(self, proven: list[Proven], entries: bytes, source: int) -> None:
+        if proven or entries:
             for table, news in self._news.items():
                 news.proven.extend(proven)
-                if discoveries and table != source:
-                    news.discoveries.append(discoveries)
+                if entries and table != source:
+                    news.entries.append(entries)

@@ -17,14 +17,14 @@ class Order(NamedTuple):
     job_id: int
     task: Task
     proven: Sequence[Proven]  # news for the worker's table
-    discoveries: Sequence[bytes]
+    entries: Sequence[bytes]
 
 
 class Cancel(NamedTuple):
     job_id: int
 
 
-class Hurry(NamedTuple):
+class SplitRequest(NamedTuple):
     """Cut the job short, but not before it has got somewhere."""
 
     job_id: int
@@ -42,7 +42,7 @@ class Ready(NamedTuple):
     rank: int
 
 
-class Beat(NamedTuple):
+class Heartbeat(NamedTuple):
     """These jobs are still in live hands."""
 
     job_ids: Sequence[int]
@@ -55,16 +55,16 @@ class Reply(NamedTuple):
     nodes: int = 0
     start: float = 0.0
     seconds: float = 0.0
-    discoveries: bytes = b""
+    entries: bytes = b""
     proven: Sequence[Proven] = ()  # for the journal
 
 
-Instruction: TypeAlias = Order | Cancel | Hurry
-Report: TypeAlias = Ready | Beat | Reply
-BEAT_SECONDS = 1.0
+Instruction: TypeAlias = Order | Cancel | SplitRequest
+Report: TypeAlias = Ready | Heartbeat | Reply
+HEARTBEAT_SECONDS = 1.0
 
 
-class Seat(NamedTuple):
+class WorkerInfo(NamedTuple):
     """Where a worker runs. Workers with the same table number share one."""
 
     rank: int
@@ -74,9 +74,9 @@ class Seat(NamedTuple):
 
 
 class Transport(Protocol):
-    """The master's end. A worker is named by its index in `seats`."""
+    """The master's end. A worker is named by its index in `workers`."""
 
-    seats: Sequence[Seat]
+    workers: Sequence[WorkerInfo]
     waited: float  # seconds spent in `receive` with nothing to do
 
     def send(self, worker: int, message: Instruction) -> None:

@@ -41,14 +41,14 @@ class _Rig:
     def __init__(self, comm: MPI.Intracomm | None, setup: Setup) -> None:
         self._setup, self._rank = setup, comm.rank if comm else 0
         self._table = HostTable(comm, setup.engine, setup.memory)
-        seats = self._table.seats
-        self.seats = seats[1:] if setup.dedicated_master and len(seats) > 1 else seats
+        workers = self._table.workers
+        self.workers = workers[1:] if setup.dedicated_master and len(workers) > 1 else workers
         self.wiring: Wiring | None = None
         if comm is not None:
             from mpisearch.cluster.transports import wiring
 
             try:
-                self.wiring = wiring.Wiring(comm, setup.transport, seats)
+                self.wiring = wiring.Wiring(comm, setup.transport, workers)
             except InputError:
                 self._table.free()
                 raise
@@ -57,7 +57,7 @@ class _Rig:
         work(link, self._rank, self._make_searcher)
 
     def _make_searcher(self, interrupted: Callable[[], bool]) -> Searcher:
-        others = len({seat.table for seat in self.seats}) - 1 if self._setup.share_bounds else 0
+        others = len({info.table for info in self.workers}) - 1 if self._setup.share_bounds else 0
         searcher = self._setup.engine.make_searcher(self._table.memory, others, interrupted)
         self._table.wait_for_pages()
         return searcher
@@ -77,9 +77,9 @@ class Session:
             self._rig = rig = _Rig(comm, setup)
             self._uncompiled = setup.engine.uncompiled()
             self.master = Master(
-                rig.wiring.connect(rig.work, rig.seats)
+                rig.wiring.connect(rig.work, rig.workers)
                 if rig.wiring
-                else ThreadTransport(rig.work, rig.seats[0])
+                else ThreadTransport(rig.work, rig.workers[0])
             )
 
     def wait_until_ready(self) -> None:

@@ -7,21 +7,21 @@ from collections import deque
 from collections.abc import Callable
 
 from mpisearch.cluster.protocol import (
-    BEAT_SECONDS,
-    Beat,
+    HEARTBEAT_SECONDS,
     Close,
-    Hurry,
+    Heartbeat,
     Instruction,
     Link,
     Order,
     Ready,
     Reply,
+    SplitRequest,
 )
 from mpisearch.contracts import Searcher
 from mpisearch.errors import InputError
 
 # The first two can come before a job has made a move. Counting, not timing, makes sure of progress.
-HURRIED_POLLS = 3
+POLLS_BEFORE_SPLIT = 3
 
 
 class Inbox:
@@ -33,7 +33,7 @@ class Inbox:
         self._polls = 0  # during the order in hand
         self._last_poll: dict[int, int] = {}  # for jobs that are to end early
         self._closed = False
-        self._next_beat = link.now() + BEAT_SECONDS
+        self._next_heartbeat = link.now() + HEARTBEAT_SECONDS
 
     def _file(self, message: Instruction | Close) -> None:
         if isinstance(message, Order):
@@ -41,7 +41,9 @@ class Inbox:
         elif isinstance(message, Close):
             self._closed = True
         elif any(order.job_id == message.job_id for order in self._orders):
-            self._last_poll[message.job_id] = HURRIED_POLLS if isinstance(message, Hurry) else 0
+            self._last_poll[message.job_id] = (
+                POLLS_BEFORE_SPLIT if isinstance(message, SplitRequest) else 0
+            )
 
     def next_order(self) -> Order | None:
         while not self._orders and not self._closed:
@@ -52,9 +54,9 @@ class Inbox:
     def interrupted(self) -> bool:
         while not self._closed and (message := self._link.receive(wait=False)) is not None:
             self._file(message)
-        if (now := self._link.now()) > self._next_beat:
-            self._next_beat = now + BEAT_SECONDS
-            self._link.send(Beat([order.job_id for order in self._orders]))
+        if (now := self._link.now()) > self._next_heartbeat:
+            self._next_heartbeat = now + HEARTBEAT_SECONDS
+            self._link.send(Heartbeat([order.job_id for order in self._orders]))
         self._polls += 1
         return self._closed or self._polls >= self._last_poll.get(self._orders[0].job_id, math.inf)
 
@@ -68,12 +70,12 @@ def work(link: Link, rank: int, make_searcher: Callable[[Callable[[], bool]], Se
     link.send(Ready(rank))
     while (order := inbox.next_order()) is not None:
         start, nodes = link.now(), searcher.nodes
-        searcher.learn(order.proven, order.discoveries)
+        searcher.learn(order.proven, order.entries)
         try:
             result = None if inbox.interrupted() else order.task.run(searcher)
         except InputError as error:
             result = error.with_traceback(None)
         cost = searcher.nodes - nodes, start, link.now() - start
-        news = searcher.take_discoveries(), searcher.take_proven()
+        news = searcher.export_entries(), searcher.take_proven()
         link.send(Reply(order.job_id, rank, result, *cost, *news))
         inbox.finish_order()

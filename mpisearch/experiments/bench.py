@@ -16,7 +16,7 @@ from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine
 from mpisearch.kernel.jit.pages import private_memory, touch_pages
 from mpisearch.schedule.budget import FixedBudget
-from mpisearch.schedule.queries.scores import answer_alone, find_score, first_window
+from mpisearch.schedule.queries.scores import answer_alone, find_score, first_interval
 from mpisearch.schedule.speculative import Speculative
 
 BOARD = Board(7, 6, 4)
@@ -37,7 +37,7 @@ def measure_search() -> SearchSpeed:
     game, searcher = rules(BOARD), ExactEngine(BOARD).make_searcher(table, 0, lambda: False)
     start = time.perf_counter()
     for state in map(game.parse, OPENINGS):
-        answer_alone(find_score(state, first_window(game, state, False)), searcher, UNBOUNDED)
+        answer_alone(find_score(state, first_interval(game, state, False)), searcher, UNBOUNDED)
     return SearchSpeed(searcher.nodes, time.perf_counter() - start)
 
 
@@ -64,7 +64,7 @@ def measure_master(job_nodes: int = TINY_JOB_NODES) -> MasterSpeed:
     try:
         session = crew.open(measure_master, Setup(ExactEngine(BOARD), TABLE_BYTES, True))
         game, policy = rules(BOARD), Speculative()
-        policy.ask(find_score((0, 0), first_window(game, (0, 0), False)))
+        policy.ask(find_score((0, 0), first_interval(game, (0, 0), False)))
         run = session.master.new_run()
         run.budget, cpu_before = FixedBudget(job_nodes), time.thread_time()
         for _ in session.master.drive(run, policy):

@@ -29,7 +29,7 @@ from mpisearch.kernel.engines import Engine
 from mpisearch.results import Answer
 from mpisearch.runs import batch as many
 from mpisearch.runs import solve as exact
-from mpisearch.runs.best import Deliberation, Limits
+from mpisearch.runs.best import Limits, MoveSearch
 from mpisearch.runs.runner import Runner
 from mpisearch.runs.settings import Settings
 from mpisearch.schedule.queries.classic import SEQUENTIAL, SPLIT_DEPTH
@@ -99,8 +99,8 @@ class Trial:
         position = Position.from_moves(load.moves, load.board, zero_based=load.zero_based)
         if load.depth is None:
             return exact.solve(runner, position, load.weak).score
-        deliberation = Deliberation(runner, position, Limits(load.depth), None, None)
-        return deliberation.choose(use_book=False).value
+        search = MoveSearch(runner, position, Limits(load.depth), None, None)
+        return search.choose(use_book=False).value
 
     def _variant(self) -> str:
         settings = self.settings
@@ -115,18 +115,18 @@ class Trial:
         return ", ".join(note for note, applies in notes.items() if applies)
 
     def _measure(self, master: Master, ranks: int, score: int, *, simulated: bool) -> Measurement:
-        run, seats = master.latest_run, master.seats
+        run, workers = master.latest_run, master.workers
         assert run is not None
-        crowds = Counter(seat.host for seat in seats)
+        crowds = Counter(info.host for info in workers)
         return Measurement(
             workload=str(self.workload),
             scaling="weak" if self.workload.lines_per_rank else "strong",
             variant=self._variant(),
             simulated=simulated,
             ranks=ranks,
-            workers=len(seats),
-            tables=len({seat.table for seat in seats}),
-            oversubscribed=any(crowds[seat.host] > seat.cores for seat in seats),
+            workers=len(workers),
+            tables=len({info.table for info in workers}),
+            oversubscribed=any(crowds[info.host] > info.cores for info in workers),
             score=score,
             seconds=run.seconds,
             nodes=run.nodes,

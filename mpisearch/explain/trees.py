@@ -12,7 +12,7 @@ from mpisearch.errors import InputError
 from mpisearch.formats.prose import move_name
 from mpisearch.games.connect import ConnectK, Stones, rules
 from mpisearch.games.game_position import AnyPosition, GamePosition
-from mpisearch.games.horizon import OWN, SQUARES, Ahead, ConnectHorizon, GameHorizon, Horizon
+from mpisearch.games.horizon import OWN, SQUARES, ConnectHorizon, DepthState, GameHorizon, Horizon
 from mpisearch.games.position import stones_of
 
 MAX_NODES, MAX_DEPTH = 100_000, 200
@@ -86,16 +86,16 @@ def tree_from_position(position: AnyPosition, depth: int, *, zero_based: bool) -
     game: Horizon
     if isinstance(position, GamePosition):
         game = any_game = GameHorizon(position.game)
-        root, evaluate = Ahead(position.state, depth, OWN), any_game.evaluate
+        root, evaluate = DepthState(position.state, depth, OWN), any_game.evaluate
     else:
         game, guess = ConnectHorizon(rules(position.board)), squares(rules(position.board))
         root, evaluate = (
-            Ahead(stones_of(position), depth, SQUARES),
+            DepthState(stones_of(position), depth, SQUARES),
             lambda ahead: guess(ahead.state),
         )
     new_node, leaves = _node_maker(), []
 
-    def build(state: Ahead, path: tuple[int, ...], name: str) -> Node:
+    def build(state: DepthState, path: tuple[int, ...], name: str) -> Node:
         node = new_node(path, name)
         if state.depth and game.final_score(state) is None:
             for index, move in enumerate(game.moves(state)):

@@ -21,37 +21,37 @@ OWN, HOPEFUL, FEARFUL, NEVER = "own", "hopeful", "fearful", "never"
 CONNECT_EVALUATIONS = THREATS, SQUARES
 
 
-class Ahead(NamedTuple):
+class DepthState(NamedTuple):
     state: State
     depth: int
     evaluation: str
 
 
 class Horizon(ABC):
-    """`Rules` over `Ahead`. Only a real end is final: at depth 0, the searcher evaluates."""
+    """`Rules` over `DepthState`. Only a real end is final: at depth 0, the searcher evaluates."""
 
     def __init__(self, game: Moves) -> None:
         self._game = game
 
     @abstractmethod
-    def plies_left(self, ahead: Ahead) -> int:
+    def plies_left(self, ahead: DepthState) -> int:
         """What a win here earns beyond WIN. It falls by one with each move."""
 
     @abstractmethod
     def longest_game(self, state: State) -> int:
         """The greatest depth that is worth searching."""
 
-    def moves(self, state: Ahead) -> Sequence[Move]:
+    def moves(self, state: DepthState) -> Sequence[Move]:
         return self._game.moves(state.state)
 
-    def play(self, state: Ahead, move: Move) -> Ahead:
-        return Ahead(self._game.play(state.state, move), state.depth - 1, state.evaluation)
+    def play(self, state: DepthState, move: Move) -> DepthState:
+        return DepthState(self._game.play(state.state, move), state.depth - 1, state.evaluation)
 
-    def final_score(self, state: Ahead) -> int | None:
+    def final_score(self, state: DepthState) -> int | None:
         score = self._game.final_score(state.state)
         return score and (WIN + self.plies_left(state)) * (1 if score > 0 else -1)
 
-    def score_range(self, state: Ahead) -> tuple[int, int]:
+    def score_range(self, state: DepthState) -> tuple[int, int]:
         soonest = WIN + self.plies_left(state) - 1
         return -soonest, soonest
 
@@ -59,7 +59,7 @@ class Horizon(ABC):
 class ConnectHorizon(Horizon):
     _game: ConnectK
 
-    def plies_left(self, ahead: Ahead) -> int:
+    def plies_left(self, ahead: DepthState) -> int:
         return self._game.count_empty(ahead.state)
 
     def longest_game(self, state: State) -> int:
@@ -69,20 +69,20 @@ class ConnectHorizon(Horizon):
 class GameHorizon(Horizon):
     _game: Game
 
-    def plies_left(self, ahead: Ahead) -> int:
+    def plies_left(self, ahead: DepthState) -> int:
         return ahead.depth
 
     def longest_game(self, state: State) -> int:
         return MAX_PLIES
 
-    def moves(self, state: Ahead) -> Sequence[Move]:
+    def moves(self, state: DepthState) -> Sequence[Move]:
         if not (moves := list(self._game.moves(state.state))):
             raise InputError(
                 f"{self._game} gives neither a move nor a final score for {state.state!r}"
             )
         return moves
 
-    def evaluate(self, ahead: Ahead) -> int:
+    def evaluate(self, ahead: DepthState) -> int:
         if ahead.evaluation == OWN:
             return max(-LARGEST_GUESS, min(round(self._game.evaluate(ahead.state)), LARGEST_GUESS))
         if ahead.evaluation == NEVER:

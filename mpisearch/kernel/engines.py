@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 from mpisearch.contracts import Proven, Searcher, Trail
 from mpisearch.games.board import Board
 from mpisearch.games.game import Game, State
-from mpisearch.games.horizon import Ahead
+from mpisearch.games.horizon import DepthState
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.jit import cache
 from mpisearch.kernel.plain import PlainSearcher
@@ -63,7 +63,7 @@ class ExactEngine:
 
 
 @dataclass(frozen=True)
-class GridEngine:
+class LimitedEngine:
     """Depth-limited tests, and textbook negamax, which needs no table."""
 
     board: Board
@@ -76,9 +76,9 @@ class GridEngine:
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
     ) -> Searcher:
-        from mpisearch.kernel.limited.searcher import GridSearcher
+        from mpisearch.kernel.limited.searcher import LimitedSearcher
 
-        return GridSearcher(self.board, table, interrupted)
+        return LimitedSearcher(self.board, table, interrupted)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class PairedEngine:
         return min(2 * ExactEngine(self.board).usual_table_bytes, 256 << 20)
 
     def uncompiled(self) -> list[str]:
-        return ExactEngine(self.board).uncompiled() + GridEngine(self.board).uncompiled()
+        return ExactEngine(self.board).uncompiled() + LimitedEngine(self.board).uncompiled()
 
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
@@ -104,7 +104,7 @@ class PairedEngine:
         half = table.nbytes // 2
         return _Pair(
             ExactEngine(self.board).make_searcher(table[:half], other_tables, interrupted),
-            GridEngine(self.board).make_searcher(table[half:], other_tables, interrupted),
+            LimitedEngine(self.board).make_searcher(table[half:], other_tables, interrupted),
         )
 
 
@@ -118,7 +118,7 @@ class _Pair(Searcher):
         return self.exact.nodes + self.limited.nodes
 
     def _searcher_of(self, state: State) -> Searcher:
-        return self.limited if isinstance(state, Ahead) else self.exact
+        return self.limited if isinstance(state, DepthState) else self.exact
 
     def test(self, state: State, target: int, budget: int) -> int | None:
         return self._searcher_of(state).test(state, target, budget)
@@ -126,13 +126,13 @@ class _Pair(Searcher):
     def trail(self, state: State) -> Trail:
         return self._searcher_of(state).trail(state)
 
-    def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:
-        self.exact.learn((), discoveries)
+    def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:
+        self.exact.learn((), entries)
         for bounds in proven:
             self._searcher_of(bounds.state).learn([bounds], ())
 
-    def take_discoveries(self) -> bytes:
-        return self.exact.take_discoveries()
+    def export_entries(self) -> bytes:
+        return self.exact.export_entries()
 
 
 @dataclass(frozen=True)

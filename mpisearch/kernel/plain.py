@@ -14,7 +14,7 @@ from mpisearch.contracts import (
     interval,
 )
 from mpisearch.games.game import Game, Move
-from mpisearch.games.horizon import WIN, Ahead, GameHorizon
+from mpisearch.games.horizon import WIN, DepthState, GameHorizon
 
 ENTRY_BYTES = 400  # a guess at a state, its bounds and their place in a dict
 NODE_COST = 50  # in the compiled nodes that budgets count
@@ -32,7 +32,8 @@ class PlainSearcher(Searcher):
     def __init__(self, game: Game, table_bytes: int, interrupted: Callable[[], bool]) -> None:
         self._game, self._interrupted = GameHorizon(game), interrupted
         self._capacity = table_bytes // ENTRY_BYTES
-        self._table: dict[Ahead, tuple[int, int, int]] = {}  # bounds, and the best move's index
+        # The bounds, and the best move's index.
+        self._table: dict[DepthState, tuple[int, int, int]] = {}
         self._nodes = self._node_limit = 0
         self._next_poll = 0.0
         self._trail: Trail = []
@@ -49,14 +50,14 @@ class PlainSearcher(Searcher):
             if self._interrupted():
                 raise _Stopped
 
-    def test(self, state: Ahead, target: int, budget: int) -> int | None:
+    def test(self, state: DepthState, target: int, budget: int) -> int | None:
         self._node_limit, self._trail = self._nodes + max(budget // NODE_COST, 1), []
         try:
             return self._test(state, target)
         except _Stopped:
             return None
 
-    def _test(self, state: Ahead, target: int) -> int:
+    def _test(self, state: DepthState, target: int) -> int:
         self._nodes += 1
         if not state.depth:
             return self._game.evaluate(state)
@@ -84,7 +85,7 @@ class PlainSearcher(Searcher):
                 value = -self._test(child, 1 - target)
             except _Stopped:
                 ranked = enumerate(unsettled[done:], done)
-                self._trail = [(best, [(each, each, rank, None) for rank, (_, each) in ranked])]
+                self._trail = [(best, [(each, each, place, None) for place, (_, each) in ranked])]
                 raise
             if value > best:
                 best, best_index = value, index
@@ -93,16 +94,16 @@ class PlainSearcher(Searcher):
         self._remember(state, *interval(best, target), best_index)
         return best
 
-    def _remember(self, state: Ahead, lower: int, upper: int, best_index: int) -> None:
+    def _remember(self, state: DepthState, lower: int, upper: int, best_index: int) -> None:
         known_lower, known_upper, _ = self._table.get(state, UNKNOWN)
         if len(self._table) >= self._capacity:
             self._table.clear()
         self._table[state] = max(lower, known_lower), min(upper, known_upper), best_index
 
-    def trail(self, state: Ahead) -> Trail:
+    def trail(self, state: DepthState) -> Trail:
         return self._trail
 
-    def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:
+    def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:
         for state, lower, upper, _ in proven:
             self._remember(state, lower, upper, self._table.get(state, UNKNOWN)[2])
 
@@ -113,7 +114,9 @@ class PlainSearcher(Searcher):
         except _Stopped:
             return None
 
-    def _negamax(self, search: Search, state: Ahead, alpha: int, beta: int) -> tuple[int, Move]:
+    def _negamax(
+        self, search: Search, state: DepthState, alpha: int, beta: int
+    ) -> tuple[int, Move]:
         self._nodes += 1
         if (final := self._game.final_score(state)) is not None:
             return max(-search.limit, min(final, search.limit)), None

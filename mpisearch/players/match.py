@@ -17,7 +17,7 @@ class Undo(Exception):
     """Raised by a player who takes back their last move."""
 
 
-class Bout:
+class GameRecord:
     def __init__(self, start: AnyPosition, opening: Sequence[Move] = ()) -> None:
         self.positions, self.moves, self._opening_plies = [start], list(opening), len(opening)
         for move in opening:

@@ -47,7 +47,7 @@ def seconds_for_move(clock: float, increment: float, empty_cells: int) -> float:
     return max(min(share, clock / 2 - OVERHEAD_SECONDS), SHORTEST_SECONDS)
 
 
-class Dialogue:
+class UgiSession:
     def __init__(
         self,
         solver: Solver,
@@ -63,7 +63,7 @@ class Dialogue:
         self._input = LineReader(open_input("-"))
         self._pending: deque[list[str]] = deque()  # commands that came during a search
 
-    def converse(self) -> None:
+    def run(self) -> None:
         obeyed = {
             "ugi": self._introduce,
             "isready": self._get_ready,

@@ -30,8 +30,8 @@ from mpisearch.results import Choice
 from mpisearch.runs.runner import Runner, count_master_nodes, worker_stats
 from mpisearch.runs.settings import check_choice
 from mpisearch.schedule.budget import FixedBudget
-from mpisearch.schedule.queries.deepening import Outlook
-from mpisearch.schedule.queries.solve import Study
+from mpisearch.schedule.queries.deepening import IterativeDeepening
+from mpisearch.schedule.queries.solve import SolveQuery
 from mpisearch.store.book import Book, shipped_book
 
 # Shares of the time: when the first deepening ends, and when an unlikely proof is given up.
@@ -66,10 +66,10 @@ def engine_for(runner: Runner, position: AnyPosition, *, timed: bool) -> Engine:
         timed = crew.current is not None and crew.current.setup.engine == paired
     if timed and rules(position.board).bits <= MAX_BITS and not runner.settings.is_classic:
         return paired
-    return runner.grid_engine(position.board)
+    return runner.limited_engine(position.board)
 
 
-class Deliberation:
+class MoveSearch:
     def __init__(
         self,
         runner: Runner,
@@ -88,7 +88,7 @@ class Deliberation:
         else:
             self._game, evaluation = ConnectHorizon(rules(position.board)), evaluation or THREATS
             check_choice("evaluation", evaluation, CONNECT_EVALUATIONS)
-        self._outlook = Outlook(self._game, self._state, evaluation)
+        self._deepening = IterativeDeepening(self._game, self._state, evaluation)
         self._last_depth = min(limits.depth or WIN, self._game.longest_game(self._state))
         self._known_score: int | None = None
         self._stopped = False
@@ -108,12 +108,12 @@ class Deliberation:
         with self._runner.session(engine) as master:
             run = self._runner.new_run(master)
             if limits.nodes is not None:
-                run.budget = FixedBudget(min(limits.nodes // (8 * len(master.seats)), 200_000))
+                run.budget = FixedBudget(min(limits.nodes // (8 * len(master.workers)), 200_000))
             end = limits.seconds or math.inf
             if isinstance(engine, PairedEngine) and limits.depth is None:
                 plan = limits.seconds or (limits.nodes or 0) / NODES_A_SECOND or UNTIMED_SECONDS
                 self._deepen(master, run, plan * FIRST_LOOK)
-                reach = CELLS_IN_A_SECOND + 2 * math.log2(plan * len(master.seats))
+                reach = CELLS_IN_A_SECOND + 2 * math.log2(plan * len(master.workers))
                 self._prove(master, run, end if self._last_depth <= reach else plan * LONG_SHOT)
             self._deepen(master, run, end)
             master.drain(DRAIN_SECONDS if limits.depth is None else 5 * DRAIN_SECONDS)
@@ -145,7 +145,7 @@ class Deliberation:
         may_stop_early = limits.seconds or limits.nodes or limits.stop
         direct = self._runner.settings.is_classic and not may_stop_early
         depths = range(
-            self._last_depth if direct else self._outlook.depth + 1, self._last_depth + 1
+            self._last_depth if direct else self._deepening.depth + 1, self._last_depth + 1
         )
 
         def on_depth() -> None:
@@ -153,32 +153,32 @@ class Deliberation:
             self._report(master, run)
 
         policy = self._runner.new_policy(master)
-        policy.ask(self._outlook.deepen(method, depths, on_depth, seek_draws=not direct))
+        policy.ask(self._deepening.deepen(method, depths, on_depth, seek_draws=not direct))
         self._drive(master, run, policy, until)
 
     def _prove(self, master: Master, run: Run, until: float) -> None:
-        if self._stopped or self._outlook.proven:
+        if self._stopped or self._deepening.proven:
             return
         assert isinstance(self._position, Position)
         method = self._runner.new_method(rules(self._position.board), fine_scores=False)
-        study = Study(method, self._state, weak=False, analyze=False, line_length=1)
+        query = SolveQuery(method, self._state, weak=False, analyze=False, line_length=1)
         if self._known_score is not None:
-            study.window.settle(self._known_score)
+            query.interval.settle(self._known_score)
         policy = self._runner.new_policy(master)
-        study.start(policy)
+        query.start(policy)
         self._drive(master, run, policy, until)
         if policy.finished:
-            self._settle(study.window.lower, study.line[0])
+            self._settle(query.interval.lower, query.line[0])
             self._report(master, run)
 
     def _settle(self, score: int, move: Move) -> None:
-        outlook, empty = self._outlook, self._game.longest_game(self._state)
-        outlook.move, outlook.proven, outlook.value, outlook.depth = move, True, 0, empty
+        deepening, empty = self._deepening, self._game.longest_game(self._state)
+        deepening.move, deepening.proven, deepening.value, deepening.depth = move, True, 0, empty
         if score:
             # A score counts the winner's moves. Whose turn it is gives the odd ply.
             left_at_end = 2 * (abs(score) - 1) + (empty - (score > 0)) % 2
-            outlook.value = (WIN + left_at_end) * (1 if score > 0 else -1)
-            outlook.depth = empty - left_at_end
+            deepening.value = (WIN + left_at_end) * (1 if score > 0 else -1)
+            deepening.depth = empty - left_at_end
 
     def _report(self, master: Master, run: Run) -> None:
         if self._progress is not None:
@@ -186,19 +186,21 @@ class Deliberation:
             self._progress(dataclasses.replace(self._choice(master, run), seconds=seconds))
 
     def _choice(self, master: Master | None = None, run: Run | None = None) -> Choice:
-        outlook, plies_left = self._outlook, self._game.plies_left
-        value, depth, ends_in = outlook.value, outlook.depth, None
+        deepening, plies_left = self._deepening, self._game.plies_left
+        value, depth, ends_in = deepening.value, deepening.depth, None
         if abs(value) >= WIN:
-            ends_in = plies_left(outlook.root(depth)) - (abs(value) - WIN)
-        if outlook.proven and self._limits.depth is not None and outlook.move is not None:
+            ends_in = plies_left(deepening.root(depth)) - (abs(value) - WIN)
+        if deepening.proven and self._limits.depth is not None and deepening.move is not None:
             depth = self._last_depth  # a proof holds at every greater depth
             if ends_in is not None:
-                value = (WIN + plies_left(outlook.root(depth)) - ends_in) * (1 if value > 0 else -1)
+                value = (WIN + plies_left(deepening.root(depth)) - ends_in) * (
+                    1 if value > 0 else -1
+                )
         return Choice(
-            best_move=outlook.move,
+            best_move=deepening.move,
             value=value,
             depth=depth,
-            proven=outlook.proven,
+            proven=deepening.proven,
             ends_in=ends_in,
             from_book=False,
             nodes=run.nodes if run else 0,

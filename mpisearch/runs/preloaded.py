@@ -8,13 +8,13 @@ from mpisearch.contracts import UNBOUNDED, Proven, interval
 from mpisearch.games.connect import Stones
 from mpisearch.kernel.exact.searcher import ExactSearcher
 from mpisearch.store.book import Book
-from mpisearch.store.journal import COSTLY_NODES
+from mpisearch.store.journal import RECORDED_NODES
 
 
-class InformedSearcher(ExactSearcher):
-    def inform(self, book: Book | None, journal: Sequence[Proven] | None) -> None:
+class PreloadedSearcher(ExactSearcher):
+    def preload(self, book: Book | None, journal: Sequence[Proven] | None) -> None:
         self._book = book
-        self._costly_nodes = UNBOUNDED if journal is None else COSTLY_NODES
+        self._costly_nodes = UNBOUNDED if journal is None else RECORDED_NODES
         self._costly: list[Proven] = []
         # The table lets bounds cut from deep inside a search, but it may forget. The dict cannot.
         self.learn(journal or (), ())

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Self
 
 from mpisearch.cluster.crew import crew
 from mpisearch.cluster.master import Master, Run
-from mpisearch.cluster.protocol import SHARED_QUEUE, Seat
+from mpisearch.cluster.protocol import SHARED_QUEUE, WorkerInfo
 from mpisearch.cluster.session import Setup
 from mpisearch.contracts import UNBOUNDED, Proven, Searcher
 from mpisearch.errors import InputError, TimeLimitReached, naming_file
 from mpisearch.formats.trace import TracedJob, write_trace
 from mpisearch.games.board import Board
 from mpisearch.games.game import Game, Rules
-from mpisearch.kernel.engines import Engine, ExactEngine, GameEngine, GridEngine
+from mpisearch.kernel.engines import Engine, ExactEngine, GameEngine, LimitedEngine
 from mpisearch.results import WorkerStats
 from mpisearch.runs.settings import Settings
 from mpisearch.schedule.budget import Budget
 from mpisearch.schedule.forkjoin import ForkJoin
 from mpisearch.schedule.queries.classic import Classic
-from mpisearch.schedule.queries.methods import Asker, Method, NullWindows
+from mpisearch.schedule.queries.methods import Method, NullWindows, QueryPolicy
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.store.book import Book
 from mpisearch.store.journal import Journal
@@ -35,17 +35,17 @@ GAME_TABLE_BYTES = 128 << 20
 
 
 @dataclass(frozen=True)
-class _InformedEngine(ExactEngine):
+class _PreloadedEngine(ExactEngine):
     book: Book | None
     journal: Sequence[Proven] | None  # what it held when it was opened
 
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
     ) -> Searcher:
-        from mpisearch.runs.preloaded import InformedSearcher
+        from mpisearch.runs.preloaded import PreloadedSearcher
 
-        searcher = InformedSearcher(self.board, table, interrupted, other_tables)
-        searcher.inform(self.book, self.journal)
+        searcher = PreloadedSearcher(self.board, table, interrupted, other_tables)
+        searcher.preload(self.book, self.journal)
         return searcher
 
 
@@ -54,9 +54,9 @@ class Runner:
         self.settings = settings
         self.book: Book | None = None
         self.journal: Journal | None = None
-        self._informed: Engine | None = None
-        self._traced: list[tuple[Sequence[Seat], Run]] = []
-        self._traced_policies: list[Asker] = []
+        self._preloaded: Engine | None = None
+        self._traced: list[tuple[Sequence[WorkerInfo], Run]] = []
+        self._traced_policies: list[QueryPolicy] = []
         self._entered = False
 
     def __enter__(self) -> Self:
@@ -70,7 +70,7 @@ class Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
-        journal, self.journal, self._informed, self._entered = self.journal, None, None, False
+        journal, self.journal, self._preloaded, self._entered = self.journal, None, None, False
         with contextlib.closing(journal) if journal else contextlib.nullcontext():
             crew.close(self)
         if self.settings.trace is not None and self._traced:
@@ -85,26 +85,26 @@ class Runner:
         """The first call opens the journal, which binds it to this board."""
         engine, book, path = ExactEngine(board), self.book_for(board), self.settings.journal
         if self.settings.is_classic:
-            return self.grid_engine(board)
+            return self.limited_engine(board)
         if book is None and path is None:
             return engine
-        if self._informed is None:
+        if self._preloaded is None:
             known = None
             if path is not None:
                 self.journal = Journal(path, board)
                 bounds = self.journal.contents.bounds.items()
                 known = [Proven(state, *known[:3]) for state, known in bounds]
-            self._informed = _InformedEngine(board, book, known)
+            self._preloaded = _PreloadedEngine(board, book, known)
         if self.journal and self.journal.contents.board != board:
             raise InputError(
                 f"the journal {path} is for {self.journal.contents.board}, not {board}"
             )
-        return self._informed
+        return self._preloaded
 
-    def grid_engine(self, board: Board) -> Engine:
+    def limited_engine(self, board: Board) -> Engine:
         if self.settings.is_classic:
-            return GridEngine(board, GridEngine.smallest_table_bytes)
-        return GridEngine(board)
+            return LimitedEngine(board, LimitedEngine.smallest_table_bytes)
+        return LimitedEngine(board)
 
     def game_engine(self, game: Game) -> Engine:
         if self.settings.book or self.settings.journal:
@@ -132,14 +132,14 @@ class Runner:
         run = master.new_run()
         if self.settings.trace is not None:
             run.log = []
-            self._traced.append((master.seats, run))
+            self._traced.append((master.workers, run))
         if journalled and (journal := self.journal):
             run.on_proven = lambda proven: journal.record(proven) if journal.is_open else None
-            run.budget = Budget(len(master.seats), JOURNAL_JOB_NODES)
+            run.budget = Budget(len(master.workers), JOURNAL_JOB_NODES)
         return run
 
     def new_speculative(self, master: Master) -> Speculative:
-        several_tables = len({seat.table for seat in master.seats}) > 1
+        several_tables = len({info.table for info in master.workers}) > 1
         tracing = self.settings.trace is not None
         policy = Speculative(
             affinity=several_tables and self.settings.share_bounds, keep_history=tracing
@@ -147,7 +147,7 @@ class Runner:
         self._traced_policies += [policy] * tracing
         return policy
 
-    def new_policy(self, master: Master) -> Asker:
+    def new_policy(self, master: Master) -> QueryPolicy:
         if not self.settings.is_classic:
             return self.new_speculative(master)
         policy = ForkJoin(reserves=self.settings.transport == SHARED_QUEUE)
@@ -162,11 +162,11 @@ class Runner:
 
     def _traced_jobs(self) -> Iterator[TracedJob]:
         wasted = set().union(*(policy.wasted_jobs() for policy in self._traced_policies))
-        for seats, run in self._traced:
+        for workers, run in self._traced:
             for worker, reply in run.log or ():
                 span = reply.start, reply.start + reply.seconds
                 needed = reply.job_id not in wasted
-                yield TracedJob(reply.rank, seats[worker].host, *span, reply.nodes, needed)
+                yield TracedJob(reply.rank, workers[worker].host, *span, reply.nodes, needed)
 
 
 def count_master_nodes(run: Run, method: Method) -> None:
@@ -178,6 +178,6 @@ def count_master_nodes(run: Run, method: Method) -> None:
 
 def worker_stats(master: Master, run: Run) -> tuple[WorkerStats, ...]:
     return tuple(
-        WorkerStats(rank=seat.rank, host=seat.host, **vars(load))
-        for seat, load in zip(master.seats, run.loads, strict=True)
+        WorkerStats(rank=info.rank, host=info.host, **vars(load))
+        for info, load in zip(master.workers, run.loads, strict=True)
     )

@@ -16,14 +16,14 @@ from mpisearch.games.horizon import (
     NEVER,
     SQUARES,
     WIN,
-    Ahead,
     ConnectHorizon,
+    DepthState,
     GameHorizon,
 )
 from mpisearch.kernel.engines import Engine
 from mpisearch.results import Progress, Solution
 from mpisearch.runs.runner import Runner, count_master_nodes, worker_stats
-from mpisearch.schedule.queries.solve import Study
+from mpisearch.schedule.queries.solve import SolveQuery
 
 PROGRESS_SECONDS = 0.1
 OnProgress = Callable[[Progress], None]
@@ -47,12 +47,12 @@ def _connect_score(value: int) -> int:
 def _subject(runner: Runner, position: AnyPosition, weak: bool) -> _Subject:
     _, state = tree_of(position)
     if isinstance(position, GamePosition):
-        engine, ahead = runner.game_engine(position.game), Ahead(state, MAX_PLIES, NEVER)
+        engine, ahead = runner.game_engine(position.game), DepthState(state, MAX_PLIES, NEVER)
         return _Subject(engine, GameHorizon(position.game), ahead, _sign)
     engine, game = runner.exact_engine(position.board), rules(position.board)
     if not runner.settings.is_classic:
         return _Subject(engine, game, state, int)
-    ahead = Ahead(state, game.count_empty(state), SQUARES)
+    ahead = DepthState(state, game.count_empty(state), SQUARES)
     return _Subject(engine, ConnectHorizon(game), ahead, int if weak else _connect_score)
 
 
@@ -69,19 +69,19 @@ def solve(
         raise InputError(f"the time limit must be above 0, not {time_limit}")
     engine, game, state, score_of = _subject(runner, position, weak)
     method = runner.new_method(game, weak=weak, fine_scores=not isinstance(game, ConnectK))
-    study = Study(method, state, weak=weak, analyze=analyze, line_length=line_length)
+    query = SolveQuery(method, state, weak=weak, analyze=analyze, line_length=line_length)
 
     def snapshot() -> Progress:
-        by_move = study.move_bounds()
+        by_move = query.move_bounds()
         order = position.legal_moves() if by_move else ()
-        lower, upper = map(score_of, study.bounds())
+        lower, upper = map(score_of, query.bounds())
         moves = {move: (score_of(by_move[move][0]), score_of(by_move[move][1])) for move in order}
         return Progress(lower=lower, upper=upper, moves=moves, nodes=run.nodes, seconds=run.seconds)
 
     def record_roots() -> None:
         if runner.journal is not None and runner.journal.is_open:
-            roots = {state: study.bounds()}
-            for move, (lower, upper) in study.move_bounds().items():
+            roots = {state: query.bounds()}
+            for move, (lower, upper) in query.move_bounds().items():
                 roots[game.play(state, move)] = -upper, -lower
             runner.journal.record(
                 [(root, *_unclamped(*bounds, weak), 0) for root, bounds in roots.items()], root=True
@@ -89,7 +89,7 @@ def solve(
 
     with runner.session(engine) as master:
         run, policy = runner.new_run(master, journalled=True), runner.new_policy(master)
-        study.start(policy)
+        query.start(policy)
         record_roots()
         next_report = PROGRESS_SECONDS
         try:
@@ -110,8 +110,8 @@ def solve(
     return Solution(
         score=final.lower,
         moves={move: score for move, (score, _) in final.moves.items()} if analyze else None,
-        best_move=study.line[0] if study.line else None,
-        pv=tuple(study.line) if line_length > 1 else None,
+        best_move=query.line[0] if query.line else None,
+        pv=tuple(query.line) if line_length > 1 else None,
         nodes=run.nodes,
         seconds=run.seconds,
         workers=worker_stats(master, run),

@@ -9,7 +9,7 @@ from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.grids import write_fen
 from mpisearch.runs.runner import Runner
-from mpisearch.schedule.queries.scores import Question, Test
+from mpisearch.schedule.queries.scores import Query, Test
 from mpisearch.store.audit import Claim
 
 
@@ -23,7 +23,7 @@ def false_claims(
     waiting = sorted(claims, key=lambda claim: game.count_empty(claim.state), reverse=True)
     total = len(waiting)
 
-    def check_in_turn() -> Question[None]:
+    def check_in_turn() -> Query[None]:
         while waiting:
             state, score, at_least = waiting.pop()
             target = score if at_least else score + 1
@@ -38,7 +38,7 @@ def false_claims(
 
     with runner.session(runner.exact_engine(board)) as master:
         policy = runner.new_speculative(master)
-        for _ in range(2 * len(master.seats)):
+        for _ in range(2 * len(master.workers)):
             policy.ask(check_in_turn())
         for _ in master.drive(runner.new_run(master), policy):
             on_count(total - len(waiting), total)

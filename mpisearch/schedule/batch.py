@@ -12,8 +12,8 @@ from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Move, State
-from mpisearch.schedule.queries.scores import Question, answer_alone, find_score, first_window
-from mpisearch.schedule.speculative import Inquiry, Speculative
+from mpisearch.schedule.queries.scores import Query, answer_alone, find_score, first_interval
+from mpisearch.schedule.speculative import PendingQuery, Speculative
 
 HARD_NODES = 500_000  # a position that needs more is worth splitting
 CHUNK_NODES = 200_000  # a chunk starts no further position after this many
@@ -35,18 +35,18 @@ class Request(NamedTuple):
     zero_based: bool
     clock: Callable[[], float]
 
-    def question(self, item: Item) -> Question[tuple[int, dict[Move, int] | None]]:
+    def query(self, item: Item) -> Query[tuple[int, dict[Move, int] | None]]:
         game = rules(self.board)
         state: State = item
         if isinstance(item, str):
             state = game.parse(item, zero_based=self.zero_based)
         if not self.analyze or game.final_score(state) is not None:
-            score = yield from find_score(state, first_window(game, state, self.weak))
+            score = yield from find_score(state, first_interval(game, state, self.weak))
             return score, {} if self.analyze else None
         scores = {}
         for move in game.moves(state):
             child = game.play(state, move)
-            reply = yield from find_score(child, first_window(game, child, self.weak))
+            reply = yield from find_score(child, first_interval(game, child, self.weak))
             scores[move] = -reply
         return max(scores.values()), scores
 
@@ -71,9 +71,9 @@ class Chunk(NamedTuple):
     def _attempt(self, searcher: Searcher, item: Item) -> Outcome | None:
         clock = self.request.clock
         nodes, start = searcher.nodes, clock()
-        question = self.request.question(item)
+        query = self.request.query(item)
         try:
-            answer = answer_alone(question, searcher, HARD_NODES)
+            answer = answer_alone(query, searcher, HARD_NODES)
         except InputError as error:
             return error.with_traceback(None)
         return answer and (*answer, searcher.nodes - nodes, clock() - start)
@@ -104,12 +104,12 @@ class Batch:
             self._delivered += 1
             yield self._outcomes.pop(self._delivered - 1)
 
-    def next_job(self, host: int, budget: int, least_chance: float = 0.0) -> Job | None:
+    def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
         # Speculation comes last: while other positions wait, no work need be wasted.
         return (
-            self._splitter.next_job(host, max(budget, HARD_NODES), SURE)
+            self._splitter.next_job(table, max(budget, HARD_NODES), SURE)
             or self._next_chunk()
-            or self._splitter.next_job(host, budget, least_chance)
+            or self._splitter.next_job(table, budget, least_chance)
         )
 
     def _next_chunk(self) -> Job | None:
@@ -149,11 +149,11 @@ class Batch:
 
     def _split(self, number: int, item: Item) -> None:
         def deliver(answer: tuple[int, dict[Move, int] | None]) -> None:
-            self._outcomes[number] = *answer, inquiry.nodes, self._request.clock() - start
+            self._outcomes[number] = *answer, pending.nodes, self._request.clock() - start
 
         start = self._request.clock()
-        inquiry = Inquiry(self._request.question(item), deliver, nodes=HARD_NODES)
-        self._splitter.open(inquiry)
+        pending = PendingQuery(self._request.query(item), deliver, nodes=HARD_NODES)
+        self._splitter.open(pending)
 
     def worth_splitting(self) -> list[int]:
         return self._splitter.worth_splitting()

@@ -8,7 +8,7 @@ SMALLEST_PER_WORKER = 2000  # so that the master can serve every worker within o
 LARGEST = 4_000_000  # under a second, so that progress keeps showing
 JOBS_PER_WORKER = 10
 MASTER_LOAD = 0.85
-WINDOW_SECONDS = 0.02
+PERIOD_SECONDS = 0.02
 
 
 class Budget:
@@ -23,7 +23,7 @@ class Budget:
         self._spent = 0
         lowest = max(SMALLEST, SMALLEST_IN_ALL / workers, SMALLEST_PER_WORKER * workers)
         self._floor = self._lowest_floor = lowest
-        self._window_start = self._waited_before = 0.0
+        self._period_start = self._waited_before = 0.0
 
     def spend(self, nodes: int) -> None:
         self._spent += nodes
@@ -32,11 +32,11 @@ class Budget:
         """The budget after `seconds` of search, of which the master waited `waiting_seconds`."""
         if self._workers == 1:
             return self._largest  # and no clock is read, so that the node count repeats exactly
-        if (window := seconds - self._window_start) > WINDOW_SECONDS:
-            load = 1 - (waiting_seconds - self._waited_before) / window
+        if (period := seconds - self._period_start) > PERIOD_SECONDS:
+            load = 1 - (waiting_seconds - self._waited_before) / period
             change = 1.5 if load > MASTER_LOAD else 0.8
             self._floor = min(max(self._floor * change, self._lowest_floor), 25 * LARGEST)
-            self._window_start, self._waited_before = seconds, waiting_seconds
+            self._period_start, self._waited_before = seconds, waiting_seconds
         share = self._spent / (self._workers * JOBS_PER_WORKER)
         return int(max(self._floor, min(share, self._largest)))
 

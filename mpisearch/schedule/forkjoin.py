@@ -53,19 +53,19 @@ class ForkJoin:
         self._unanswered = 0
         self._numbers = itertools.count()
 
-    def ask(self, question: Steps[Any], on_answer: Callable[[Any], None] = lambda _: None) -> None:
+    def ask(self, query: Steps[Any], on_answer: Callable[[Any], None] = lambda _: None) -> None:
         def answer(result: Any) -> None:
             self._unanswered -= 1
             on_answer(result)
 
         self._unanswered += 1
-        self._advance(Strand((next(self._numbers),), question, answer), None)
+        self._advance(Strand((next(self._numbers),), query, answer), None)
 
     @property
     def finished(self) -> bool:
         return not self._unanswered
 
-    def next_job(self, host: int, budget: int, least_chance: float = 0.0) -> Job | None:
+    def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
         while self._ready and (self._reserves or not least_chance):
             strand = heapq.heappop(self._ready)
             if strand.ended:

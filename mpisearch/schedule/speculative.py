@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mpisearch.contracts import Job, Probe, Proven, Trail, new_job_id
-from mpisearch.schedule.queries.scores import Question
+from mpisearch.schedule.queries.scores import Query
 from mpisearch.schedule.toptree import Node, TopTree
 
 MAX_NODES = 100_000
@@ -19,8 +19,8 @@ RECENCY = 0.1  # the weight of the latest job in the usual chance
 
 
 @dataclass
-class Inquiry:
-    question: Question[Any]
+class PendingQuery:
+    query: Query[Any]
     on_answer: Callable[[Any], None]
     nodes: int = 0
 
@@ -32,41 +32,39 @@ class Speculative:
         self.tree = TopTree(keep_history=keep_history)
         self._affinity = affinity
         self._max_nodes = max_nodes
-        self._roots: dict[Node, Inquiry] = {}
-        self._running: dict[int, tuple[Node, Inquiry]] = {}
+        self._roots: dict[Node, PendingQuery] = {}
+        self._running: dict[int, tuple[Node, PendingQuery]] = {}
         self._obsolete: list[int] = []
         self._best_left = 1.0  # no idle leaf is likelier to be needed; it spares us a look
         self._usual_chance = 1.0  # of the jobs that idle workers have lately got
         self._handed_out: set[int] = set()  # if history is kept
 
-    def ask(
-        self, question: Question[Any], on_answer: Callable[[Any], None] = lambda _: None
-    ) -> None:
+    def ask(self, query: Query[Any], on_answer: Callable[[Any], None] = lambda _: None) -> None:
         """Questions are worked on side by side."""
-        self.open(Inquiry(question, on_answer))
+        self.open(PendingQuery(query, on_answer))
 
-    def open(self, inquiry: Inquiry, bound: Any = None) -> None:
+    def open(self, pending: PendingQuery, bound: Any = None) -> None:
         try:
-            test = inquiry.question.send(bound)
+            test = pending.query.send(bound)
         except StopIteration as end:
-            inquiry.on_answer(end.value)
+            pending.on_answer(end.value)
         else:
-            self._roots[self.tree.add_root(*test)] = inquiry
+            self._roots[self.tree.add_root(*test)] = pending
             self._best_left = 1.0
 
     @property
     def finished(self) -> bool:
         return not self._roots
 
-    def next_job(self, host: int, budget: int, least_chance: float = 0.0) -> Job | None:
+    def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
         if (root := self._most_urgent_root(least_chance)) is None:
             if not least_chance:
                 self._usual_chance = 0.0
             return None
         self._usual_chance += (root.urgency - self._usual_chance) * RECENCY
-        node = root.most_urgent_leaf(host if self._affinity else None)
+        node = root.most_urgent_leaf(table if self._affinity else None)
         job_id = node.job_id = new_job_id()
-        node.host = host
+        node.table = table
         node.touch()
         self._running[job_id] = node, self._roots[root]
         if node.history:
@@ -99,8 +97,8 @@ class Speculative:
     def accept(self, job_id: int, result: int | Trail | None, nodes: int) -> None:
         if job_id not in self._running:
             return
-        node, inquiry = self._running.pop(job_id)
-        inquiry.nodes += nodes
+        node, pending = self._running.pop(job_id)
+        pending.nodes += nodes
         node.cost += nodes
         self._best_left = 1.0
         node.job_id = None

@@ -15,10 +15,10 @@ from mpisearch.contracts import UNBOUNDED, Child, Proven, Trail, interval
 from mpisearch.games.game import State
 
 # Of the nodes that reach their target and have not yet done so, the share that do it with the
-# move of this rank. The last share serves all later ranks.
+# move in this place. The last share serves all later places.
 CUT_SHARES = 0.94, 0.7, 0.7
 REMEMBERED_BOUNDS = 50_000
-HOME_ADVANTAGE = 1.5  # how much likelier a job must be to draw a worker from its host's subtrees
+HOME_ADVANTAGE = 1.5  # how much likelier a job must be to draw a worker from its table's subtrees
 
 
 class History:
@@ -48,7 +48,6 @@ class Node:
         "children",
         "cost",
         "history",
-        "host",
         "job_id",
         "key",
         "most_urgent",
@@ -56,11 +55,12 @@ class Node:
         "parents",
         "stale",
         "state",
+        "table",
         "target",
         "urgency",
     )
 
-    def __init__(self, key: Hashable, state: State, target: int, chance: float, host: int) -> None:
+    def __init__(self, key: Hashable, state: State, target: int, chance: float, table: int) -> None:
         self.key, self.state, self.target = key, state, target
         self.open = True
         self.parents: list[Node] = []
@@ -68,7 +68,7 @@ class Node:
         self.best = -UNBOUNDED  # the most that any settled move can score
         self.cost = 0  # nodes spent on it and on its settled children
         self.job_id: int | None = None
-        self.host = host  # whose table knows most about this node
+        self.table = table  # which knows most about this node
         self.chance = chance  # that the mover reaches the target
         self.urgency = 1.0  # the best chance that an idle leaf below is needed, if this node is
         self.most_urgent: Node  # the child that leads to that leaf
@@ -96,17 +96,17 @@ class Node:
             needed *= child.chance
         self.chance, self.urgency = 1.0 - needed, urgency
 
-    def most_urgent_leaf(self, host: int | None) -> Node:
-        """Of a fresh node that has an idle leaf. A `host` prefers its own subtrees."""
+    def most_urgent_leaf(self, table: int | None) -> Node:
+        """Of a fresh node that has an idle leaf. A `table` prefers its own subtrees."""
         node = self
         while node.children:
-            node = node.most_urgent if host is None else node._favourite_of(host)
+            node = node.most_urgent if table is None else node._favourite_of(table)
         return node
 
-    def _favourite_of(self, host: int) -> Node:
+    def _favourite_of(self, table: int) -> Node:
         favourite, needed, highest = self.most_urgent, 1.0, 0.0
         for child in self.children:
-            appeal = needed * child.urgency * (HOME_ADVANTAGE if child.host == host else 1.0)
+            appeal = needed * child.urgency * (HOME_ADVANTAGE if child.table == table else 1.0)
             if appeal > highest:
                 favourite, highest = child, appeal
             needed *= child.chance
@@ -133,7 +133,7 @@ class TopTree:
         self.proven: list[Proven] = []
 
     def add_root(self, state: State, target: int) -> Node:
-        root = Node(None, state, target, chance=0.5, host=-1)
+        root = Node(None, state, target, chance=0.5, table=-1)
         if self._keep_history:
             root.history = History()
             self.root_histories.append(root.history)
@@ -152,7 +152,7 @@ class TopTree:
         """False if known bounds prove the node instead."""
         node.best = best
         target, unsettled = 1 - node.target, []
-        for key, state, rank, bound in children:
+        for key, state, place, bound in children:
             if bound is not None:
                 self._remember(key, *interval(bound, target))
             lower, upper = self.bounds.get(key, (-UNBOUNDED, UNBOUNDED))
@@ -162,16 +162,16 @@ class TopTree:
             if -lower < node.target:
                 node.best = max(node.best, -lower)
             else:
-                unsettled.append((key, state, rank))
+                unsettled.append((key, state, place))
         if not unsettled:
             self.prove(node, node.best, derived=True)
             return False
 
-        for key, state, rank in unsettled:
+        for key, state, place in unsettled:
             child_node = self.nodes.get((key, target))
             if child_node is None:
-                chance = 1.0 - _chance_of_cut(node.chance, rank)
-                child_node = self.nodes[key, target] = Node(key, state, target, chance, node.host)
+                chance = 1.0 - _chance_of_cut(node.chance, place)
+                child_node = self.nodes[key, target] = Node(key, state, target, chance, node.table)
             if node not in child_node.parents:  # two moves can lead to one node
                 child_node.parents.append(node)
                 node.children.append(child_node)
@@ -239,11 +239,11 @@ class TopTree:
                 node.touch()
 
 
-def _chance_of_cut(node_chance: float, rank: int) -> float:
-    """That the move of this rank reaches the target, given that no move before it does."""
+def _chance_of_cut(node_chance: float, place: int) -> float:
+    """That the move in this place reaches the target, given that no move before it does."""
     first, second, later = CUT_SHARES
     share = first
-    for earlier in range(rank):
+    for earlier in range(place):
         node_chance *= (1 - share) / (1 - node_chance * share)  # Bayes: the earlier move failed
         share = later if earlier else second
     return min(max(node_chance * share, 0.001), 0.999)

@@ -19,7 +19,7 @@ from mpisearch.store import entries
 from mpisearch.store.entries import Bounds, Checkpoint, Contents
 from mpisearch.store.files import replace_file, write_all
 
-COSTLY_NODES = 10_000  # a cheaper proof is quicker to repeat than to keep
+RECORDED_NODES = 10_000  # a cheaper proof is quicker to repeat than to keep
 KEPT_BOUNDS = 20_000  # the costliest, besides the roots, when the file is compacted
 SYNC_SECONDS = 5.0  # what a power cut can lose; a killed process loses nothing written
 LOCK_SECONDS = 1.0  # the ranks of a run that was just killed may take a moment to go
@@ -34,7 +34,7 @@ class Journal:
     def __init__(self, path: Path, board: Board) -> None:
         """Opens or starts it. A file that is refused is left as it was."""
         self.path, self._game = path, rules(board)
-        self._least_nodes, self._next_sync = COSTLY_NODES, 0.0
+        self._least_nodes, self._next_sync = RECORDED_NODES, 0.0
         with naming_file("use the journal", path):
             self._file = self._open_alone()
             try:

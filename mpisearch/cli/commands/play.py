@@ -17,7 +17,7 @@ from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
 from mpisearch.games.notation import read_columns, split_moves
 from mpisearch.games.position import Position
-from mpisearch.players.match import Bout, Tally, random_opening
+from mpisearch.players.match import GameRecord, Tally, random_opening
 from mpisearch.players.programs import LEVEL_DEPTHS, Engine, Learner, Player, RandomPlayer
 from mpisearch.solver import Solver
 
@@ -61,16 +61,16 @@ def register(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with options.solver_from(arguments) as solver:
-        return Sitting(solver, arguments).play()
+        return PlaySession(solver, arguments).play()
 
 
-class Sitting:
+class PlaySession:
     def __init__(self, solver: Solver, arguments: argparse.Namespace) -> None:
         from mpisearch.cli import render
 
         self._solver, self._arguments, self._render = solver, arguments, render
         self._start, self._chooser = options.position_from(arguments), random.Random(arguments.seed)
-        self._bout = Bout(self._start)
+        self._record = GameRecord(self._start)
         self._human: Human | None = None
         # Nobody wants to play a series of games that they did not ask to be in.
         first = arguments.first or ("random" if arguments.games else "human")
@@ -105,7 +105,7 @@ class Sitting:
             raise InputError(f"there is no player {name!r}; choose {WHO}")
         self._human = self._human or Human(
             self._engine([str(TOP_LEVEL)]),
-            lambda: self._bout.can_undo,
+            lambda: self._record.can_undo,
             self._render.side_name,
             zero_based=self._arguments.zero_based,
             on_stderr=self._arguments.json,
@@ -122,11 +122,11 @@ class Sitting:
                     swapped = arguments.swap and game % 2 == 0
                     if not swapped:
                         opening = random_opening(self._start, arguments.opening, self._chooser)
-                    self._bout, order = Bout(self._start, opening), -1 if swapped else 1
+                    self._record, order = GameRecord(self._start, opening), -1 if swapped else 1
                     self._play_game(self._players[::order], self._names[::order])
                     for side, tally in enumerate(tallies[::order], 1):
-                        tally.count(game, side, self._bout.position.winner)
-                    results.append({"moves": self._moves(), "winner": self._bout.position.winner})
+                        tally.count(game, side, self._record.position.winner)
+                    results.append({"moves": self._moves(), "winner": self._record.position.winner})
                     progress.count(game, arguments.games or 1)
         except (Quit, KeyboardInterrupt) as stop:
             status = 0 if isinstance(stop, Quit) else INTERRUPTED
@@ -139,16 +139,16 @@ class Sitting:
             if remark is None:
                 self._say("Taken back.")
             elif self._shown:
-                mover = 3 - self._bout.position.to_move
-                move = prose.move_name(self._bout.moves[-1], self._arguments.zero_based)
+                mover = 3 - self._record.position.to_move
+                move = prose.move_name(self._record.moves[-1], self._arguments.zero_based)
                 who = f"{self._render.side_name(self._start, mover)} ({names[mover - 1]})"
                 self._say(f"{who} plays {move}{f'; {remark}' if remark else ''}")
             self._show_board()
 
         self._say(f"{prose.game_name(self._start)}: {names[0]} against {names[1]}")
         self._show_board()
-        self._bout.play_out(players, on_move)
-        winner, ply = self._bout.position.winner, self._bout.position.ply
+        self._record.play_out(players, on_move)
+        winner, ply = self._record.position.winner, self._record.position.ply
         if winner is None:
             self._say("A draw.")
         else:
@@ -164,9 +164,9 @@ class Sitting:
     def _show_board(self) -> None:
         if self._shown:
             board = self._render.board_text(
-                self._bout.position,
+                self._record.position,
                 zero_based=self._arguments.zero_based,
-                last_move=self._bout.moves[-1] if self._bout.moves else None,
+                last_move=self._record.moves[-1] if self._record.moves else None,
             )
             self._screen.print("", board, "", sep="\n")
             if self._human is None and terminal.is_terminal(sys.stdout):
@@ -175,14 +175,14 @@ class Sitting:
     def _moves(self) -> str:
         """Text that every command takes as the position reached."""
         given, zero_based = self._arguments.position, self._arguments.zero_based
-        position: AnyPosition = self._bout.position
+        position: AnyPosition = self._record.position
         if not isinstance(position, Position):
             earlier = given.replace(",", " ").split() if self._start.ply else []
         elif options.is_grid(given):
             return position.fen()
         else:
             earlier = [c + 1 for c in read_columns(split_moves(given), zero_based=zero_based)]
-        return prose.move_string(position, [*earlier, *self._bout.moves], zero_based)
+        return prose.move_string(position, [*earlier, *self._record.moves], zero_based)
 
     def _print_result(self, tallies: list[Tally], results: list[dict[str, object]]) -> None:
         engines = [player for player in self._players if isinstance(player, Engine)]

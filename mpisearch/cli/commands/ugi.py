@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from mpisearch.cli import options
-from mpisearch.players.ugi import Dialogue
+from mpisearch.players.ugi import UgiSession
 
 
 def register(commands: options.Commands) -> None:
@@ -23,5 +23,5 @@ def run(arguments: argparse.Namespace) -> int:
     board = options.board_from(arguments)
     with options.solver_from(arguments) as solver:
         use_book, zero_based = not arguments.no_book, arguments.zero_based
-        Dialogue(solver, board, arguments.eval, use_book=use_book, zero_based=zero_based).converse()
+        UgiSession(solver, board, arguments.eval, use_book=use_book, zero_based=zero_based).run()
     return 0

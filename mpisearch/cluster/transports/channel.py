@@ -9,16 +9,16 @@ from typing import Any
 from mpi4py import MPI
 
 from mpisearch.cluster.transports import codec
-from mpisearch.cluster.transports.wakeup import WORKER_NAP, Bell, back_off
+from mpisearch.cluster.transports.wakeup import WORKER_SLEEP, Wakeup, back_off
 from mpisearch.errors import ClusterError
 
-BELL_NAP = 0.01  # when whoever we wait for can ring
+WAKEUP_SLEEP = 0.01  # when whoever we wait for can wake us
 _RANK_DIED = MPI.ERR_PROC_FAILED, MPI.ERR_PROC_FAILED_PENDING
 
 
 class Channel(ABC):
-    def __init__(self, bell: Bell, neighbours: dict[int, bytes]) -> None:
-        self.bell, self.neighbours = bell, neighbours
+    def __init__(self, wakeup: Wakeup, neighbours: dict[int, bytes]) -> None:
+        self.wakeup, self.neighbours = wakeup, neighbours
 
     @abstractmethod
     def send(self, rank: int, message: object) -> None: ...
@@ -36,27 +36,27 @@ class Channel(ABC):
 
     def wake(self, rank: int) -> None:
         if address := self.neighbours.get(rank):
-            self.bell.ring(address)
+            self.wakeup.wake(address)
 
-    def can_ring(self, ranks: Iterable[int]) -> bool:
+    def can_wake(self, ranks: Iterable[int]) -> bool:
         return all(rank in self.neighbours for rank in ranks)
 
-    def naps(
-        self, longest: float, *, rung: bool = False, timeout: float = BELL_NAP
+    def sleeps(
+        self, longest: float, *, woken: bool = False, timeout: float = WAKEUP_SLEEP
     ) -> Iterator[None]:
-        short_naps = back_off(longest)
+        short_sleeps = back_off(longest)
         while True:
             # A message that is partly sent needs both sides to keep at it.
-            if rung and not self.move_on() and not self.is_receiving():
-                self.bell.sleep(min(timeout, BELL_NAP))
+            if woken and not self.move_on() and not self.is_receiving():
+                self.wakeup.sleep(min(timeout, WAKEUP_SLEEP))
             else:
-                next(short_naps)
+                next(short_sleeps)
             yield
 
     def flush(self) -> None:
-        naps = back_off(WORKER_NAP)
+        sleeps = back_off(WORKER_SLEEP)
         while self.move_on():
-            next(naps)
+            next(sleeps)
 
 
 class MessageChannel(Channel):
@@ -68,10 +68,10 @@ class MessageChannel(Channel):
         self._status = MPI.Status()
         self._sending: list[MPI.Request] = []
         self._arriving: list[tuple[int, MPI.Request, bytearray]] = []
-        bell, host = Bell(), comm.Split_type(MPI.COMM_TYPE_SHARED)
-        neighbours = host.allgather((comm.rank, bell.address))
+        wakeup, host = Wakeup(), comm.Split_type(MPI.COMM_TYPE_SHARED)
+        neighbours = host.allgather((comm.rank, wakeup.address))
         host.Free()
-        super().__init__(bell, {rank: address for rank, address in neighbours if address})
+        super().__init__(wakeup, {rank: address for rank, address in neighbours if address})
 
     def send(self, rank: int, message: object) -> None:
         try:

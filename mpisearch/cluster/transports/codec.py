@@ -9,10 +9,10 @@ from __future__ import annotations
 import pickle
 from typing import Any
 
-from mpisearch.cluster.protocol import Cancel, Hurry, Order, Reply
+from mpisearch.cluster.protocol import Cancel, Order, Reply, SplitRequest
 from mpisearch.contracts import Probe, Proven
 
-_FLAT_KINDS = Reply, Cancel, Hurry
+_FLAT_KINDS = Reply, Cancel, SplitRequest
 _PROBE_ORDER, _OTHER = -1, -2
 
 
@@ -20,8 +20,8 @@ def encode(message: Any) -> bytes:
     kind = type(message)
     flat: tuple[int, object]
     if kind is Order and type(message.task) is Probe:
-        job_id, probe, proven, discoveries = message
-        flat = _PROBE_ORDER, (job_id, tuple(probe), list(map(tuple, proven)), discoveries)
+        job_id, probe, proven, entries = message
+        flat = _PROBE_ORDER, (job_id, tuple(probe), list(map(tuple, proven)), entries)
     elif kind in _FLAT_KINDS:
         flat = _FLAT_KINDS.index(kind), tuple(message)
     else:
@@ -32,6 +32,6 @@ def encode(message: Any) -> bytes:
 def decode(data: bytes | bytearray) -> Any:
     number, fields = pickle.loads(data)
     if number == _PROBE_ORDER:
-        job_id, probe, proven, discoveries = fields
-        return Order(job_id, Probe(*probe), list(map(Proven._make, proven)), discoveries)
+        job_id, probe, proven, entries = fields
+        return Order(job_id, Probe(*probe), list(map(Proven._make, proven)), entries)
     return fields if number == _OTHER else _FLAT_KINDS[number](*fields)

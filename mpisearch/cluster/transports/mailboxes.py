@@ -53,9 +53,9 @@ def mailbox_bytes(ranks: int) -> int:
 
 class MailboxChannel(Channel):
     def __init__(
-        self, bells: Channel, rank: int, memory: memoryview, fence: Callable[[], None]
+        self, messages: Channel, rank: int, memory: memoryview, fence: Callable[[], None]
     ) -> None:
-        super().__init__(bells.bell, bells.neighbours)
+        super().__init__(messages.wakeup, messages.neighbours)
         starts = range(0, len(memory), SLOT_BYTES)
         slots = [Slot(memory[start : start + SLOT_BYTES], fence) for start in starts]
         work, results = dict(enumerate(slots[::2])), dict(enumerate(slots[1::2]))

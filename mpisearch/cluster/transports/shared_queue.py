@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from mpisearch.cluster.protocol import (
-    BEAT_SECONDS,
-    Beat,
+    HEARTBEAT_SECONDS,
     Cancel,
+    Heartbeat,
     Instruction,
     Link,
     Order,
@@ -25,7 +25,7 @@ from mpisearch.cluster.protocol import (
     Transport,
 )
 from mpisearch.cluster.transports import codec
-from mpisearch.cluster.transports.wakeup import SHORTEST_NAP, WORKER_NAP, back_off
+from mpisearch.cluster.transports.wakeup import SHORTEST_SLEEP, WORKER_SLEEP, back_off
 
 ORDER_BYTES = 64 << 10
 LOCK_TRIES = 200  # a holder that takes longer has stalled, and must not stall us
@@ -67,7 +67,7 @@ class SharedQueue:
                 finally:
                     self._libc.pthread_mutex_unlock(self._mutex)
                 return
-            time.sleep(SHORTEST_NAP)
+            time.sleep(SHORTEST_SLEEP)
         yield False
 
     def _waiting_slots(self) -> list[int]:
@@ -125,11 +125,11 @@ class QueueLink:
         self._messages.send(report)
 
     def receive(self, *, wait: bool) -> Any:
-        naps = back_off(WORKER_NAP)
+        sleeps = back_off(WORKER_SLEEP)
         while (message := self._messages.receive(wait=False)) is None and wait:
             if order := self._queue.take(self._rank):
                 return order
-            next(naps)
+            next(sleeps)
         return message
 
     def now(self) -> float:
@@ -141,24 +141,24 @@ class QueueTransport:
 
     def __init__(self, messages: Transport, queue: SharedQueue) -> None:
         self._messages, self._queue = messages, queue
-        self.seats, self.waited = messages.seats, 0.0
+        self.workers, self.waited = messages.workers, 0.0
         self._own_reports: list[Report] = []
-        self._next_beat = 0.0
+        self._next_heartbeat = 0.0
 
     def send(self, worker: int, message: Instruction) -> None:
         if isinstance(message, Order):
             if not self._queue.add(message):
                 self._messages.send(worker, message)
         elif isinstance(message, Cancel) and self._queue.withdraw(message.job_id):
-            self._own_reports.append(Reply(message.job_id, self.seats[worker].rank, None))
+            self._own_reports.append(Reply(message.job_id, self.workers[worker].rank, None))
         else:
             rank = self._queue.taker_of(message.job_id)
-            self._messages.send(worker if rank is None else rank - self.seats[0].rank, message)
+            self._messages.send(worker if rank is None else rank - self.workers[0].rank, message)
 
     def receive(self, timeout: float) -> list[Report]:
-        if self.now() > self._next_beat:
-            self._next_beat = self.now() + BEAT_SECONDS
-            self._own_reports.append(Beat(self._queue.waiting_jobs()))
+        if self.now() > self._next_heartbeat:
+            self._next_heartbeat = self.now() + HEARTBEAT_SECONDS
+            self._own_reports.append(Heartbeat(self._queue.waiting_jobs()))
         reports, self._own_reports = self._own_reports, []
         reports = reports or self._messages.receive(timeout)
         self.waited = self._messages.waited

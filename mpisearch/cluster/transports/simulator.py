@@ -16,13 +16,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpisearch.cluster.protocol import Close, Instruction, Order, Reply, Report, Seat
+from mpisearch.cluster.protocol import Close, Instruction, Order, Reply, Report, WorkerInfo
 from mpisearch.cluster.worker import work
 from mpisearch.contracts import Searcher
 from mpisearch.kernel.engines import Engine
 from mpisearch.kernel.jit.pages import private_memory
 
-DISCOVERY_BYTES = 16  # taking in one discovery is charged as one node
+ENTRY_BYTES = 16  # taking in one exported entry is charged as one node
 
 
 class Costs(NamedTuple):
@@ -82,8 +82,8 @@ class _VirtualWorker:
             return None
         message = self.inbox.popleft()[1]
         if isinstance(message, Order):
-            discoveries = sum(map(len, message.discoveries)) / DISCOVERY_BYTES
-            self._clock += (len(message.proven) + discoveries) * self._network.costs.node
+            entries = sum(map(len, message.entries)) / ENTRY_BYTES
+            self._clock += (len(message.proven) + entries) * self._network.costs.node
         return message
 
 
@@ -102,8 +102,8 @@ class VirtualTransport:
         self.turn = threading.Semaphore(0)
         self.failure: Exception | None = None
         homes = [rank * hosts // workers for rank in range(workers)]
-        self.seats: Sequence[Seat] = [
-            Seat(rank, f"simulated-{home}", home, workers) for rank, home in enumerate(homes)
+        self.workers: Sequence[WorkerInfo] = [
+            WorkerInfo(rank, f"simulated-{home}", home, workers) for rank, home in enumerate(homes)
         ]
         self._clock = self.waited = 0.0
         self._events: list[tuple[float, int, Report | _VirtualWorker]] = []
@@ -112,8 +112,8 @@ class VirtualTransport:
 
         tables = {home: private_memory(table_bytes) for home in set(homes)}
         other_tables = len(tables) - 1 if share_bounds else 0
-        for worker, seat in zip(self._workers, self.seats, strict=True):
-            arguments = seat.rank, engine, tables[seat.table], other_tables
+        for worker, info in zip(self._workers, self.workers, strict=True):
+            arguments = info.rank, engine, tables[info.table], other_tables
             threading.Thread(target=worker.run, args=arguments, daemon=True).start()
             self.schedule(0.0, worker)
 

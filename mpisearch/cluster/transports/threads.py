@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mpisearch.cluster.protocol import Close, Instruction, Link, Report, Seat
+from mpisearch.cluster.protocol import Close, Instruction, Link, Report, WorkerInfo
 from mpisearch.errors import ClusterError, describe_failure
 
 
@@ -33,10 +33,10 @@ class ThreadTransport:
     def __init__(
         self,
         work: Callable[[Link], None],
-        seat: Seat,
+        info: WorkerInfo,
         wake_master: Callable[[], None] = lambda: None,
     ) -> None:
-        self.seats: Sequence[Seat] = [seat]
+        self.workers: Sequence[WorkerInfo] = [info]
         self.waited = 0.0
         self._link = _QueueLink(wake_master)
         self._thread = threading.Thread(target=self._run, args=(work,), name="worker", daemon=True)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from mpi4py import MPI
 
-from mpisearch.cluster.protocol import MAILBOXES, MESSAGES, Link, Seat, Transport
+from mpisearch.cluster.protocol import MAILBOXES, MESSAGES, Link, Transport, WorkerInfo
 from mpisearch.cluster.transports.channel import Channel, channel_of
 from mpisearch.cluster.transports.mailboxes import MailboxChannel, mailbox_bytes
 from mpisearch.cluster.transports.messages import ChannelLink, ChannelTransport
@@ -26,14 +26,14 @@ from mpisearch.kernel.jit.pages import CACHE_LINE, aligned
 class Wiring:
     """Every rank makes and frees one together. All raise InputError if it cannot be had."""
 
-    def __init__(self, comm: MPI.Intracomm, transport: str, seats: Sequence[Seat]) -> None:
+    def __init__(self, comm: MPI.Intracomm, transport: str, workers: Sequence[WorkerInfo]) -> None:
         self._rank = comm.rank
         self._channel: Channel = channel_of(comm)
         self._queue: SharedQueue | None = None
         self._window: MPI.Win | None = None
         if transport == MESSAGES:
             return
-        if (hosts := len({seat.table for seat in seats})) > 1:
+        if (hosts := len({info.table for info in workers})) > 1:
             raise InputError(
                 f"--transport {transport} needs shared memory, but the ranks span {hosts} hosts; "
                 f"use --transport {MESSAGES}"
@@ -63,14 +63,16 @@ class Wiring:
         self._work(worker_loop, link)
         link.close(self._rank)
 
-    def connect(self, worker_loop: Callable[[Link], None], seats: Sequence[Seat]) -> Transport:
+    def connect(
+        self, worker_loop: Callable[[Link], None], workers: Sequence[WorkerInfo]
+    ) -> Transport:
         local = None
-        if seats[0].rank == 0:
+        if workers[0].rank == 0:
             wake_master = functools.partial(self._channel.wake, 0)
             local = ThreadTransport(
-                functools.partial(self._work, worker_loop), seats[0], wake_master
+                functools.partial(self._work, worker_loop), workers[0], wake_master
             )
-        transport = ChannelTransport(self._channel, seats, local)
+        transport = ChannelTransport(self._channel, workers, local)
         return QueueTransport(transport, self._queue) if self._queue else transport
 
     def free(self) -> None:

@@ -30,9 +30,9 @@ CONTEXT = np.dtype(
         ("near_table", "i8"),
         ("near_bits", "i8"),
         ("trail", "i8"),
-        ("costly_nodes", "i8"),  # a bound that took this many is a discovery
-        ("discoveries", "i8"),  # the next free row
-        ("discoveries_end", "i8"),
+        ("exported_nodes", "i8"),  # a bound that took this many is exported to other tables
+        ("exports", "i8"),  # the next free row
+        ("exports_end", "i8"),
     ]
 )
 Context: TypeAlias = Any  # a record of CONTEXT
@@ -64,25 +64,25 @@ def remember(
     bounds = Bounds(bound, NO_BOUND) if bound >= target else Bounds(-NO_BOUND, bound)
     work = min(64 - leading_zeros(nodes), MAX_WORK)
     record(shape, bucket, key, bounds, work)
-    if nodes >= context.costly_nodes and context.discoveries < context.discoveries_end:
-        context.discoveries = write_discovery(context.discoveries, key, bounds, work)
+    if nodes >= context.exported_nodes and context.exports < context.exports_end:
+        context.exports = write_export(context.exports, key, bounds, work)
 
 
-def discovery_bytes(shape: Shape) -> int:
+def export_bytes(shape: Shape) -> int:
     """A row holds the bounds and the work, a byte each, in one limb, and then the key."""
     return (1 + shape.limbs) * LIMB_BYTES
 
 
 @formula
-def write_discovery(address: Value, key: Value, bounds: Bounds, work: Value) -> Value:
+def write_export(address: Value, key: Value, bounds: Bounds, work: Value) -> Value:
     """Returns the next row's address."""
     data = NO_BOUND + bounds.lower | NO_BOUND + bounds.upper << 8 | work << 16
     return memory.store_all(address, [data, *limbs(key)])
 
 
 @formula
-def read_discovery(shape: Shape, address: Value) -> tuple[Value, Bounds, Value, Value]:
+def read_export(shape: Shape, address: Value) -> tuple[Value, Bounds, Value, Value]:
     """The key, bounds and work, and the next row's address."""
     data, *key = (memory.load(address + index * LIMB_BYTES) for index in range(1 + shape.limbs))
     bounds = Bounds((data & 255) - NO_BOUND, (data >> 8 & 255) - NO_BOUND)
-    return from_limbs(key), bounds, data >> 16, address + discovery_bytes(shape)
+    return from_limbs(key), bounds, data >> 16, address + export_bytes(shape)

@@ -15,7 +15,7 @@ from mpisearch.kernel.exact.bounds import Bounds
 from mpisearch.kernel.exact.context import (
     CONTEXT,
     Context,
-    read_discovery,
+    read_export,
     remember,
     table_for,
     table_key,
@@ -64,11 +64,11 @@ def _learn(
 def _absorb(shape: Shape, context: Context, row: int, end: int) -> None:
     table = Table(context.main_table, context.main_bits)
     while row < end:
-        key, bounds, work, row = read_discovery(shape, row)
+        key, bounds, work, row = read_export(shape, row)
         record(shape, bucket_of(shape, table, key), key, bounds, work)
 
 
-class Entries(NamedTuple):
+class EntryPoints(NamedTuple):
     """Each takes None in place of the shape, which is compiled in."""
 
     test: Callable[..., int]
@@ -77,15 +77,15 @@ class Entries(NamedTuple):
 
 
 @functools.cache
-def load(board: Board) -> Entries:
+def load(board: Board) -> EntryPoints:
     """Compile for this board, or read the machine code from the cache."""
     shape = Constant(f"Shape_{board.width}_{board.height}_{board.connect}", Shape(board))
     common = shape, numba.from_dtype(CONTEXT)
     stones = types.uint64 if Shape(board).limbs == 1 else types.UniTuple(types.uint64, 2)
     numbers = types.int64, types.int64
 
-    def build(*, cached: bool) -> Entries:
-        return Entries(
+    def build(*, cached: bool) -> EntryPoints:
+        return EntryPoints(
             entry_point(_test, (*common, stones, stones, *numbers), cached),
             entry_point(_learn, (*common, stones, stones, *numbers), cached),
             entry_point(_absorb, (*common, *numbers), cached),

@@ -1,4 +1,12 @@
-"""Table keys. Equal keys mean equal scores, and positions that differ only in dead stones merge."""
+"""Table keys. Equal keys mean equal scores, and positions that differ only in dead stones merge.
+
+One row of connect-3, with the mover `x` to play. The waiter's left stone lies in no window that
+either side can still complete, so the key drops it, as it drops all of the mover's stones:
+
+    position        key
+                    ^ ^ ^ ^ 0 ^      ^ is a 1 that marks the column's lowest free bit
+    o x o x . o     0 0 1 0 ^ 1      below it, a 1 for each stone of the waiter that matters
+"""
 
 from __future__ import annotations
 

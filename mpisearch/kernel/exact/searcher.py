@@ -10,7 +10,7 @@ from mpisearch.contracts import UNBOUNDED, Proven, Searcher, Trail
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.kernel.exact import entry
-from mpisearch.kernel.exact.context import CONTEXT, discovery_bytes
+from mpisearch.kernel.exact.context import CONTEXT, export_bytes
 from mpisearch.kernel.exact.search import STOPPED
 from mpisearch.kernel.exact.shape import NO_BOUND, Shape
 from mpisearch.kernel.exact.trail import new_frames, read_trail
@@ -19,8 +19,8 @@ from mpisearch.kernel.jit.pages import private_memory
 from mpisearch.kernel.jit.polling import Poller
 
 NEAR_TABLE_BYTES = 512 << 10  # fits a core's own cache
-MAX_DISCOVERIES = 1 << 14  # a job
-COSTLY_NODES = 32  # for each other table, since each must then take in the news of all the rest
+MAX_EXPORTS = 1 << 14  # a job
+EXPORTED_NODES = 32  # for each other table, since each takes in the entries of all the rest
 
 
 class ExactSearcher(Searcher):
@@ -34,14 +34,14 @@ class ExactSearcher(Searcher):
         """`table` is zeroed or in use by others, 64-byte aligned, and a power of two in size."""
         self._game = rules(board)
         self._shape = shape = Shape(board)
-        self._entries = entry.load(board)
+        self._compiled = entry.load(board)
         self._poller = Poller(interrupted)
 
         near = private_memory(max(NEAR_TABLE_BYTES, shape.smallest_table_bytes))
         self._tables = table, near  # the context holds bare addresses, so keep their owners
         self._frames = new_frames(shape)
-        self._discoveries = np.zeros(MAX_DISCOVERIES * discovery_bytes(shape), np.uint8)
-        self._discoveries_start = self._discoveries.ctypes.data
+        self._exports = np.zeros(MAX_EXPORTS * export_bytes(shape), np.uint8)
+        self._exports_start = self._exports.ctypes.data
 
         fields = np.zeros(1, CONTEXT)
         self._counters = fields.view(np.int64).data  # far quicker to read than the record
@@ -51,9 +51,9 @@ class ExactSearcher(Searcher):
             context[f"{name}_table"] = memory.ctypes.data
             context[f"{name}_bits"] = (memory.nbytes // shape.bucket_bytes).bit_length() - 1
         context["trail"] = self._frames.ctypes.data
-        context["costly_nodes"] = COSTLY_NODES * other_tables or UNBOUNDED
-        context["discoveries"] = self._discoveries_start
-        context["discoveries_end"] = self._discoveries_start + self._discoveries.nbytes
+        context["exported_nodes"] = EXPORTED_NODES * other_tables or UNBOUNDED
+        context["exports"] = self._exports_start
+        context["exports_end"] = self._exports_start + self._exports.nbytes
 
     @property
     def nodes(self) -> int:
@@ -66,7 +66,7 @@ class ExactSearcher(Searcher):
 
     def test(self, state: Stones, target: int, budget: int) -> int | None:
         mover, waiter = self._limbs(state)
-        bound = self._entries.test(None, self._context, mover, waiter, target, budget)
+        bound = self._compiled.test(None, self._context, mover, waiter, target, budget)
         if bound != STOPPED:
             return bound
         self._poller.raise_failure()
@@ -75,16 +75,16 @@ class ExactSearcher(Searcher):
     def trail(self, state: Stones) -> Trail:
         return read_trail(self._shape, self._game, self._frames, state)
 
-    def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:
+    def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:
         for state, lower, upper, _ in proven:
             bounds = max(lower, -NO_BOUND), min(upper, NO_BOUND)
-            self._entries.learn(None, self._context, *self._limbs(state), *bounds)
-        if discoveries:
-            rows = np.frombuffer(b"".join(discoveries), np.uint8).copy()
+            self._compiled.learn(None, self._context, *self._limbs(state), *bounds)
+        if entries:
+            rows = np.frombuffer(b"".join(entries), np.uint8).copy()
             start = rows.ctypes.data
-            self._entries.absorb(None, self._context, start, start + rows.nbytes)
+            self._compiled.absorb(None, self._context, start, start + rows.nbytes)
 
-    def take_discoveries(self) -> bytes:
-        size = self._context["discoveries"] - self._discoveries_start
-        self._context["discoveries"] = self._discoveries_start
-        return self._discoveries[:size].tobytes()
+    def export_entries(self) -> bytes:
+        size = self._context["exports"] - self._exports_start
+        self._context["exports"] = self._exports_start
+        return self._exports[:size].tobytes()

@@ -56,8 +56,8 @@ def read_trail(shape: Shape, game: ConnectK, frames: np.ndarray, state: Stones) 
         size = 2 + shape.limbs
         moves = [(lanes[i * size : (i + 1) * size], c) for i, c in enumerate(shape.centre_first)]
         children: list[Child] = [
-            (_join(key), game.play(state, column + 1), rank, None)
-            for rank, ((_, unsettled, *key), column) in enumerate(sorted(moves, reverse=True))
+            (_join(key), game.play(state, column + 1), place, None)
+            for place, ((_, unsettled, *key), column) in enumerate(sorted(moves, reverse=True))
             if unsettled
         ]
         trail.append((best, children))

@@ -47,7 +47,8 @@ def store_all(address: Word, words: Sequence[Word]) -> Word:
     return address + len(words) * LIMB_BYTES
 
 
-def prefetch(address: Word) -> None:
+@formula
+def prefetch(address: Value) -> None:
     builder = address.builder
     pointer = _pointer(address, ir.IntType(8))
     signature = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
@@ -64,25 +65,20 @@ def call(address: Value) -> Value:
 
 
 @formula
-def fetch_soon(address: Value) -> None:
-    prefetch(address)
-
-
-@formula
-def peek(address: Value) -> Value:
+def load_acquire(address: Value) -> Value:
     """A load that no later load can overtake."""
     builder = address.builder
     return Word(builder, [builder.load_atomic(_pointer(address, I64), "acquire", LIMB_BYTES)])
 
 
 @formula
-def poke(address: Value, word: Value) -> None:
+def store_release(address: Value, word: Value) -> None:
     """A store that can overtake no earlier store."""
     address.builder.store_atomic(word.limbs[0], _pointer(address, I64), "release", LIMB_BYTES)
 
 
 @formula
-def claim(address: Value, expected: Value, word: Value) -> Value:
+def compare_exchange(address: Value, expected: Value, word: Value) -> Value:
     """Store `word` only if `expected` is there, and return what was there."""
     builder = address.builder
     pair = builder.cmpxchg(_pointer(address, I64), expected.limbs[0], word.limbs[0], "seq_cst")

@@ -48,17 +48,17 @@ def _learn(grid: Grid, empty: int, depth: int, lower: int, upper: int) -> None:
     record(grid, bucket, depth, max(lower, known_lower), min(upper, known_upper), hint)
 
 
-class Entries(NamedTuple):
+class EntryPoints(NamedTuple):
     test: Callable[..., int]
     negamax: Callable[..., int]
     learn: Callable[..., None]
 
 
 @functools.cache
-def load_entries() -> Entries:
+def load_entry_points() -> EntryPoints:
     signature = numba.from_dtype(GRID), *[numba.int64] * 4
 
-    def build(*, cached: bool) -> Entries:
-        return Entries(*(entry_point(f, signature, cached) for f in (_test, _negamax, _learn)))
+    def build(*, cached: bool) -> EntryPoints:
+        return EntryPoints(*(entry_point(f, signature, cached) for f in (_test, _negamax, _learn)))
 
     return cache.load_or_compile(cache.ANY_BOARD, build)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mpisearch.games.horizon import WIN
 from mpisearch.kernel.jit.compiler import compiled, inlined
-from mpisearch.kernel.jit.memory import fetch_soon
+from mpisearch.kernel.jit.memory import prefetch
 from mpisearch.kernel.jit.polling import must_stop
 from mpisearch.kernel.limited.evaluation import evaluate
 from mpisearch.kernel.limited.state import (
@@ -40,8 +40,8 @@ def _safe_columns(grid: Grid, empty: int, mover: int) -> int:
 def _order_moves(grid: Grid, empty: int, columns: int, hint: int) -> int:
     """Sort the columns into this level's frame, with their merit above them, and count them."""
     mover, count = player_to_move(grid, empty), 0
-    for rank in range(grid.width):
-        column = grid.centre_first[rank]
+    for place in range(grid.width):
+        column = grid.centre_first[place]
         if columns >> column & 1:
             merit = HINTED if column == hint else gain_of(grid, mover, column)
             place = count
@@ -58,8 +58,8 @@ def _last_ply(grid: Grid, empty: int, total: int, target: int) -> int:
     if empty == 1:
         return 0
     mover, best = player_to_move(grid, empty), -NO_BOUND
-    for rank in range(grid.width):
-        column = grid.centre_first[rank]
+    for place in range(grid.width):
+        column = grid.centre_first[place]
         if grid.heights[column] == grid.height:
             continue
         if grid.knows_threats:
@@ -83,7 +83,7 @@ def search(grid: Grid, empty: int, depth: int, total: int, target: int) -> int:
     nodes_before, mover = grid.nodes, player_to_move(grid, empty)
     grid.nodes += 1
     bucket = bucket_of(grid) if depth >= TABLE_DEPTH else grid.table
-    fetch_soon(bucket)
+    prefetch(bucket)
 
     # 1. What needs no search: a win at once, the last ply, a loss at once, a target out of reach.
     if threats_at(grid, empty, mover, 0):

@@ -1,4 +1,4 @@
-"""The compiled searches on a grid, as a `Searcher` over `Ahead`."""
+"""The compiled searches on a grid, as a `Searcher` over `DepthState`."""
 
 from __future__ import annotations
 
@@ -9,19 +9,19 @@ import numpy as np
 from mpisearch.contracts import SPLIT_SHARE, Child, Proven, Search, Searcher, Trail
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
-from mpisearch.games.horizon import THREATS, Ahead, ConnectHorizon
+from mpisearch.games.horizon import THREATS, ConnectHorizon, DepthState
 from mpisearch.kernel.jit.polling import Poller
-from mpisearch.kernel.limited.entry import load_entries
+from mpisearch.kernel.limited.entry import load_entry_points
 from mpisearch.kernel.limited.evaluation import describe_gains
 from mpisearch.kernel.limited.search import STOPPED
 from mpisearch.kernel.limited.state import GRID, ROW_MASK, STONE_BYTES, describe_board
 from mpisearch.kernel.limited.table import describe_table
 
 
-class GridSearcher(Searcher):
+class LimitedSearcher(Searcher):
     def __init__(self, board: Board, table: np.ndarray, interrupted: Callable[[], bool]) -> None:
         self._game, self._horizon = rules(board), ConnectHorizon(rules(board))
-        self._entries = load_entries()
+        self._compiled = load_entry_points()
         self._poller, self._table = Poller(interrupted), table  # the grid holds their addresses
         fields = np.zeros(1, GRID)
         self._counters = fields.view(np.int64).data  # far quicker to read than the record
@@ -36,7 +36,7 @@ class GridSearcher(Searcher):
     def nodes(self) -> int:
         return self._counters[0]
 
-    def _put(self, ahead: Ahead) -> tuple[int, int]:
+    def _put(self, ahead: DepthState) -> tuple[int, int]:
         """Returns the empty cells, and the depth that can be searched."""
         mover, waiter = ahead.state
         self._stones[:] = (mover | waiter << 8 * STONE_BYTES).to_bytes(2 * STONE_BYTES, "little")
@@ -44,18 +44,18 @@ class GridSearcher(Searcher):
         empty = self._game.count_empty(ahead.state)
         return empty, min(ahead.depth, empty)
 
-    def test(self, state: Ahead, target: int, budget: int) -> int | None:
-        bound = self._entries.test(self._grid, *self._put(state), target, budget)
+    def test(self, state: DepthState, target: int, budget: int) -> int | None:
+        bound = self._compiled.test(self._grid, *self._put(state), target, budget)
         self._poller.raise_failure()
         return None if bound == STOPPED else bound
 
-    def trail(self, state: Ahead) -> Trail:
+    def trail(self, state: DepthState) -> Trail:
         grid, empty, trail = self._grid, self._game.count_empty(state.state), []
         least_nodes = max(1, grid["spent"][empty] // SPLIT_SHARE)
         while grid["spent"][empty] >= least_nodes:
             moves = (grid["moves"][empty, : grid["move_count"][empty]] & ROW_MASK).tolist()
             states = [self._horizon.play(state, column + 1) for column in moves]
-            children: list[Child] = [(each, each, rank, None) for rank, each in enumerate(states)]
+            children: list[Child] = [(each, each, place, None) for place, each in enumerate(states)]
             done = grid["moves_done"][empty]
             trail.append((int(grid["best"][empty]), children[done:]))
             state, empty = states[done], empty - 1
@@ -64,10 +64,10 @@ class GridSearcher(Searcher):
     def negamax(self, search: Search) -> tuple[int, int] | None:
         self._grid["limit"], self._grid["prune"] = search.limit, search.prune
         empty, depth = self._put(search.state)
-        value = self._entries.negamax(self._grid, empty, depth, search.alpha, search.beta)
+        value = self._compiled.negamax(self._grid, empty, depth, search.alpha, search.beta)
         self._poller.raise_failure()
         return None if value == STOPPED else (value, int(self._grid["moves"][empty, 0]) + 1)
 
-    def learn(self, proven: Sequence[Proven], discoveries: Sequence[bytes]) -> None:
+    def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:
         for state, lower, upper, _ in proven:
-            self._entries.learn(self._grid, *self._put(state), lower, upper)
+            self._compiled.learn(self._grid, *self._put(state), lower, upper)

@@ -11,7 +11,7 @@ A bucket's first entry keeps the deepest search, and its second the latest.
 from __future__ import annotations
 
 from mpisearch.kernel.jit.compiler import compiled, inlined
-from mpisearch.kernel.jit.memory import claim, peek, poke
+from mpisearch.kernel.jit.memory import compare_exchange, load_acquire, store_release
 from mpisearch.kernel.limited.state import Grid
 
 WORD = 8
@@ -43,11 +43,15 @@ def bucket_of(grid: Grid) -> int:
 @inlined
 def _read(grid: Grid, entry: int) -> int:
     """The entry's data if it is about this position, or else 0."""
-    version, data = peek(entry), peek(entry + DATA)
+    version, data = load_acquire(entry), load_acquire(entry + DATA)
     for word in range(grid.key_words):
-        if peek(entry + KEY + word * WORD) != grid.key[word]:
+        if load_acquire(entry + KEY + word * WORD) != grid.key[word]:
             return 0
-    if version & 1 or peek(entry) != version or data >> EVALUATION_SHIFT & 1 != grid.knows_threats:
+    if (
+        version & 1
+        or load_acquire(entry) != version
+        or data >> EVALUATION_SHIFT & 1 != grid.knows_threats
+    ):
         return 0
     return data
 
@@ -67,12 +71,14 @@ def look_up(grid: Grid, bucket: int, depth: int) -> tuple[int, int, int]:
 
 @compiled
 def record(grid: Grid, bucket: int, depth: int, lower: int, upper: int, column: int) -> None:
-    entry = bucket if depth >= peek(bucket + DATA) >> DEPTH_SHIFT else bucket + grid.entry_bytes
-    version = peek(entry)
-    if version & 1 or claim(entry, version, version + 1) != version:
+    entry = (
+        bucket if depth >= load_acquire(bucket + DATA) >> DEPTH_SHIFT else bucket + grid.entry_bytes
+    )
+    version = load_acquire(entry)
+    if version & 1 or compare_exchange(entry, version, version + 1) != version:
         return
     about = depth << DEPTH_SHIFT | column << COLUMN_SHIFT | grid.knows_threats << EVALUATION_SHIFT
-    poke(entry + DATA, about | lower + NO_BOUND << BOUND_BITS | upper + NO_BOUND)
+    store_release(entry + DATA, about | lower + NO_BOUND << BOUND_BITS | upper + NO_BOUND)
     for word in range(grid.key_words):
-        poke(entry + KEY + word * WORD, grid.key[word])
-    poke(entry, version + 2)
+        store_release(entry + KEY + word * WORD, grid.key[word])
+    store_release(entry, version + 2)

@@ -19,8 +19,8 @@ def negamax(grid: Grid, empty: int, depth: int, total: int, alpha: int, beta: in
     if grid.nodes > grid.next_poll and must_stop(grid):
         return STOPPED
     mover, best = player_to_move(grid, empty), -STOPPED
-    for rank in range(grid.width):
-        column = grid.centre_first[rank]
+    for place in range(grid.width):
+        column = grid.centre_first[place]
         if grid.heights[column] == grid.height:
             continue
         wins = grid.threats[empty, mover, column] >> grid.heights[column] & 1

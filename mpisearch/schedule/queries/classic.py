@@ -10,10 +10,10 @@ from typing import TypeAlias
 
 from mpisearch.contracts import Search
 from mpisearch.games.game import Move, Rules, State
-from mpisearch.games.horizon import Ahead
+from mpisearch.games.horizon import DepthState
 from mpisearch.schedule.forkjoin import WAIT, Fork, Strand
 from mpisearch.schedule.queries.methods import Steps
-from mpisearch.schedule.queries.scores import Window
+from mpisearch.schedule.queries.scores import Interval
 
 SPECULATIVE = "speculative"
 SEQUENTIAL = "minimax", "alphabeta"
@@ -21,7 +21,7 @@ ALGORITHMS = SPECULATIVE, *SEQUENTIAL, "parallel-minimax", "split", "jamboree"
 SPLIT_DEPTH, MAX_SPLIT_DEPTH = 3, 100
 
 Result: TypeAlias = tuple[int, Move]
-Expansion: TypeAlias = Callable[[Ahead, int, int, int], Steps[Result]]
+Expansion: TypeAlias = Callable[[DepthState, int, int, int], Steps[Result]]
 
 
 class Classic:
@@ -35,19 +35,19 @@ class Classic:
         self._best_moves: dict[State, Move] = {}
         self.master_nodes = 0
 
-    def score(self, state: State, window: Window, guess: int = 0) -> Steps[int]:
+    def score(self, state: State, bounds: Interval, guess: int = 0) -> Steps[int]:
         value, self._best_moves[state] = yield from self._visit(
             state, -self._limit, self._limit, self._plies
         )
-        window.settle(value)
-        return window.lower
+        bounds.settle(value)
+        return bounds.lower
 
     def best_move(self, state: State, score: int) -> Steps[Move]:
         if state not in self._best_moves:
-            yield from self.score(state, Window(score, score))
+            yield from self.score(state, Interval(score, score))
         return self._best_moves[state]
 
-    def _visit(self, state: Ahead, alpha: int, beta: int, plies: int) -> Steps[Result]:
+    def _visit(self, state: DepthState, alpha: int, beta: int, plies: int) -> Steps[Result]:
         if (final := self.game.final_score(state)) is not None:
             self.master_nodes += 1
             return max(-self._limit, min(final, self._limit)), None
@@ -57,7 +57,7 @@ class Classic:
         self.master_nodes += 1
         return (yield from self._expand(state, alpha, beta, plies - 1))
 
-    def _split(self, state: Ahead, alpha: int, beta: int, plies: int) -> Steps[Result]:
+    def _split(self, state: DepthState, alpha: int, beta: int, plies: int) -> Steps[Result]:
         """Every child at once, on the full window. No result helps another."""
         moves, strands = self.game.moves(state), []
         for move in moves:
@@ -68,7 +68,7 @@ class Classic:
         values = [-strand.result[0] for strand in strands]
         return max(values), moves[values.index(max(values))]
 
-    def _jamboree(self, state: Ahead, alpha: int, beta: int, plies: int) -> Steps[Result]:
+    def _jamboree(self, state: DepthState, alpha: int, beta: int, plies: int) -> Steps[Result]:
         # 1. The eldest child alone. It often cuts, and otherwise sets the bar for the others.
         best_move, *younger = self.game.moves(state)
         eldest = self.game.play(state, best_move)
@@ -78,7 +78,7 @@ class Classic:
         bar = alpha = max(alpha, best)
 
         # 2. Test all the others at once: is any better than that?
-        tests: list[tuple[Move, Ahead, Strand]] = []
+        tests: list[tuple[Move, DepthState, Strand]] = []
         for move in younger:
             child = self.game.play(state, move)
             tests.append((move, child, (yield Fork(self._visit(child, -bar - 1, -bar, plies)))))

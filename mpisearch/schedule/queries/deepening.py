@@ -1,16 +1,16 @@
-"""The question behind `best`: iterative deepening, with a move ready at every moment."""
+"""The query behind `best`: iterative deepening, with a move ready at every moment."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
 from mpisearch.games.game import Move, State
-from mpisearch.games.horizon import FEARFUL, HOPEFUL, OWN, WIN, Ahead, Horizon
+from mpisearch.games.horizon import FEARFUL, HOPEFUL, OWN, WIN, DepthState, Horizon
 from mpisearch.schedule.queries.methods import Method, Steps
-from mpisearch.schedule.queries.scores import Window, first_window
+from mpisearch.schedule.queries.scores import Interval, first_interval
 
 
-class Outlook:
+class IterativeDeepening:
     def __init__(self, game: Horizon, state: State, evaluation: str) -> None:
         self._game, self._state, self._evaluation = game, state, evaluation
         self._values = [0, 0]  # by the parity of the depth, which sways them
@@ -26,10 +26,10 @@ class Outlook:
         self.safe_moves = [move for move, glance in glances.items() if glance >= 0]
         self.move = max(glances, key=glances.__getitem__)
 
-    def root(self, depth: int) -> Ahead:
-        return Ahead(self._state, depth, self._evaluation)
+    def root(self, depth: int) -> DepthState:
+        return DepthState(self._state, depth, self._evaluation)
 
-    def _glance(self, child: Ahead) -> int:
+    def _glance(self, child: DepthState) -> int:
         """Above 0 if the move to `child` wins, and below 0 if it loses to the next reply."""
         if (final := self._game.final_score(child)) is not None:
             return -final
@@ -43,8 +43,8 @@ class Outlook:
             if self.proven:
                 return
             root = self.root(depth)
-            window = first_window(self._game, root, weak=False)
-            value = yield from method.score(root, window, self._values[depth % 2])
+            bounds = first_interval(self._game, root, weak=False)
+            value = yield from method.score(root, bounds, self._values[depth % 2])
             move = yield from method.best_move(root, value)
             proven = abs(value) >= WIN or depth == self._game.longest_game(self._state)
             if self._evaluation == OWN and abs(value) < WIN:
@@ -62,6 +62,8 @@ class Outlook:
         """A game of unknown length is drawn if it is so whoever the horizon favours."""
         against, towards = (HOPEFUL, FEARFUL) if depth % 2 else (FEARFUL, HOPEFUL)
         for evaluation in against, towards:
-            if (yield from method.score(Ahead(self._state, depth, evaluation), Window(-1, 1))):
+            if (
+                yield from method.score(DepthState(self._state, depth, evaluation), Interval(-1, 1))
+            ):
                 return []
-        return [(yield from method.best_move(Ahead(self._state, depth, against), 0))]
+        return [(yield from method.best_move(DepthState(self._state, depth, against), 0))]

@@ -7,16 +7,16 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 from mpisearch.contracts import Policy
 from mpisearch.games.game import Move, Rules, State
-from mpisearch.schedule.queries.scores import Test, Window, find_score, find_value
+from mpisearch.schedule.queries.scores import Interval, Test, find_score, find_value
 
 T = TypeVar("T")
 Steps: TypeAlias = Generator[Any, Any, T]  # what it yields is for its own kind of policy
 
 
-class Asker(Policy, Protocol):
+class QueryPolicy(Policy, Protocol):
     """A policy that works on questions."""
 
-    def ask(self, question: Steps[Any], on_answer: Callable[[Any], None] = ...) -> None: ...
+    def ask(self, query: Steps[Any], on_answer: Callable[[Any], None] = ...) -> None: ...
 
     def wasted_jobs(self) -> set[int]: ...
 
@@ -24,8 +24,8 @@ class Asker(Policy, Protocol):
 class Method(Protocol):
     game: Rules
 
-    def score(self, state: State, window: Window, guess: int = 0) -> Steps[int]:
-        """Narrow `window` to the score."""
+    def score(self, state: State, bounds: Interval, guess: int = 0) -> Steps[int]:
+        """Narrow `bounds` to the score."""
 
     def best_move(self, state: State, score: int) -> Steps[Move]:
         """The first move that keeps `score`."""
@@ -37,10 +37,10 @@ class NullWindows:
     def __init__(self, game: Rules, limit: int, *, fine_scores: bool) -> None:
         self.game, self._limit, self._fine_scores = game, limit, fine_scores
 
-    def score(self, state: State, window: Window, guess: int = 0) -> Steps[int]:
+    def score(self, state: State, bounds: Interval, guess: int = 0) -> Steps[int]:
         if self._fine_scores:
-            return find_value(state, window, guess)
-        return find_score(state, window)
+            return find_value(state, bounds, guess)
+        return find_score(state, bounds)
 
     def best_move(self, state: State, score: int) -> Steps[Move]:
         *moves, last_resort = self.game.moves(state)

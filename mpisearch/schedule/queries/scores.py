@@ -1,7 +1,7 @@
-"""Questions about a position, each answered by a series of null-window tests.
+"""Queries about a position, each answered by a series of null-window tests.
 
-A question is a generator. It yields a test and is sent the bound that the test proved, as
-`Searcher.test` defines it. So one question can run on a single worker, or over all of them.
+A query is a generator. It yields a test and is sent the bound that the test proved, as
+`Searcher.test` defines it. So one query can run on a single worker, or over all of them.
 """
 
 from __future__ import annotations
@@ -21,16 +21,16 @@ class Test(NamedTuple):
     target: int
 
 
-Question: TypeAlias = Generator[Test, int, T]
+Query: TypeAlias = Generator[Test, int, T]
 
 
-def answer_alone(question: Question[T], searcher: Searcher, budget: int) -> T | None:
+def answer_alone(query: Query[T], searcher: Searcher, budget: int) -> T | None:
     """None if it takes more than `budget` nodes."""
     limit = searcher.nodes + budget
     try:
-        state, target = next(question)
+        state, target = next(query)
         while (bound := searcher.test(state, target, limit - searcher.nodes)) is not None:
-            state, target = question.send(bound)
+            state, target = query.send(bound)
     except StopIteration as end:
         answer: T = end.value
         return answer
@@ -38,8 +38,8 @@ def answer_alone(question: Question[T], searcher: Searcher, budget: int) -> T | 
 
 
 @dataclass(slots=True)
-class Window:
-    """Where a score is known to lie. A score outside the first window is clamped to it."""
+class Interval:
+    """Where a score is known to lie. A score outside the first interval is clamped to it."""
 
     lower: int
     upper: int
@@ -54,41 +54,41 @@ class Window:
         self.lower = self.upper = min(max(score, self.lower), self.upper)
 
 
-def first_window(game: Rules, state: State, weak: bool) -> Window:
-    """It is closed already if the game is over, so no question tests a finished game."""
+def first_interval(game: Rules, state: State, weak: bool) -> Interval:
+    """It is closed already if the game is over, so no query tests a finished game."""
     if (final := game.final_score(state)) is None:
-        return Window(-1, 1) if weak else Window(*game.score_range(state))
+        return Interval(-1, 1) if weak else Interval(*game.score_range(state))
     score = max(-1, min(final, 1)) if weak else final
-    return Window(score, score)
+    return Interval(score, score)
 
 
-def find_score(state: State, window: Window) -> Question[int]:
+def find_score(state: State, bounds: Interval) -> Query[int]:
     # A test for a quick win is shallow, so it costs little. A test near 0 may wander for long
     # in a game that is nearly decided.
-    for margin in range(window.upper - 3, max(4, window.upper * 9 // 20), -3):
+    for margin in range(bounds.upper - 3, max(4, bounds.upper * 9 // 20), -3):
         for target in margin, 1 - margin:
-            if window.lower < target <= window.upper:
-                window.narrow(target, (yield Test(state, target)))
+            if bounds.lower < target <= bounds.upper:
+                bounds.narrow(target, (yield Test(state, target)))
     # Stepping from each bound to the next costs fewer nodes than bisection.
     guess = 0
-    while window.lower < window.upper:
-        target = min(max(guess, window.lower + 1), window.upper)
+    while bounds.lower < bounds.upper:
+        target = min(max(guess, bounds.lower + 1), bounds.upper)
         guess = yield Test(state, target)
-        window.narrow(target, guess)
-    return window.lower
+        bounds.narrow(target, guess)
+    return bounds.lower
 
 
-def find_value(state: State, window: Window, guess: int) -> Question[int]:
+def find_value(state: State, bounds: Interval, guess: int) -> Query[int]:
     """For scores on a fine scale: ever longer strides from a guess, and bisection once past it."""
     stride, directions = 0, set()
-    while window.lower < window.upper:
-        target = min(max(guess, window.lower + 1), window.upper)
+    while bounds.lower < bounds.upper:
+        target = min(max(guess, bounds.lower + 1), bounds.upper)
         bound = yield Test(state, target)
-        window.narrow(target, bound)
+        bounds.narrow(target, bound)
         directions.add(bound >= target)
         if len(directions) == 2:
-            guess = (window.lower + window.upper + 1) // 2
+            guess = (bounds.lower + bounds.upper + 1) // 2
         else:
             guess = bound + 1 + stride if bound >= target else bound - stride
         stride = 2 * stride + 1
-    return window.lower
+    return bounds.lower

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from mpisearch.games.game import Move, State
-from mpisearch.schedule.queries.methods import Asker, Method, Steps
-from mpisearch.schedule.queries.scores import first_window
+from mpisearch.schedule.queries.methods import Method, QueryPolicy, Steps
+from mpisearch.schedule.queries.scores import first_interval
 
 
-class Study:
+class SolveQuery:
     """Finds the score, each move's score if `analyze`, and the first moves of best play."""
 
     def __init__(
@@ -17,12 +17,12 @@ class Study:
     ) -> None:
         self._method, self._state, self._line_length = method, state, line_length
         self._game = game = method.game
-        self.window = first_window(game, state, weak)
+        self.interval = first_interval(game, state, weak)
         moves = game.moves(state) if analyze and game.final_score(state) is None else ()
-        self._replies = {move: first_window(game, game.play(state, move), weak) for move in moves}
+        self._replies = {move: first_interval(game, game.play(state, move), weak) for move in moves}
         self.line: list[Move] = []
 
-    def start(self, policy: Asker) -> None:
+    def start(self, policy: QueryPolicy) -> None:
         if not self._replies:
             policy.ask(self._solve())
             return
@@ -34,12 +34,12 @@ class Study:
             if not unanswered:
                 policy.ask(self._continue_from_best_move())
 
-        for move, window in self._replies.items():
+        for move, interval in self._replies.items():
             child = self._game.play(self._state, move)
-            policy.ask(self._method.score(child, window), count_answer)
+            policy.ask(self._method.score(child, interval), count_answer)
 
     def _solve(self) -> Steps[None]:
-        score = yield from self._method.score(self._state, self.window)
+        score = yield from self._method.score(self._state, self.interval)
         yield from self._extend_line(self._state, score)
 
     def _continue_from_best_move(self) -> Steps[None]:
@@ -57,6 +57,6 @@ class Study:
 
     def bounds(self) -> tuple[int, int]:
         if not self._replies:
-            return self.window.lower, self.window.upper
+            return self.interval.lower, self.interval.upper
         lowers, uppers = zip(*self.move_bounds().values(), strict=True)
         return max(lowers), max(uppers)
