@@ -5,10 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reference import Reference
 
-from mpisearch import Board, InputError, Position
+from mpisearch import Board, GamePosition, InputError, Position, TicTacToe
 from mpisearch.formats.prose import describe_score
 from mpisearch.games.connect import rules
+from mpisearch.games.game_position import as_position
 from mpisearch.games.notation import write_moves
+from mpisearch.games.position import read_position
 
 
 def test_move_sequences_and_positions_by_ply():
@@ -100,3 +102,30 @@ def test_board_limits(sides):
 )
 def test_scores_in_words(board, moves, score, words):
     assert describe_score(Position.from_moves(moves, board), score, weak=False) == words
+
+
+@pytest.mark.parametrize("text", ["4/4/1ry1 r", "....\n....\n.xo.", "..../..../.xo."])
+def test_a_fen_or_a_drawing_sets_the_size_unless_the_board_does(text):
+    assert read_position(text) == Position.from_moves("23", Board(4, 3))
+    assert read_position(text, connect=3) == Position.from_moves("23", Board(4, 3, 3))
+    assert read_position(text, Board(4, 3, 2)) == Position.from_moves("23", Board(4, 3, 2))
+    with pytest.raises(InputError, match="the grid is 4x3, not 7x6"):
+        read_position(text, Board())
+
+
+def test_moves_are_on_7x6_unless_the_board_is_given():
+    assert read_position("4453\n") == Position.from_moves("4453")
+    assert read_position("0", connect=5, zero_based=True) == Position(Board(7, 6, 5)).play(1)
+    assert read_position("9", Board(9, 4)) == Position(Board(9, 4)).play(9)
+
+
+def test_as_position():
+    small, other = Position(Board(5, 4)), GamePosition.from_moves(TicTacToe())
+    assert as_position("4") == Position().play(4)
+    assert as_position("4", small.board) == small.play(4)
+    assert as_position(small) is as_position(small, Board(5, 4)) is small
+    assert as_position(other) is other
+    with pytest.raises(InputError, match="on 5x4 connect-4, not 7x6 connect-4"):
+        as_position(small, Board())
+    with pytest.raises(InputError, match="expected a Position or a GamePosition, not int"):
+        as_position(4453)

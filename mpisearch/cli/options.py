@@ -14,9 +14,8 @@ from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.catalog import CONNECT, CONNECT_NAMES, game_named
 from mpisearch.games.game_position import AnyPosition, GamePosition
-from mpisearch.games.grids import is_fen, read_drawing, read_fen
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
-from mpisearch.games.position import STANDARD_BOARD, Position
+from mpisearch.games.position import STANDARD_BOARD, read_position
 from mpisearch.schedule.queries.classic import ALGORITHMS, SPLIT_DEPTH
 from mpisearch.solver import Solver
 
@@ -141,33 +140,26 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--quiet", action="store_true", help="print no progress or notes")
 
 
-def board_from(arguments: argparse.Namespace, sides: tuple[int, int] | None = None) -> Board:
+def board_from(arguments: argparse.Namespace) -> Board:
     if arguments.game not in CONNECT_NAMES:
         raise InputError(f"this command is for --game {CONNECT} only")
-    width, height = arguments.board or sides or (STANDARD_BOARD.width, STANDARD_BOARD.height)
+    width, height = arguments.board or (STANDARD_BOARD.width, STANDARD_BOARD.height)
     return Board(width, height, arguments.connect or STANDARD_BOARD.connect)
 
 
-def position_from(arguments: argparse.Namespace, text: str | None = None) -> AnyPosition:
-    text = arguments.position if text is None else text
+def position_from(arguments: argparse.Namespace) -> AnyPosition:
     if arguments.game not in CONNECT_NAMES:
         game = game_named(arguments.game, arguments.board)
         if arguments.connect or arguments.zero_based:
             raise InputError(f"--connect and --zero-based do not apply to {game}")
-        return GamePosition.from_moves(game, text)
-    if not is_grid(text):
-        return Position.from_moves(text, board_from(arguments), zero_based=arguments.zero_based)
-    if is_fen(text) and not re.search(r"[.xo\n]", text.strip().lower()):
-        rows = read_fen(text)
-        return Position.from_fen(text, board_from(arguments, (len(rows[0]), len(rows))))
-    text = text.replace("/", "\n")
-    rows = read_drawing(text)
-    sides = None if all(map(all, rows)) else (len(rows[0]), len(rows))
-    return Position.from_grid(text, board_from(arguments, sides))
-
-
-def is_grid(text: str) -> bool:
-    return is_fen(text) or "\n" in text.strip()
+        return GamePosition.from_moves(game, arguments.position)
+    board = board_from(arguments)
+    return read_position(
+        arguments.position,
+        board if arguments.board else None,
+        connect=board.connect,
+        zero_based=arguments.zero_based,
+    )
 
 
 def solver_from(arguments: argparse.Namespace) -> Solver:

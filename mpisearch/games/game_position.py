@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from mpisearch.errors import InputError
+from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Game, Move, Moves, State
 from mpisearch.games.notation import EMPTY_BOARD
-from mpisearch.games.position import Position, stones_of
+from mpisearch.games.position import Position, read_position, stones_of
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,25 @@ class GamePosition:
 AnyPosition: TypeAlias = Position | GamePosition
 
 
+def as_position(position: AnyPosition | str, board: Board | None = None) -> AnyPosition:
+    """What a caller gave as a position, checked. Text is read as connect-k."""
+    if isinstance(position, str):
+        return read_position(position, board)
+    if not isinstance(position, AnyPosition):
+        raise _not_a_position(position)
+    if isinstance(position, Position) and board not in (None, position.board):
+        raise InputError(f"the position is on {position.board}, not {board}")
+    return position
+
+
 def tree_of(position: AnyPosition) -> tuple[Moves, State]:
     """The bare rules and state, for code that walks many positions."""
     if isinstance(position, Position):
         return rules(position.board), stones_of(position)
     if isinstance(position, GamePosition):
         return position.game, position.state
-    raise InputError(f"expected a Position or a GamePosition, not {type(position).__name__}")
+    raise _not_a_position(position)
+
+
+def _not_a_position(value: object) -> InputError:
+    return InputError(f"expected a Position or a GamePosition, not {type(value).__name__}")

@@ -96,6 +96,11 @@ def is_fen(text: str) -> bool:
     return "/" in text or bool(_FEN.fullmatch(text.strip()))
 
 
+def is_grid(text: str) -> bool:
+    """Whether it is meant as a FEN or a drawing, and not as moves."""
+    return is_fen(text) or "\n" in text.strip()
+
+
 def read_fen(text: str) -> Rows:
     if not (match := _FEN.fullmatch(text.strip())):
         raise InputError("this is not a FEN like '7/7/7/7/7/3r3 y 1': rows, then who moves")

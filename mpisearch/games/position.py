@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,11 +44,7 @@ class Position:
         it is connect-4 on the grid's own size, and a flat grid is 7x6.
         """
         if isinstance(grid, str):
-            rows = grids.read_drawing(grid)
-            # With no empty cell in sight, they were probably drawn as spaces.
-            return position_from_rows(
-                rows, board or (STANDARD_BOARD if all(map(all, rows)) else None)
-            )
+            return _from_drawing(grid, board)
         return position_from_rows(grids.read_array(grid, board or STANDARD_BOARD, layout), board)
 
     @classmethod
@@ -92,8 +89,29 @@ class Position:
         return grids.write_fen(rules(self.board), self._stones)
 
 
-def position_from_rows(rows: grids.Rows, board: Board | None) -> Position:
-    board = board or Board(len(rows[0]), len(rows))
+def read_position(
+    text: str, board: Board | None = None, *, connect: int = 4, zero_based: bool = False
+) -> Position:
+    """From moves, a FEN or a drawing, whose rows may be parted by slashes.
+
+    Without `board`, moves are on 7x6, a FEN or a drawing sets the size, and `connect` stones win.
+    """
+    if not grids.is_grid(text):
+        return Position.from_moves(text, board or Board(connect=connect), zero_based=zero_based)
+    if grids.is_fen(text) and not re.search(r"[.xo\n]", text.strip().lower()):
+        return position_from_rows(grids.read_fen(text), board, connect)
+    return _from_drawing(text.replace("/", "\n"), board, connect)
+
+
+def _from_drawing(text: str, board: Board | None, connect: int = 4) -> Position:
+    rows = grids.read_drawing(text)
+    if board is None and all(map(all, rows)):
+        board = Board(connect=connect)  # the empty cells were probably drawn as spaces
+    return position_from_rows(rows, board, connect)
+
+
+def position_from_rows(rows: grids.Rows, board: Board | None, connect: int = 4) -> Position:
+    board = board or Board(len(rows[0]), len(rows), connect)
     return position_of(board, grids.stones_from(rules(board), rows))
 
 

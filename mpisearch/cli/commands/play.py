@@ -14,6 +14,7 @@ from mpisearch.cluster.world import INTERRUPTED
 from mpisearch.errors import InputError
 from mpisearch.formats import prose
 from mpisearch.games.game_position import AnyPosition
+from mpisearch.games.grids import is_grid
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
 from mpisearch.games.notation import read_columns, split_moves
 from mpisearch.games.position import Position
@@ -178,7 +179,7 @@ class PlaySession:
         position: AnyPosition = self._record.position
         if not isinstance(position, Position):
             earlier = given.replace(",", " ").split() if self._start.ply else []
-        elif options.is_grid(given):
+        elif is_grid(given):
             return position.fen()
         else:
             earlier = [c + 1 for c in read_columns(split_moves(given), zero_based=zero_based)]

@@ -18,6 +18,7 @@ from mpisearch.experiments.summary import Point, Series, summarize
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats import measurements
 from mpisearch.formats.measurements import Measurement
+from mpisearch.games.grids import is_grid
 from mpisearch.runs.settings import Settings
 from mpisearch.schedule.queries.classic import SEQUENTIAL, SPECULATIVE
 from mpisearch.sizes import parse_size
@@ -124,7 +125,7 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
         (workload.is_batch and workload.moves, "give a position or a batch, not both"),
         (workload.is_batch and workload.depth, "--depth takes a position, not a batch"),
         (workload.is_batch and arguments.algorithm != [SPECULATIVE], "a batch has one algorithm"),
-        (options.is_grid(workload.moves), "scale takes its position as moves"),
+        (is_grid(workload.moves), "scale takes its position as moves"),
         (arguments.simulate and arguments.transport != [MESSAGES], "only messages are simulated"),
         (workload.is_batch and arguments.simulate, "--simulate takes a position, not a batch"),
         (
