@@ -13,12 +13,20 @@ from rich.text import Text
 from mpisearch.cli.terminal import is_terminal
 from mpisearch.formats import prose
 from mpisearch.formats.prose import printable
+from mpisearch.games.diagrams import SYMBOLS, text_diagram
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.position import Position, winning_cells
 from mpisearch.results import Choice, Solution
 
-STONES = {0: (".", "dim"), 1: ("X", "bold red"), 2: ("O", "bold yellow")}
+# What to colour in a text diagram: empty cells, each player's stones, a winning line, the numbers.
+BOARD_STYLES = {
+    r"\.": "dim",
+    r"[(\[]?X[)\]]?": "bold red",
+    r"[(\[]?O[)\]]?": "bold yellow",
+    r"\[.\]": "reverse",
+    r"[0-9].*": "cyan",
+}
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -45,27 +53,16 @@ def table(
 
 
 def board_text(position: AnyPosition, *, zero_based: bool, last_move: Move = None) -> Text:
-    """The last stone is in (), and a winning line in [], so that neither needs colour."""
     if isinstance(position, GamePosition):
-        return Text("\n".join(map(printable, position.game.show(position.state).splitlines())))
-    grid, text = position.grid(), Text(" ")
-    marks = dict.fromkeys(winning_cells(position), "[]")
-    if last_move is not None:
-        top = next(row for row, players in enumerate(grid) if players[last_move - 1])
-        marks.setdefault((top, last_move - 1), "()")
-    for row, players in enumerate(grid):
-        for column, player in enumerate(players):
-            stone, style = STONES[player]
-            mark = marks.get((row, column), "  ")
-            text.append(stone.join(mark), f"{style} reverse" if mark == "[]" else style)
-        text.rstrip()
-        text.append("\n ")
-    columns = range(1, position.board.width + 1)
-    return text.append(" ".join(f"{column - zero_based:>2}" for column in columns), "cyan")
+        return Text("\n".join(map(printable, str(position).splitlines())))
+    text = Text(text_diagram(position.grid(), winning_cells(position), last_move, 1 - zero_based))
+    for pattern, style in BOARD_STYLES.items():
+        text.highlight_regex(pattern, style)
+    return text
 
 
 def side_name(position: AnyPosition, player: int) -> str:
-    stone = f"{STONES[player][0]}, " if isinstance(position, Position) else ""
+    stone = f"{SYMBOLS[player]}, " if isinstance(position, Position) else ""
     return f"{stone}the {prose.PLAYERS[player]} player"
 
 

@@ -69,6 +69,9 @@ class GamePosition:
             raise InputError(f"{str(move)[:20]!r} is not a legal move; choose from {choices}")
         return GamePosition(self.game, self.game.play(self.state, move), self.ply + 1)
 
+    def __str__(self) -> str:
+        return self.game.show(self.state)
+
 
 AnyPosition: TypeAlias = Position | GamePosition
 

@@ -126,11 +126,12 @@ def read_drawing(text: str) -> Rows:
     text = re.sub(r"(?<=[|]) *(?=[|])", lambda blank: "." * bool(blank[0]), text.lower())
     lines = [re.sub(r"[\s|,\[\]()*\ufeff]", "", line) for line in text.splitlines()]
     frame = r"[-_=+]*" if re.search("[.0·]", text) else r"|[-=]*[+=][-+=]*"
-    lettered = re.search("[xory]", text)  # if not, a short run of digits is stones
+    # A short run of digits is stones, unless those are letters or this is our own empty board.
+    numbered = re.search("[xory]", text) or re.fullmatch(r"\s*\.[.\s]*(  [0-9])+\s*", text)
     lines = [
         line
         for line in lines
-        if not re.fullmatch(frame, line) and not (_is_ruler(line) and (lettered or len(line) > 3))
+        if not re.fullmatch(frame, line) and not (_is_ruler(line) and (numbered or len(line) > 3))
     ]
     rows = []
     for number, line in enumerate(lines, 1):
@@ -140,6 +141,16 @@ def read_drawing(text: str) -> Rows:
     if "o" in text and "0" in "".join(lines):
         raise InputError("the grid holds both the letter o and the digit 0")
     return _rectangular(rows)
+
+
+def shows_size(text: str, rows: Rows) -> bool:
+    """Whether a drawing is the whole board, or its empty cells may have been drawn as spaces."""
+    if not all(map(all, rows)):
+        return True
+    *above, last = text.removeprefix("\n").rstrip().splitlines()
+    numbers, width = last.split(), len(rows[0])
+    # A full board needs a number under each column, and no other line that could be a row.
+    return len(above) == len(rows) and len(numbers) == width and _is_ruler("".join(numbers))
 
 
 def _is_ruler(line: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mpisearch.errors import InputError
-from mpisearch.games import grids
+from mpisearch.games import diagrams, grids
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 
@@ -81,12 +81,39 @@ class Position:
             raise InputError(f"column {column} is full")
         return position_of(self.board, rules(self.board).play(self._stones, int(column)))
 
+    def mirrored(self) -> Position:
+        """With left and right swapped. It has the same score."""
+        return position_of(self.board, rules(self.board).mirror(self._stones))
+
     def grid(self) -> list[list[int]]:
         """The rows, top first. A cell holds its player's number, or 0."""
         return grids.rows_of(rules(self.board), self._stones)
 
     def fen(self) -> str:
         return grids.write_fen(rules(self.board), self._stones)
+
+    def __str__(self) -> str:
+        return diagrams.text_diagram(self.grid(), winning_cells(self))
+
+    def __repr__(self) -> str:
+        board = "" if self.board.connect == STANDARD_BOARD.connect else f", {self.board!r}"
+        return f"Position.from_fen({self.fen()!r}{board})"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """For IPython's terminal. Its own line breaks keep the rows aligned inside a list."""
+        for number, line in enumerate(str(self).splitlines()):
+            if number:
+                printer.break_()
+            printer.text(line)
+
+    def _repr_svg_(self) -> str:
+        """For notebooks."""
+        if self.winner:
+            state = f"{diagrams.SYMBOLS[self.winner]} has won"
+        else:
+            state = "a draw" if self.is_over else f"{diagrams.SYMBOLS[self.to_move]} to move"
+        title = f"{self.board}, {state}: {self.fen()}"
+        return diagrams.svg_diagram(self.grid(), winning_cells(self), title)
 
 
 def read_position(
@@ -105,8 +132,8 @@ def read_position(
 
 def _from_drawing(text: str, board: Board | None, connect: int = 4) -> Position:
     rows = grids.read_drawing(text)
-    if board is None and all(map(all, rows)):
-        board = Board(connect=connect)  # the empty cells were probably drawn as spaces
+    if board is None and not grids.shows_size(text, rows):
+        board = Board(connect=connect)
     return position_from_rows(rows, board, connect)
 
 
@@ -126,8 +153,7 @@ def stones_of(position: Position) -> Stones:
     return position._stones
 
 
-def winning_cells(position: Position) -> set[tuple[int, int]]:
-    """As (row from the top, column), from 0."""
+def winning_cells(position: Position) -> set[diagrams.Cell]:
     game, winner = rules(position.board), stones_of(position)[1]
     windows = game.windows if position.winner else ()
     bits = (bit for line in windows if all(winner >> bit & 1 for bit in line) for bit in line)

@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from mpisearch.formats.prose import describe_choice
-from mpisearch.games.connect import rules
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.hexapawn import Hexapawn
-from mpisearch.games.position import Position, position_of, stones_of
+from mpisearch.games.position import Position
 from mpisearch.solver import Solver
 
 LEVEL_DEPTHS = {1: 1, 2: 2, 3: 4, 4: 8, 5: None}  # the top level has the book, and proves
@@ -99,7 +98,7 @@ class Learner(Player):
 
 def _mirror(position: AnyPosition) -> AnyPosition:
     if isinstance(position, Position):
-        return position_of(position.board, rules(position.board).mirror(stones_of(position)))
+        return position.mirrored()
     if isinstance(position.game, Hexapawn):
         return dataclasses.replace(position, state=position.game.mirror(position.state))
     return position
