@@ -84,7 +84,7 @@ class Book:
         sides = self.board.width, self.board.height, self.board.connect
         content = _HEADER.pack(MAGIC, VERSION, *sides, self.plies, len(self)) + self.entries
         with naming_file("write", path):
-            replace_file(path, content + zlib.crc32(content).to_bytes(_CHECKSUM_BYTES)).close()
+            replace_file(path, content + zlib.crc32(content).to_bytes(_CHECKSUM_BYTES))
 
     @classmethod
     def load(cls, path: Path) -> Book:

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import secrets
 import shutil
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from io import FileIO
 from pathlib import Path
+
+# A folder that we may write to but not read, or a file system that does not sync folders.
+_REFUSALS = errno.EACCES, errno.EPERM, errno.EBADF, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP
 
 
 def write_all(file: FileIO, content: bytes) -> None:
@@ -17,22 +22,36 @@ def write_all(file: FileIO, content: bytes) -> None:
         rest = rest[os.write(file.fileno(), rest) :]
 
 
+def sync_folder(folder: Path) -> None:
+    """Syncing a new file saves its bytes, but its name is part of the folder."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in _REFUSALS:
+            raise
+
+
 def replace_file(
-    path: Path, content: bytes, prepare: Callable[[FileIO], None] = lambda _: None
-) -> FileIO:
-    """Returns the new file, open for appending. `prepare` sees it before it has its name."""
+    path: Path,
+    content: bytes,
+    around_rename: Callable[[FileIO], AbstractContextManager[object]] = contextlib.nullcontext,
+) -> None:
+    """`around_rename` is given the new file, synced and open for appending."""
     path = path.resolve()  # a link stays a link
     draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
-    file = FileIO(draft, "a+")
-    try:
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copymode(path, draft)
-        write_all(file, content)
-        os.fsync(file.fileno())
-        prepare(file)
-        draft.replace(path)
-    except BaseException:
-        file.close()
-        draft.unlink(missing_ok=True)
-        raise
-    return file
+    with FileIO(draft, "a+") as file:
+        try:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(path, draft)
+            write_all(file, content)
+            os.fsync(file.fileno())
+            with around_rename(file):
+                draft.replace(path)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
+    sync_folder(path.parent)

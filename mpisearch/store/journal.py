@@ -1,23 +1,30 @@
-"""A file of proven bounds that one run at a time adds to, and that stays small."""
+"""A file of proven bounds that one run at a time adds to, and that stays small.
+
+A caller only appends, which costs no more than a copy to the page cache. All that waits for the
+disk, syncing and compacting, is done by the journal's own thread.
+"""
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import errno
 import fcntl
 import heapq
 import os
 import stat
+import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from io import FileIO
 from pathlib import Path
 
-from mpisearch.errors import InputError, naming_file
+from mpisearch.errors import InputError, StorageError, naming_file
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.store import entries
 from mpisearch.store.entries import Bounds, Checkpoint, Contents
-from mpisearch.store.files import replace_file, write_all
+from mpisearch.store.files import replace_file, sync_folder, write_all
 
 RECORDED_NODES = 10_000  # a cheaper proof is quicker to repeat than to keep
 KEPT_BOUNDS = 20_000  # the costliest, besides the roots, when the file is compacted
@@ -31,10 +38,12 @@ def load_journal(path: Path) -> Contents:
 
 
 class Journal:
+    """Any thread may call it. Once it is closed or has failed, it takes no more records."""
+
     def __init__(self, path: Path, board: Board) -> None:
         """Opens or starts it. A file that is refused is left as it was."""
         self.path, self._game = path, rules(board)
-        self._least_nodes, self._next_sync = RECORDED_NODES, 0.0
+        self._least_nodes = RECORDED_NODES
         with naming_file("use the journal", path):
             self._file = self._open_alone()
             try:
@@ -43,6 +52,16 @@ class Journal:
                 self._file.close()
                 raise
         self._roots = sum(bounds.root for bounds in self.contents.bounds.values())
+        self._mutex = threading.Lock()  # over the file and every field; never held during a sync
+        self._open = self._unsynced = True
+        self._failure: OSError | None = None  # the thread's, until a caller is told
+        self._backlog: list[bytes] | None = None  # lines appended during a compaction
+        self._wake = threading.Event()
+        self._thread = threading.Thread(
+            target=self._maintain, args=[path.resolve()], name="journal", daemon=True
+        )
+        self._thread.start()
+        atexit.register(self.close)
 
     def _open_alone(self) -> FileIO:
         deadline = time.monotonic() + LOCK_SECONDS
@@ -79,64 +98,123 @@ class Journal:
         return contents
 
     def known(self, state: Stones) -> tuple[int, int]:
-        bounds = self.contents.bounds.get(self._game.canonical(state))
+        with self._mutex:
+            bounds = self.contents.bounds.get(self._game.canonical(state))
         return (bounds.lower, bounds.upper) if bounds else self._game.possible_scores(state)
 
     def record(self, proven: Iterable[tuple[Stones, int, int, int]], *, root: bool = False) -> None:
         """Each item is a state, its lower and upper bound, and their cost in nodes."""
-        lines = []
-        for state, lower, upper, nodes in proven:
-            if root or nodes >= self._least_nodes:
+        # Before the mutex is taken, since `proven` may be a generator that calls `known`.
+        kept = [item for item in proven if root or item[3] >= self._least_nodes]
+        with self._mutex:
+            if not self._open:
+                return
+            lines = []
+            for state, lower, upper, nodes in kept:
                 least, most = self._game.possible_scores(state)
                 bounds = Bounds(max(lower, least), min(upper, most), nodes, root)
                 if known := self.contents.add(state, bounds):
                     lines.append(entries.bounds_line(self._game, state, known))
-        self._roots += len(lines) * root
-        self._append(lines)
+            self._roots += len(lines) * root
+            self._append(lines)
 
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
-        self.contents.checkpoint = checkpoint
-        self._append([entries.checkpoint_line(checkpoint)])
+        with self._mutex:
+            if self._open:
+                self.contents.checkpoint = checkpoint
+                self._append([entries.checkpoint_line(checkpoint)])
+
+    @property
+    def is_open(self) -> bool:
+        """It stays so after a failed sync, until `record` or `close` has reported that."""
+        return self._open
+
+    def close(self) -> None:
+        """Returns when every record is on disk."""
+        with self._mutex:
+            self._stop()
+        self._thread.join()
+        atexit.unregister(self.close)
+        with self._mutex:
+            self._report_failure()
 
     def _append(self, lines: list[bytes]) -> None:
+        self._report_failure()
         if not lines:
             return
+        self._unsynced = True
         with naming_file("write the journal", self.path):
             try:
                 write_all(self._file, b"".join(lines))
             except OSError:
-                self._file.close()  # a record may be torn, and only the last one may be
+                self._stop()  # a record may be torn, and only the last one may be
                 raise
-            self.contents.lines += len(lines)
-            if self.contents.lines > 2 * KEPT_BOUNDS + self._roots:
-                self._compact()
-            elif time.monotonic() > self._next_sync:
-                os.fsync(self._file.fileno())
-                self._next_sync = time.monotonic() + SYNC_SECONDS
+        self.contents.lines += len(lines)
+        if self._backlog is not None:
+            self._backlog += lines
+        if self._is_too_long():
+            self._wake.set()
 
-    def _compact(self) -> None:
-        contents = self.contents
-        roots = [item for item in contents.bounds.items() if item[1].root]
-        others = (item for item in contents.bounds.items() if not item[1].root)
-        costliest = heapq.nlargest(KEPT_BOUNDS, others, key=lambda item: item[1].nodes)
-        if len(costliest) == KEPT_BOUNDS:
-            self._least_nodes = max(self._least_nodes, costliest[-1][1].nodes // 2)
-        contents.bounds, self._roots = dict(roots + costliest), len(roots)
+    def _is_too_long(self) -> bool:
+        return self.contents.lines > 2 * KEPT_BOUNDS + self._roots
+
+    def _stop(self) -> None:
+        self._open = False
+        self._wake.set()
+
+    def _report_failure(self) -> None:
+        if failure := self._failure:
+            self._open, self._failure = False, None
+            raise StorageError(f"cannot write the journal {self.path}: {failure.strerror}")
+
+    def _maintain(self, path: Path) -> None:
+        """The thread. It alone replaces or closes the file, so it can sync without the mutex."""
+        try:
+            sync_folder(path.parent)
+            last_round = False
+            while not last_round:
+                self._wake.wait(SYNC_SECONDS / 2)  # the other half is for the disk
+                with self._mutex:
+                    self._wake.clear()
+                    last_round, too_long = not self._open, self._is_too_long()
+                    unsynced, self._unsynced = self._unsynced, False
+                if unsynced:
+                    os.fsync(self._file.fileno())
+                if too_long:
+                    self._compact(path)
+            self._file.close()
+        except OSError as error:
+            # A second sync could succeed although the records are lost, so there is none.
+            with self._mutex, contextlib.suppress(OSError):
+                self._failure = error
+                self._file.close()
+
+    def _compact(self, path: Path) -> None:
+        with self._mutex:
+            contents = self.contents
+            roots = [item for item in contents.bounds.items() if item[1].root]
+            others = (item for item in contents.bounds.items() if not item[1].root)
+            costliest = heapq.nlargest(KEPT_BOUNDS, others, key=lambda item: item[1].nodes)
+            if len(costliest) == KEPT_BOUNDS:
+                self._least_nodes = max(self._least_nodes, costliest[-1][1].nodes // 2)
+            contents.bounds, self._roots = dict(roots + costliest), len(roots)
+            checkpoint = contents.checkpoint
+            backlog = self._backlog = list[bytes]()
         lines = [entries.header_line(contents.board)]
-        lines += (entries.bounds_line(self._game, *item) for item in contents.bounds.items())
-        lines += map(entries.checkpoint_line, filter(None, [contents.checkpoint]))
-        old, self._file = self._file, replace_file(self.path, b"".join(lines), _lock)
-        old.close()
-        contents.lines = len(lines)
+        lines += (entries.bounds_line(self._game, *item) for item in roots + costliest)
+        lines += map(entries.checkpoint_line, filter(None, [checkpoint]))
 
-    @property
-    def is_open(self) -> bool:
-        return not self._file.closed
+        @contextlib.contextmanager
+        def switching_to(file: FileIO) -> Iterator[None]:
+            _lock(file)
+            with self._mutex:
+                write_all(file, b"".join(backlog))
+                yield
+                old, self._file = self._file, FileIO(os.dup(file.fileno()), "a+")
+                self._backlog, contents.lines = None, len(lines) + len(backlog)
+            old.close()
 
-    def close(self) -> None:
-        if self.is_open:
-            with naming_file("write the journal", self.path), self._file:
-                os.fsync(self._file.fileno())
+        replace_file(path, b"".join(lines), switching_to)
 
 
 def _lock(file: FileIO) -> None:
