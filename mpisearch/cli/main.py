@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import importlib
 import logging
 import os
@@ -42,6 +41,7 @@ def make_parser(command: str = "") -> argparse.ArgumentParser:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    terminal.ensure_standard_streams()
     relax_garbage_collector()
     words = sys.argv[1:] if words is None else words
     if any(word.startswith("--game") for word in words):
@@ -80,6 +80,8 @@ def _run_and_explain(words: Sequence[str]) -> int:
         return _complain(str(error), BAD_INPUT)
     except (ClusterError, StorageError) as error:
         return _complain(str(error), FAILED)
+    except terminal.OutputError as error:
+        return _complain(f"cannot write the output: {error.strerror}", FAILED)
     except KeyboardInterrupt as interrupt:
         return _complain("; ".join(["interrupted", *interrupt.args]), world.INTERRUPTED)
     except BrokenPipeError:  # the reader has seen enough, as `head` does
@@ -117,7 +119,9 @@ def _run(words: Sequence[str]) -> int:
 
 
 def _complain(message: str, status: int) -> int:
-    with contextlib.suppress(OSError):
+    try:
         sys.stdout.flush()
+    except OSError:  # or Python would try again at exit, and print a complaint of its own
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     terminal.note(message)
     return status

@@ -1,10 +1,13 @@
-"""Notes and live progress on stderr."""
+"""The standard streams, and notes and live progress on stderr."""
 
 from __future__ import annotations
 
+import errno
+import io
+import os
 import sys
 import time
-from typing import TextIO
+from typing import Any, TextIO
 
 from mpisearch.formats.prose import printable
 
@@ -12,6 +15,59 @@ from mpisearch.formats.prose import printable
 streams_are_ours = True
 
 LOG_SECONDS = 2.0
+
+
+class OutputError(OSError):
+    """Stdout cannot be written, though no reader has left."""
+
+
+class _Stdout(io.FileIO):
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            cause = "stdout is closed" if error.errno == errno.EBADF else error.strerror
+            raise OutputError(errno.EIO, cause) from None  # so that it never counts as bad input
+
+
+class _Stderr(io.FileIO):
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except BrokenPipeError:
+            raise
+        except OSError:
+            return len(content)  # a lost note must not cost the answer
+
+
+def ensure_standard_streams() -> None:
+    """Call before opening anything, or that file would take the number of a closed stream.
+
+    A closed stdin is empty. If it is closed or full, stderr drops what it is given, and stdout
+    raises `OutputError`.
+    """
+    # The stand-in for stdout is read-only, so writes fail even on a rank that we hand it to.
+    for number, mode in enumerate([os.O_RDONLY, os.O_RDONLY, os.O_WRONLY]):
+        try:
+            os.fstat(number)
+        except OSError:
+            os.set_inheritable(os.open(os.devnull, mode), True)  # it takes the lowest free number
+    sys.stdin = sys.stdin or open(0, closefd=False)  # noqa: SIM115
+    if sys.stdout is sys.__stdout__:  # and not redirected by a script that calls `main`
+        sys.stdout = _reopened(sys.stdout, _Stdout(1, "w", closefd=False))
+    if sys.stderr is sys.__stderr__:
+        sys.stderr = _reopened(sys.stderr, _Stderr(2, "w", closefd=False))
+
+
+def _reopened(stream: Any, file: io.FileIO) -> TextIO:
+    """Keeps the encoding and the promptness that Python chose, if the stream was open."""
+    if stream is None:
+        return io.TextIOWrapper(io.BufferedWriter(file), errors="backslashreplace")
+    stream.flush()
+    prompt = stream.line_buffering or stream.write_through
+    return io.TextIOWrapper(io.BufferedWriter(file), stream.encoding, stream.errors, None, prompt)
 
 
 def is_terminal(stream: TextIO) -> bool:
