@@ -8,7 +8,6 @@ import string
 import time
 from collections import deque
 
-from mpisearch import __version__
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import Line, LineReader, open_input
 from mpisearch.formats.prose import printable
@@ -54,12 +53,13 @@ class UgiSession:
         board: Board,
         evaluation: str | None,
         *,
+        name: str,
         use_book: bool,
         zero_based: bool,
     ) -> None:
         self._solver, self._board, self._position = solver, board, Position(board)
         self._evaluation, self._use_book = evaluation or THREATS, use_book
-        self._zero_based = zero_based
+        self._name, self._zero_based = name, zero_based
         self._input = LineReader(open_input("-"))
         self._pending: deque[list[str]] = deque()  # commands that came during a search
 
@@ -88,7 +88,7 @@ class UgiSession:
         return line is not None
 
     def _introduce(self, _: list[str]) -> None:
-        _say(f"id name mpisearch {__version__}")
+        _say(f"id name {self._name}")
         _say("id author the mpisearch project")
         for name, field in _SIDES.items():
             limits = f"min 1 max {MAX_CONNECT if field == 'connect' else MAX_SIDE}"

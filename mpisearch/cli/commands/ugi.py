@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from mpisearch import __version__
 from mpisearch.cli import options
 from mpisearch.players.ugi import UgiSession
 
@@ -22,6 +23,12 @@ def register(commands: options.Commands) -> None:
 def run(arguments: argparse.Namespace) -> int:
     board = options.board_from(arguments)
     with options.solver_from(arguments) as solver:
-        use_book, zero_based = not arguments.no_book, arguments.zero_based
-        UgiSession(solver, board, arguments.eval, use_book=use_book, zero_based=zero_based).run()
+        UgiSession(
+            solver,
+            board,
+            arguments.eval,
+            name=f"mpisearch {__version__}",
+            use_book=not arguments.no_book,
+            zero_based=arguments.zero_based,
+        ).run()
     return 0
