@@ -8,7 +8,8 @@ from collections.abc import Callable
 from mpisearch.cli import terminal
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import LineReader, open_input
-from mpisearch.formats.prose import move_name, move_noun, printable
+from mpisearch.formats.naming import Notation
+from mpisearch.formats.prose import printable
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.notation import read_columns
@@ -27,13 +28,11 @@ class Human(Player):
         self,
         adviser: Player,
         can_undo: Callable[[], bool],
-        side_name: Callable[[AnyPosition, int], str],
+        notation: Notation,
         *,
-        zero_based: bool,
         on_stderr: bool,
     ) -> None:
-        self._adviser, self._can_undo, self._side_name = adviser, can_undo, side_name
-        self._zero_based = zero_based
+        self._adviser, self._can_undo, self._notation = adviser, can_undo, notation
         self._screen = sys.stderr if on_stderr else sys.stdout
         self._keyboard = LineReader(open_input("-"))
 
@@ -52,8 +51,8 @@ class Human(Player):
     def _ask(self, position: AnyPosition) -> str:
         # A launcher may hold back a line that has no end.
         inline = terminal.is_terminal(self._screen) and sys.stdin.isatty()
-        side = self._side_name(position, position.to_move)
-        self._say(f"{side}: a {move_noun(position)}, hint, undo or quit?", " " if inline else "\n")
+        side, noun = self._notation.side_name(position.to_move), self._notation.move_noun
+        self._say(f"{side}: a {noun}, hint, undo or quit?", " " if inline else "\n")
         if (line := self._keyboard.take()) is None:
             self._say("", "\n" * inline)
             raise Quit
@@ -75,9 +74,9 @@ class Human(Player):
                 self._say("There is no move of yours to take back.")
             elif word in ("hint", "h"):
                 move, remark = self._adviser.choose(position)
-                self._say(f"Hint: {move_name(move, self._zero_based)} ({remark}).")
+                self._say(f"Hint: {self._notation.move_name(move)} ({remark}).")
             elif word in ("", "help", "?"):
-                names = (str(move_name(move, self._zero_based)) for move in position.legal_moves())
+                names = (str(self._notation.move_name(move)) for move in position.legal_moves())
                 self._say(f"You can play {' '.join(names)}.")
             else:
                 raise
@@ -87,7 +86,7 @@ class Human(Player):
         if isinstance(position, GamePosition):
             position.play(move := position.move_named(text))
             return move
-        (column,) = read_columns([text], zero_based=self._zero_based)
+        (column,) = read_columns([text], zero_based=self._notation.zero_based)
         if column not in range(position.board.width):
             raise InputError(f"there is no column {text}")
         if column + 1 not in position.legal_moves():

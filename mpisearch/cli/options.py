@@ -12,6 +12,7 @@ from typing import Any, NoReturn, TypeAlias
 
 from mpisearch.cluster.protocol import TRANSPORTS
 from mpisearch.errors import InputError
+from mpisearch.formats.naming import Notation, notation_for
 from mpisearch.games.board import Board
 from mpisearch.games.catalog import CONNECT, CONNECT_NAMES, game_named
 from mpisearch.games.game_position import AnyPosition, GamePosition
@@ -165,6 +166,11 @@ def position_from(arguments: argparse.Namespace) -> AnyPosition:
         connect=board.connect,
         zero_based=arguments.zero_based,
     )
+
+
+def position_and_notation(arguments: argparse.Namespace) -> tuple[AnyPosition, Notation]:
+    position = position_from(arguments)
+    return position, notation_for(position, zero_based=arguments.zero_based)
 
 
 def solver_from(arguments: argparse.Namespace) -> Solver:

@@ -12,11 +12,12 @@ from rich.text import Text
 
 from mpisearch.cli.terminal import is_terminal
 from mpisearch.formats import prose
+from mpisearch.formats.naming import Notation
 from mpisearch.formats.prose import printable
-from mpisearch.games.diagrams import SYMBOLS, text_diagram
+from mpisearch.games.diagrams import text_diagram
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition
-from mpisearch.games.position import Position, winning_cells
+from mpisearch.games.position import winning_cells
 from mpisearch.results import Choice, Solution
 
 # What to colour in a text diagram: empty cells, each player's stones, a winning line, the numbers.
@@ -52,42 +53,39 @@ def table(
     return drawn
 
 
-def board_text(position: AnyPosition, *, zero_based: bool, last_move: Move = None) -> Text:
+def board_text(position: AnyPosition, notation: Notation, last_move: Move = None) -> Text:
     if isinstance(position, GamePosition):
         return Text("\n".join(map(printable, str(position).splitlines())))
-    text = Text(text_diagram(position.grid(), winning_cells(position), last_move, 1 - zero_based))
+    first_column = 1 - notation.zero_based
+    text = Text(text_diagram(position.grid(), winning_cells(position), last_move, first_column))
     for pattern, style in BOARD_STYLES.items():
         text.highlight_regex(pattern, style)
     return text
 
 
-def side_name(position: AnyPosition, player: int) -> str:
-    stone = f"{SYMBOLS[player]}, " if isinstance(position, Position) else ""
-    return f"{stone}the {prose.PLAYERS[player]} player"
-
-
-def move_table(position: AnyPosition, solution: Solution, *, weak: bool, zero_based: bool) -> Table:
+def move_table(
+    position: AnyPosition, solution: Solution, notation: Notation, *, weak: bool
+) -> Table:
     """Without an analysis, all that is proven of the other moves is that none is better."""
     scores = solution.moves or {solution.best_move: solution.score}
     rows = []
     for move in position.legal_moves():
-        name, mark = prose.move_name(move, zero_based), "best" * (move == solution.best_move)
+        name, mark = notation.move_name(move), "best" * (move == solution.best_move)
         if move in scores:
             result = prose.describe_score(position, scores[move], weak=weak)
             rows.append((name, str(scores[move]), result, mark))
         else:
             rows.append((name, f"<= {solution.score}", "no better", mark))
-    return table((prose.move_noun(position), "score", "result", ""), rows, left=("result", ""))
+    return table((notation.move_noun, "score", "result", ""), rows, left=("result", ""))
 
 
-def _print_verdict(position: AnyPosition, verdict: str, move: Move, zero_based: bool) -> None:
-    show, mover = console().print, side_name(position, position.to_move)
+def _print_verdict(position: AnyPosition, verdict: str, move: Move, notation: Notation) -> None:
+    show, mover = console().print, notation.side_name(position.to_move)
     turn = "the game is over" if position.is_over else f"{mover}{',' * (',' in mover)} to move"
-    show(f"{printable(prose.game_name(position))}: {turn}\n")
-    show(board_text(position, zero_based=zero_based), end="\n\n")
+    show(f"{printable(notation.game_name)}: {turn}\n")
+    show(board_text(position, notation), end="\n\n")
     if move is not None:
-        column = "column " * isinstance(position, Position)
-        verdict += f" Best move: {column}{prose.move_name(move, zero_based)}."
+        verdict += f" Best move: {notation.move_phrase(move)}."
     show(printable(verdict), style="bold")
 
 
@@ -102,24 +100,24 @@ def _print_effort(result: Solution | Choice) -> None:
 
 
 def print_solution(
-    position: AnyPosition, solution: Solution, *, weak: bool, zero_based: bool
+    position: AnyPosition, solution: Solution, notation: Notation, *, weak: bool
 ) -> None:
     verdict = (
         f"Score {solution.score}: {prose.describe_score(position, solution.score, weak=weak)}."
     )
-    _print_verdict(position, verdict, solution.best_move, zero_based)
+    _print_verdict(position, verdict, solution.best_move, notation)
     if solution.pv:
-        line = prose.move_string(position, solution.pv, zero_based)
+        line = notation.move_string(solution.pv)
         console().print(f"Best play: {printable(line)}", soft_wrap=True)
     if solution.best_move is not None:
-        console().print("", move_table(position, solution, weak=weak, zero_based=zero_based))
+        console().print("", move_table(position, solution, notation, weak=weak))
         _print_effort(solution)
 
 
-def print_choice(position: AnyPosition, choice: Choice, *, zero_based: bool) -> None:
+def print_choice(position: AnyPosition, choice: Choice, notation: Notation) -> None:
     verdict = prose.describe_choice(position, choice)
     if choice.proven:
         verdict = f"value {choice.value}, {verdict}"
-    _print_verdict(position, f"{verdict.capitalize()}.", choice.best_move, zero_based)
+    _print_verdict(position, f"{verdict.capitalize()}.", choice.best_move, notation)
     if choice.workers:
         _print_effort(choice)

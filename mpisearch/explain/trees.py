@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mpisearch.errors import InputError
-from mpisearch.formats.prose import move_name
+from mpisearch.formats.naming import Notation
 from mpisearch.games.connect import ConnectK, Stones, rules
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.horizon import OWN, SQUARES, ConnectHorizon, DepthState, GameHorizon, Horizon
@@ -82,7 +82,7 @@ def squares(game: ConnectK) -> Callable[[Stones], int]:
     return evaluate
 
 
-def tree_from_position(position: AnyPosition, depth: int, *, zero_based: bool) -> Node:
+def tree_from_position(position: AnyPosition, depth: int, notation: Notation) -> Node:
     game: Horizon
     if isinstance(position, GamePosition):
         game = any_game = GameHorizon(position.game)
@@ -99,7 +99,7 @@ def tree_from_position(position: AnyPosition, depth: int, *, zero_based: bool) -
         node = new_node(path, name)
         if state.depth and game.final_score(state) is None:
             for index, move in enumerate(game.moves(state)):
-                label = str(move_name(move, zero_based))
+                label = str(notation.move_name(move))
                 node.children.append(build(game.play(state, move), (*path, index), label))
         else:
             leaves.append((node, state))

@@ -5,19 +5,19 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from mpisearch.formats.prose import move_name
+from mpisearch.formats.naming import Notation
 from mpisearch.results import Answer, Choice, Progress, Solution
 
 
-def answer_object(answer: Answer, *, zero_based: bool) -> dict[str, Any]:
+def answer_object(answer: Answer, notation: Notation) -> dict[str, Any]:
     fields: dict[str, Any] = {"score": answer.score, "outcome": answer.outcome}
     if isinstance(answer, Solution):
-        fields["best_move"] = move_name(answer.best_move, zero_based)
+        fields["best_move"] = notation.move_name(answer.best_move)
         if answer.pv is not None:
-            fields["pv"] = [move_name(move, zero_based) for move in answer.pv]
+            fields["pv"] = [notation.move_name(move) for move in answer.pv]
     if answer.moves is not None:
         fields["moves"] = [
-            {"move": move_name(move, zero_based), "score": score}
+            {"move": notation.move_name(move), "score": score}
             for move, score in answer.moves.items()
         ]
     fields |= {"nodes": answer.nodes, "seconds": round(answer.seconds, 6)}
@@ -27,18 +27,18 @@ def answer_object(answer: Answer, *, zero_based: bool) -> dict[str, Any]:
     return fields
 
 
-def choice_object(choice: Choice, *, zero_based: bool) -> dict[str, Any]:
+def choice_object(choice: Choice, notation: Notation) -> dict[str, Any]:
     fields = dataclasses.asdict(dataclasses.replace(choice, best_move=None))
-    best_move = move_name(choice.best_move, zero_based)
+    best_move = notation.move_name(choice.best_move)
     return fields | {"best_move": best_move, "seconds": round(choice.seconds, 6)}
 
 
-def unfinished_object(progress: Progress, cause: str, *, zero_based: bool) -> dict[str, Any]:
+def unfinished_object(progress: Progress, cause: str, notation: Notation) -> dict[str, Any]:
     """It has no `score`, so that no script takes a bound for one."""
     fields: dict[str, Any] = {cause: True, "lower": progress.lower, "upper": progress.upper}
     if progress.moves:
         fields["moves"] = [
-            {"move": move_name(move, zero_based), "lower": lower, "upper": upper}
+            {"move": notation.move_name(move), "lower": lower, "upper": upper}
             for move, (lower, upper) in progress.moves.items()
         ]
     return fields | {"nodes": progress.nodes, "seconds": round(progress.seconds, 6)}

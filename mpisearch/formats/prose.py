@@ -1,12 +1,8 @@
-"""Moves and scores in words."""
+"""Scores in words."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.notation import EMPTY_BOARD, write_moves
 from mpisearch.games.position import Position
 from mpisearch.results import Choice
 
@@ -16,27 +12,6 @@ PLAYERS = {1: "first", 2: "second"}
 def printable(text: str) -> str:
     """Users' text must not reach the terminal as control codes."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-
-
-def move_name(move: Move, zero_based: bool) -> int | str | None:
-    """As JSON can hold it."""
-    if type(move) is int:
-        return move - zero_based
-    return None if move is None else str(move)
-
-
-def move_noun(position: AnyPosition) -> str:
-    return "column" if isinstance(position, Position) else "move"
-
-
-def move_string(position: AnyPosition, moves: Sequence[Move], zero_based: bool) -> str:
-    if isinstance(position, Position):
-        return write_moves(moves, position.board.width, zero_based=zero_based)
-    return ",".join(map(str, moves)) or EMPTY_BOARD
-
-
-def game_name(position: AnyPosition) -> str:
-    return str(position.board if isinstance(position, Position) else position.game)
 
 
 def winner_of(position: AnyPosition, score: int) -> int:

@@ -10,7 +10,7 @@ from mpisearch.cli import options
 from mpisearch.cluster.world import INTERRUPTED
 from mpisearch.errors import InputError
 from mpisearch.formats.objects import choice_object
-from mpisearch.formats.prose import describe_choice, move_name, move_noun, printable
+from mpisearch.formats.prose import describe_choice, printable
 from mpisearch.results import Choice
 
 
@@ -35,7 +35,7 @@ def register(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    position, zero_based = options.position_from(arguments), arguments.zero_based
+    position, notation = options.position_and_notation(arguments)
     if arguments.depth is None and arguments.time is None:
         raise InputError("give --depth or --time (see `mpisearch best --help`)")
     choices: list[Choice] = []
@@ -43,8 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
     def on_depth(choice: Choice) -> None:
         choices.append(choice)
         line = (
-            f"depth {choice.depth:>2}  value {choice.value:>8}  {move_noun(position)} "
-            f"{move_name(choice.best_move, zero_based)}  {choice.nodes:>13,} nodes  "
+            f"depth {choice.depth:>2}  value {choice.value:>8}  {notation.move_noun} "
+            f"{notation.move_name(choice.best_move)}  {choice.nodes:>13,} nodes  "
             f"{choice.seconds:.2f} s"
         )
         if choice.proven:
@@ -68,9 +68,9 @@ def run(arguments: argparse.Namespace) -> int:
                 raise
             choice, status = choices[-1], INTERRUPTED
         if arguments.json:
-            print(json.dumps(choice_object(choice, zero_based=zero_based)), flush=True)
+            print(json.dumps(choice_object(choice, notation)), flush=True)
         else:
             from mpisearch.cli.render import print_choice
 
-            print_choice(position, choice, zero_based=zero_based)
+            print_choice(position, choice, notation)
     return status

@@ -45,8 +45,8 @@ def _tree_from(arguments: argparse.Namespace) -> trees.Node:
     if (source is None) == (arguments.depth is None):
         raise InputError("give either --tree, or --depth for a position")
     if source is None:
-        position = options.position_from(arguments)
-        return trees.tree_from_position(position, arguments.depth, zero_based=arguments.zero_based)
+        position, notation = options.position_and_notation(arguments)
+        return trees.tree_from_position(position, arguments.depth, notation)
     if source.lstrip().startswith(("[", "{")) and not os.path.exists(source):
         return trees.tree_from_json(source)
     for output in arguments.output:

@@ -70,7 +70,8 @@ class PlaySession:
         from mpisearch.cli import render
 
         self._solver, self._arguments, self._render = solver, arguments, render
-        self._start, self._chooser = options.position_from(arguments), random.Random(arguments.seed)
+        self._start, self._notation = options.position_and_notation(arguments)
+        self._chooser = random.Random(arguments.seed)
         self._record = GameRecord(self._start)
         self._human: Human | None = None
         # Nobody wants to play a series of games that they did not ask to be in.
@@ -107,8 +108,7 @@ class PlaySession:
         self._human = self._human or Human(
             self._engine([str(TOP_LEVEL)]),
             lambda: self._record.can_undo,
-            self._render.side_name,
-            zero_based=self._arguments.zero_based,
+            self._notation,
             on_stderr=self._arguments.json,
         )
         return self._human
@@ -141,12 +141,12 @@ class PlaySession:
                 self._say("Taken back.")
             elif self._shown:
                 mover = 3 - self._record.position.to_move
-                move = prose.move_name(self._record.moves[-1], self._arguments.zero_based)
-                who = f"{self._render.side_name(self._start, mover)} ({names[mover - 1]})"
+                move = self._notation.move_name(self._record.moves[-1])
+                who = f"{self._notation.side_name(mover)} ({names[mover - 1]})"
                 self._say(f"{who} plays {move}{f'; {remark}' if remark else ''}")
             self._show_board()
 
-        self._say(f"{prose.game_name(self._start)}: {names[0]} against {names[1]}")
+        self._say(f"{self._notation.game_name}: {names[0]} against {names[1]}")
         self._show_board()
         self._record.play_out(players, on_move)
         winner, ply = self._record.position.winner, self._record.position.ply
@@ -164,18 +164,15 @@ class PlaySession:
 
     def _show_board(self) -> None:
         if self._shown:
-            board = self._render.board_text(
-                self._record.position,
-                zero_based=self._arguments.zero_based,
-                last_move=self._record.moves[-1] if self._record.moves else None,
-            )
+            last_move = self._record.moves[-1] if self._record.moves else None
+            board = self._render.board_text(self._record.position, self._notation, last_move)
             self._screen.print("", board, "", sep="\n")
             if self._human is None and terminal.is_terminal(sys.stdout):
                 time.sleep(WATCH_DELAY)
 
     def _moves(self) -> str:
         """Text that every command takes as the position reached."""
-        given, zero_based = self._arguments.position, self._arguments.zero_based
+        given, zero_based = self._arguments.position, self._notation.zero_based
         position: AnyPosition = self._record.position
         if not isinstance(position, Position):
             earlier = given.replace(",", " ").split() if self._start.ply else []
@@ -183,7 +180,7 @@ class PlaySession:
             return position.fen()
         else:
             earlier = [c + 1 for c in read_columns(split_moves(given), zero_based=zero_based)]
-        return prose.move_string(position, [*earlier, *self._record.moves], zero_based)
+        return self._notation.move_string([*earlier, *self._record.moves])
 
     def _print_result(self, tallies: list[Tally], results: list[dict[str, object]]) -> None:
         engines = [player for player in self._players if isinstance(player, Engine)]

@@ -9,8 +9,9 @@ from mpisearch.cli import options
 from mpisearch.cli.terminal import StatusLine, note, resume_advice
 from mpisearch.cluster.world import INTERRUPTED
 from mpisearch.errors import TimeLimitReached
+from mpisearch.formats.naming import Notation
 from mpisearch.formats.objects import answer_object, unfinished_object
-from mpisearch.formats.prose import describe_bounds, move_name, printable
+from mpisearch.formats.prose import describe_bounds, printable
 from mpisearch.results import Progress
 
 OUT_OF_TIME = 3
@@ -36,7 +37,7 @@ def register(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    position, zero_based = options.position_from(arguments), arguments.zero_based
+    position, notation = options.position_and_notation(arguments)
     latest: Progress | None = None
 
     def on_progress(progress: Progress) -> None:
@@ -56,20 +57,20 @@ def run(arguments: argparse.Namespace) -> int:
                     time_limit=arguments.time_limit,
                 )
         except TimeLimitReached as stop:
-            _print_bounds(stop.progress, "timed_out", arguments)
+            _print_bounds(stop.progress, "timed_out", notation, arguments)
             return OUT_OF_TIME
         except KeyboardInterrupt:
             if latest is None:
                 raise
-            _print_bounds(latest, "interrupted", arguments)
+            _print_bounds(latest, "interrupted", notation, arguments)
             return INTERRUPTED
 
         if arguments.json:
-            print(json.dumps(answer_object(solution, zero_based=zero_based)), flush=True)
+            print(json.dumps(answer_object(solution, notation)), flush=True)
         else:
             from mpisearch.cli.render import print_solution
 
-            print_solution(position, solution, weak=arguments.weak, zero_based=zero_based)
+            print_solution(position, solution, notation, weak=arguments.weak)
     return 0
 
 
@@ -81,16 +82,17 @@ def _progress_line(progress: Progress) -> str:
     return f"{line}; {progress.nodes:,} nodes in {progress.seconds:.1f} s"
 
 
-def _print_bounds(progress: Progress, cause: str, arguments: argparse.Namespace) -> None:
-    zero_based = arguments.zero_based
+def _print_bounds(
+    progress: Progress, cause: str, notation: Notation, arguments: argparse.Namespace
+) -> None:
     if arguments.json:
-        lines = [json.dumps(unfinished_object(progress, cause, zero_based=zero_based))]
+        lines = [json.dumps(unfinished_object(progress, cause, notation))]
     else:
         lines = [
             f"{cause.replace('_', ' ').capitalize()}. Proven so far: {_progress_line(progress)}"
         ]
         for move, bounds in progress.moves.items():
-            lines.append(f"  move {move_name(move, zero_based)}: {describe_bounds(*bounds)}")
+            lines.append(f"  move {notation.move_name(move)}: {describe_bounds(*bounds)}")
     print("\n".join(map(printable, lines)), flush=True)
     if arguments.journal:
         note(resume_advice(arguments.journal))

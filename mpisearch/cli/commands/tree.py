@@ -6,7 +6,7 @@ import argparse
 import json
 
 from mpisearch.cli import options
-from mpisearch.formats.prose import describe_score, game_name, move_name, printable
+from mpisearch.formats.prose import describe_score, printable
 from mpisearch.games.census import label_tree
 from mpisearch.games.game_position import tree_of
 from mpisearch.results import outcome_of
@@ -27,14 +27,14 @@ def register(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    position = options.position_from(arguments)
+    position, notation = options.position_and_notation(arguments)
     game, state = tree_of(position)
     labels = label_tree(game, state)
     root = labels[state]
     first, second = (root.wins, root.losses)[:: 1 if position.to_move == 1 else -1]
     games = first + second + root.draws
     scores = {
-        move_name(move, arguments.zero_based): -labels[game.play(state, move)].score
+        notation.move_name(move): -labels[game.play(state, move)].score
         for move in position.legal_moves()
     }
     if arguments.json:
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps({**figures, "moves": moves}))
         return 0
     lines = [
-        f"{game_name(position)}: {describe_score(position, root.score, weak=True)}",
+        f"{notation.game_name}: {describe_score(position, root.score, weak=True)}",
         f"{root.nodes:,} nodes, {len(labels):,} positions, {games:,} games",
         f"the first player wins {first:,}, the second {second:,}, and {root.draws:,} are drawn",
         *(f"  {move}: {describe_score(position, s, weak=True)}" for move, s in scores.items()),

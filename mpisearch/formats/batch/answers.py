@@ -13,7 +13,9 @@ from pathlib import Path
 from mpisearch.errors import InputError
 from mpisearch.formats.batch.delimited import Table
 from mpisearch.formats.batch.records import Record, printed_scores
+from mpisearch.formats.naming import ColumnNotation
 from mpisearch.formats.objects import answer_object
+from mpisearch.games.board import Board
 from mpisearch.results import Answer
 
 TEXT, CSV, TSV, JSON = "text", "csv", "tsv", "json"
@@ -56,11 +58,16 @@ class AnswerFormat:
     analyze: bool
     zero_based: bool
 
+    def __post_init__(self) -> None:
+        self._notation = ColumnNotation(Board(self.width), zero_based=self.zero_based)
+
     def header(self, table: Table | None, first: Record | None) -> list[str]:
         if self.kind not in (CSV, TSV):
             return []
         ours = ["score", "outcome"]
-        ours += [f"score_{c + 1 - self.zero_based}" for c in range(self.width) if self.analyze]
+        ours += [
+            f"score_{self._notation.move_name(c + 1)}" for c in range(self.width) if self.analyze
+        ]
         lone = "moves" if first is None or isinstance(first.item, str) else "fen"
         return [self._row([*_renamed(table.headings if table else [lone], ours), *ours])]
 
@@ -68,7 +75,7 @@ class AnswerFormat:
         if self.kind == TEXT:
             return f"{record.name} {scores_text(answer, self.width)}"
         if self.kind == JSON:
-            fields = answer_object(answer, zero_based=self.zero_based)
+            fields = answer_object(answer, self._notation)
             if table:
                 carried = list(zip(_renamed(table.headings, _JSON_KEYS), record.cells, strict=True))
                 del carried[table.position_column]
