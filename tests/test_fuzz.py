@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import io
 import json
+import struct
 import zlib
 
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_book import VERSION_1 as BOOK
 from test_experiments import RESULTS_VERSION_1, TRACE_VERSION_1
-from test_inputs import CLEAN, FENS, position_in
+from test_inputs import CLEAN, FENS, FIRST, position_in
 from test_journal import VERSION_1 as JOURNAL
 from test_journal import line
 
@@ -67,69 +68,119 @@ def test_batch_input(path, content, chosen, need_score):
 
 
 @pytest.mark.parametrize(
-    ("parse", "sample"),
+    ("parse", "sample", "meaning"),
     [
-        (Position.from_moves, "4,4,5,3"),
-        (Position.from_fen, FENS[0]),
-        (Position.from_grid, "+-+-+\n|. .|\n|x o|\n 1 2"),
-        (lambda text: GamePosition.from_moves(Hexapawn(), text), "a1a2 b3a2"),
-        (lambda text: Walk(tree_from_json(text)), "[[1,2.5],[3]]"),
-        (parse_size, "1.5G"),
+        (Position.from_moves, "4,4,5,3", FIRST),
+        (Position.from_fen, FENS[0], FIRST),
+        (
+            Position.from_grid,
+            "+-+-+\n|. .|\n|x o|\n 1 2",
+            Position.from_moves("12", Board(2, 2)),
+        ),
+        (
+            lambda text: GamePosition.from_moves(Hexapawn(), text).state,
+            "a1a2 b3a2",
+            (".XXO..O.O", "X"),
+        ),
+        (lambda text: Walk(tree_from_json(text)).value, "[[1,2.5],[3]]", 3),
+        (parse_size, "1.5G", 3 << 29),
     ],
     ids=range(6),
 )
 @settings(max_examples=200)
 @given(data=st.data())
-def test_text(parse, sample, data):
-    assert parse(sample)
+def test_text(parse, sample, meaning, data):
+    assert parse(sample) == meaning
     with contextlib.suppress(InputError):
         parse(data.draw(damaged(sample)).decode(errors="surrogateescape"))
 
 
 @pytest.mark.parametrize(
-    ("load", "sample"),
+    ("load", "sample", "records"),
     [
-        (load_journal, JOURNAL),
-        (Book.load, BOOK),
-        (read_measurements, RESULTS_VERSION_1.encode()),
-        (read_trace, TRACE_VERSION_1.encode()),
+        (lambda path: load_journal(path).bounds, JOURNAL, 2),
+        (Book.load, BOOK, 2),
+        (read_measurements, RESULTS_VERSION_1.encode(), 3),
+        (read_trace, TRACE_VERSION_1.encode(), 1),
     ],
     ids=["journal", "book", "results", "trace"],
 )
 @settings(max_examples=150)
 @given(data=st.data())
-def test_stored_files(path, load, sample, data):
+def test_stored_files(path, load, sample, records, data):
     path.write_bytes(sample)
-    assert load(path)
+    assert len(load(path)) == records
     path.write_bytes(data.draw(damaged(sample)))
     with contextlib.suppress(InputError):
         load(path)
 
 
+# The true scores of the positions that the journal below can hold.
+SCORES = {"7/7/7/7/7/7 r 1": 1, "7/7/7/7/7/3r3 y 1": -1, FENS[0]: -2, FENS[1]: 0}
+
+
 @settings(max_examples=300)
-@given(index=st.integers(0, 2), value=json_values, data=st.data())
+@given(index=st.integers(0, 2), value=st.integers(-3, 3) | json_values, data=st.data())
 def test_a_journal_with_valid_checksums(path, index, value, data):
     records = [json.loads(text[9:]) for text in JOURNAL.splitlines()]
     records[index][data.draw(st.sampled_from([*records[index], "batch"]))] = value
     path.write_bytes(b"".join(map(line, records)))
-    with contextlib.suppress(InputError):
-        assert audit(load_journal(path)).followed >= 0
+    try:
+        contents = load_journal(path)
+    except InputError:
+        return
+    header, *proofs = records
+    assert contents.board == Board(header["width"], header["height"], header["connect"])
+    written = [(p["lower"], p["upper"], p["nodes"], p.get("root") is True) for p in proofs]
+    assert list(contents.bounds.values()) == written
+
+    faults, (child, root) = audit(contents).faults, proofs
+    if any(p["lower"] > p["upper"] for p in proofs):
+        assert faults
+    elif [root["position"], child["position"]] == [*SCORES][:2] and root["upper"] < -child["upper"]:
+        assert faults  # the move in the centre does better than that
+    elif contents.board == Board() and all(
+        p["lower"] <= SCORES[p["position"]] <= p["upper"] for p in proofs
+    ):
+        assert not faults
 
 
-@settings(max_examples=200)
-@given(body=damaged(BOOK[:-4]))
+@st.composite
+def with_a_byte_changed(draw, content):
+    """Most other damage changes the length, and then the book is refused."""
+    at = draw(st.integers(0, len(content) - 1))
+    return content[:at] + draw(st.binary(min_size=1, max_size=1)) + content[at + 1 :]
+
+
+@settings(max_examples=300)
+@given(body=damaged(BOOK[:-4]) | with_a_byte_changed(BOOK[:-4]))
 def test_a_book_with_a_valid_checksum(path, body):
     path.write_bytes(body + zlib.crc32(body).to_bytes(4))
-    with contextlib.suppress(InputError):
-        assert Book.load(path).score((0, 0)) in (None, *range(-128, 128))
+    try:
+        book = Book.load(path)
+    except InputError:
+        return
+    width, height, connect, plies, count = struct.unpack(">4BI", body[10:18])
+    assert (book.board, book.plies, len(book)) == (Board(width, height, connect), plies, count)
+    key_bytes = (width * (height + 1) + 7) // 8
+    entries = list(struct.iter_unpack(f">{key_bytes}sb", body[18:]))
+    empty = sum(1 << column * (height + 1) for column in range(width)).to_bytes(key_bytes)
+    allowed = [score for key, score in entries if key == empty]
+    if not allowed or entries != sorted(entries):  # a search may miss an entry that is out of order
+        allowed.append(None)
+    assert book.score((0, 0)) in allowed
 
 
 @settings(max_examples=200)
 @given(key=st.sampled_from(["board", "score", "move score", "mark", "moves"]), value=json_values)
 def test_json_lines_of_the_wrong_shape(path, key, value):
-    path.write_text(json.dumps(json.loads(CLEAN["kaggle"].splitlines()[0]) | {key: value}))
+    fields = json.loads(CLEAN["kaggle"].splitlines()[0]) | {key: value}
+    path.write_text(json.dumps(fields))
     with io.FileIO(path) as stream:
         (record,) = Source(stream, Board(), need_score=True)
-    assert isinstance(record.item, Position | InputError)
+    if not isinstance(record.item, InputError):
+        assert [cell for row in record.item.grid() for cell in row] == fields["board"]
+        assert record.item.to_move == fields.get("mark", 1)
+        assert record.expected == (fields["score"], *fields.get("move score", []))
     with contextlib.suppress(InputError):
         Position.from_grid(value)
