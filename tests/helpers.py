@@ -82,10 +82,13 @@ def eventually(condition, seconds=10):
     return condition()
 
 
-def new_searcher(board, table_bytes=1 << 16, other_tables=0, interrupted=lambda: False):
-    engine = ExactEngine(board)
-    table = private_memory(max(table_bytes, engine.smallest_table_bytes))
-    return engine.make_searcher(table, other_tables, interrupted)
+def new_table(board, table_bytes):
+    return private_memory(max(table_bytes, ExactEngine(board).smallest_table_bytes))
+
+
+def new_searcher(board, table_bytes=1 << 16, other_tables=0, interrupted=lambda: False, table=None):
+    table = new_table(board, table_bytes) if table is None else table
+    return ExactEngine(board).make_searcher(table, other_tables, interrupted)
 
 
 def new_limited_searcher(board, table_bytes=1 << 10):

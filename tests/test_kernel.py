@@ -3,7 +3,7 @@
 import functools
 
 import pytest
-from helpers import holds, new_searcher, stones
+from helpers import holds, new_searcher, new_table, stones
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import Reference
@@ -17,6 +17,8 @@ SHAPES = [
     (7, 6, 4), (7, 8, 4), (8, 7, 4), (8, 8, 4), (9, 7, 5), (10, 6, 4), (16, 7, 6), (6, 20, 5),
     (20, 2, 3),
 ]  # fmt: skip
+
+MAIN_TABLE_EMPTY_CELLS = 18  # positions with fewer go to a searcher's own table
 
 reference_for = functools.cache(Reference)
 
@@ -48,6 +50,46 @@ def test_a_whole_small_game_through_the_main_table():
         score = reference.score(reference.replay(moves))
         for target in range(-8, 9):
             assert holds(searcher.test(state, target, UNBOUNDED), target, score)
+
+
+@pytest.mark.parametrize(
+    ("sides", "game"),
+    [
+        ((7, 6, 4), "777344747734434333155"),
+        # The last column is open, since it is the one that reaches into the second word.
+        ((8, 8, 4), "773412317223247243777413373314112444212188"),
+    ],
+    ids=["one word", "two words"],
+)
+def test_deep_searches_through_a_crowded_main_table(sides, game):
+    """Over 20 cells are empty, but they lie in so few columns that minimax can finish."""
+    board, reference = Board(*sides), Reference(*sides)
+    lines = [list(map(int, game))]
+    for moves in lines:  # it grows, to every position that the main table can hold
+        columns = reference.replay(moves)
+        if board.width * board.height - len(moves) > MAIN_TABLE_EMPTY_CELLS:
+            lines += [
+                [*moves, m] for m in reference.legal(columns) if not reference.wins(columns, m)
+            ]
+
+    def nodes_with(table, lines):
+        """The searcher is new, so it knows only what this main table holds."""
+        searcher = new_searcher(board, table=table)
+        for moves in lines:
+            score = reference.score(reference.replay(moves))
+            for target in score + 2, score - 1, score + 1, score:
+                assert holds(searcher.test(stones(board, moves), target, UNBOUNDED), target, score)
+        return searcher.nodes
+
+    tiny, roomy = new_table(board, 1), new_table(board, 1 << 16)
+    # Each table was read: the same searches cost less the second time.
+    for table in tiny, roomy:
+        first = nodes_with(table, lines[:1])
+        assert nodes_with(table, lines[:1]) < first
+        nodes_with(table, lines + lines[::-1])
+    # The tiny one was written, and with more than it could keep.
+    assert tiny.any()
+    assert (roomy.view("u8") != 0).sum() > tiny.view("u8").size
 
 
 def test_stopped_searches_leave_the_table_true():
