@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import atexit
-import contextlib
 import functools
-import logging
 from collections.abc import Mapping
 from typing import Any
 
-from mpisearch.errors import InputError
+from mpisearch.errors import InputError, log
 from mpisearch.games.board import Board
 from mpisearch.games.position import Position
 from mpisearch.solver import Solver
 
 TIME_SHARE = 0.6  # of the time allowed for a move
 LONGEST_SECONDS = 5.0
-
-log = logging.getLogger("mpisearch")
 
 
 def _field(source: Any, name: str, default: Any = None) -> Any:
@@ -29,11 +24,8 @@ def _field(source: Any, name: str, default: Any = None) -> Any:
 
 @functools.cache
 def _solver() -> Solver:
-    """One for all moves, so that its table lasts."""
-    stack = contextlib.ExitStack()
-    solver = stack.enter_context(Solver())
-    atexit.register(stack.close)
-    return solver
+    """One for all moves, so that its table lasts. Under mpiexec, each rank has its own."""
+    return Solver(ranks=1)
 
 
 @functools.cache

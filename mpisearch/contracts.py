@@ -137,3 +137,6 @@ class Policy(Protocol):
 
     def take_proven(self) -> list[Proven]:
         """Bounds that follow from several results, so that no searcher knows them."""
+
+    def wasted_jobs(self) -> set[int]:
+        """The ids of jobs that no finished proof needed, for a trace."""

@@ -2,10 +2,16 @@
 
 import contextlib
 import errno
+import logging
+import os
 import socket
+import sysconfig
+import traceback
 from collections.abc import Iterator
 
 from mpisearch.results import Progress
+
+log = logging.getLogger("mpisearch")
 
 
 class InputError(ValueError):
@@ -21,7 +27,7 @@ class StorageError(RuntimeError):
 
 
 class TimeLimitReached(Exception):
-    """A solve ran out of time. `progress` holds what it had proven."""
+    """A solve ran out of time, or was stopped. `progress` holds what it had proven."""
 
     def __init__(self, progress: Progress) -> None:
         super().__init__(progress)
@@ -42,5 +48,28 @@ def naming_file(verb: str, name: object) -> Iterator[None]:
         raise kind(f"cannot {verb} {name}: {error.strerror or error}") from None
 
 
+def describe_error(error: BaseException) -> str:
+    """With the innermost line of the user's own code that led to it, if there is one."""
+    text = f"{type(error).__name__}: {error}"
+    frames = traceback.extract_tb(error.__traceback__)
+    package = os.path.dirname(__file__) + os.sep
+    ours = [index for index, frame in enumerate(frames) if frame.filename.startswith(package)]
+    libraries = sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<frozen"
+    called = frames[ours[0] :] if ours else frames
+    theirs = [frame for frame in called if not frame.filename.startswith(package)]
+    frame = ([frame for frame in theirs if not frame.filename.startswith(libraries)] or theirs)[-1:]
+    return text + "".join(f" ({f.filename}, line {f.lineno}, in {f.name})" for f in frame)
+
+
 def describe_failure(rank: int, error: BaseException) -> str:
-    return f"rank {rank} on {socket.gethostname()} failed: {type(error).__name__}: {error}"
+    return f"rank {rank} on {socket.gethostname()} failed: {describe_error(error)}"
+
+
+def portable(error: BaseException, rank: int) -> Exception:
+    """The error as another rank is to raise it. Pickle drops a traceback, so it becomes a note."""
+    if type(error) in (InputError, StorageError):
+        return type(error)(*error.args)  # type: ignore[return-value]
+    failure = ClusterError(describe_failure(rank, error))
+    failure.add_note("".join(traceback.format_exception(error)).rstrip())
+    failure.__cause__ = error
+    return failure

@@ -1,28 +1,31 @@
-"""The public API, which the command line uses too."""
+"""The public API."""
 
 from __future__ import annotations
 
-import functools
+import contextlib
 import itertools
 import os
+import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from mpisearch.cluster import sources
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
 from mpisearch.formats.batch.records import printed_scores
 from mpisearch.games.board import Board
-from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.position import STANDARD_BOARD, Position, stones_of
+from mpisearch.games.game_position import AnyPosition, as_position
+from mpisearch.games.grids import is_grid
+from mpisearch.games.position import STANDARD_BOARD, Position, read_position
 from mpisearch.results import Answer, Choice, Progress, Solution
-from mpisearch.runs import batch as many
-from mpisearch.runs import solve as exact
-from mpisearch.runs.best import Limits, MoveSearch, engine_for
-from mpisearch.runs.runner import Runner
+from mpisearch.runs.batch import solve_many
+from mpisearch.runs.best import Limits, MoveSearch, engines_for
+from mpisearch.runs.context import Context, open_context
 from mpisearch.runs.settings import Settings
-from mpisearch.schedule.batch import Item
+from mpisearch.runs.solve import solve
 from mpisearch.schedule.queries.classic import SPECULATIVE, SPLIT_DEPTH
 from mpisearch.sizes import parse_size
 
@@ -31,10 +34,14 @@ if TYPE_CHECKING:
 
 
 class Solver:
-    """Searches on every rank of the MPI job, or in this process if there is none.
+    """Searches on a pool of workers, which it holds until it is closed. Any thread may call it.
 
-    Under mpiexec, only rank 0 runs the body of `with Solver()` and whatever follows it. The other
-    ranks work for this solver and any later one, and exit when rank 0 does.
+    - `Solver()` uses every rank of the MPI job, or this process if there is none. Under mpiexec,
+      only rank 0 runs the `with` block and whatever follows it. The other ranks work for this
+      solver and any later one, and exit when rank 0 does.
+    - `Solver(ranks=N)` starts N ranks of its own, on the hosts of `hostfile` if there is one. It
+      opens itself when first used. `ranks=1` is this process alone, even under mpiexec.
+    - `Solver.on(comm)` borrows the ranks of a communicator, and gives them back.
 
     `memory` is the size of each host's table, in bytes or as text such as "512M". With
     `dedicated_master`, rank 0 only schedules. Without `share_bounds`, hosts learn nothing from each
@@ -54,8 +61,10 @@ class Solver:
         trace: str | os.PathLike[str] | None = None,
         book: str | os.PathLike[str] | None = None,
         journal: str | os.PathLike[str] | None = None,
+        ranks: int | None = None,
+        hostfile: str | os.PathLike[str] | None = None,
     ) -> None:
-        settings = Settings(
+        self._settings = Settings(
             memory=parse_size(memory) if isinstance(memory, str) else memory,
             dedicated_master=dedicated_master,
             share_bounds=share_bounds,
@@ -66,49 +75,114 @@ class Solver:
             book=None if book is None else Path(book),
             journal=None if journal is None else Path(journal),
         )
-        self._runner = Runner(settings)
+        self._source = sources.choose(ranks, None if hostfile is None else Path(hostfile))
+        self._opens_itself = ranks is not None
+        self._lock = threading.Lock()
+        self._opened: tuple[Context, Callable[[], object]] | None = None  # and how to close it
 
-    def __enter__(self) -> Solver:
-        self._runner.__enter__()
+    @classmethod
+    @contextlib.contextmanager
+    def on(cls, comm: Any, **options: Any) -> Iterator[Solver | None]:
+        """Every rank of the mpi4py communicator enters the block. Its rank 0 gets the solver.
+
+        The others work until rank 0 leaves the block, and then get None. Only rank 0's options
+        count. If it cannot open the solver, every rank raises.
+        """
+        with sources.borrow(comm) as source:
+            if source is None:
+                yield None
+                return
+            if options.keys() & {"ranks", "hostfile"}:
+                raise InputError("Solver.on takes its ranks from the communicator")
+            solver = cls(**options)
+            solver._source = source
+            try:
+                yield solver.open()
+            finally:
+                solver.close()
+
+    def open(self) -> Solver:
+        """What `with` does first. Call it yourself to keep a solver over a notebook's cells."""
+        with self._lock:
+            if self._opened is None:
+                self._source.join()
+                stack = contextlib.ExitStack()
+                context = stack.enter_context(open_context(self._settings, self._source.open_pool))
+                self._opened = context, weakref.finalize(self, stack.close)
         return self
 
+    def close(self) -> None:
+        """Free the workers and tables, and finish the files. A search in progress raises."""
+        with self._lock:
+            opened, self._opened, self._opens_itself = self._opened, None, False
+            if opened is not None:
+                opened[1]()
+
+    def __enter__(self) -> Solver:
+        return self.open()
+
     def __exit__(self, *_: object) -> None:
-        self._runner.__exit__()
+        self.close()
+
+    @property
+    def _context(self) -> Context:
+        if (opened := (self.open() if self._opens_itself else self)._opened) is None:
+            raise RuntimeError("use the solver in a with statement: `with Solver() as solver:`")
+        return opened[0]
 
     def solve(
         self,
-        position: AnyPosition,
+        position: AnyPosition | str,
         *,
         weak: bool = False,
         pv: bool = False,
         progress: Callable[[Progress], None] | None = None,
         time_limit: float | None = None,
+        stop: Callable[[], bool] | None = None,
+        board: Board | None = None,
     ) -> Solution:
-        """The exact score and a best move.
+        """The exact score and a best move. Text is read as on the command line, on `board`.
 
         With `weak`, the score is only -1, 0 or 1. With `pv`, best play is followed to the end.
         `progress` is called about ten times a second, and once more on Ctrl-C. After `time_limit`
-        seconds it raises TimeLimitReached.
+        seconds, or once `stop` returns true, it raises TimeLimitReached.
         """
-        length = UNBOUNDED if pv else 1
-        return exact.solve(self._runner, position, weak, False, length, progress, time_limit)
+        return solve(
+            self._context,
+            as_position(position, board),
+            weak=weak,
+            line_length=UNBOUNDED if pv else 1,
+            progress=progress,
+            time_limit=time_limit,
+            stop=stop,
+        )
 
     def analyze(
         self,
-        position: AnyPosition,
+        position: AnyPosition | str,
         *,
         weak: bool = False,
         pv: bool = False,
         progress: Callable[[Progress], None] | None = None,
         time_limit: float | None = None,
+        stop: Callable[[], bool] | None = None,
+        board: Board | None = None,
     ) -> Solution:
         """Like `solve`, and with the score of every legal move in `moves`."""
-        length = UNBOUNDED if pv else 1
-        return exact.solve(self._runner, position, weak, True, length, progress, time_limit)
+        return solve(
+            self._context,
+            as_position(position, board),
+            weak=weak,
+            analyze=True,
+            line_length=UNBOUNDED if pv else 1,
+            progress=progress,
+            time_limit=time_limit,
+            stop=stop,
+        )
 
     def best(
         self,
-        position: AnyPosition,
+        position: AnyPosition | str,
         *,
         depth: int | None = None,
         time: float | None = None,
@@ -117,21 +191,23 @@ class Solver:
         evaluation: str | None = None,
         use_book: bool = True,
         progress: Callable[[Choice], None] | None = None,
+        board: Board | None = None,
     ) -> Choice:
         """A good move, on a board of any size. The search ends at the first limit it meets.
 
-        `time` is in seconds, and `stop` is asked at least every 50 ms. Without `depth`, the move
-        comes from the opening book or from a proof if it can. `evaluation` is "threats" or
-        "squares". `progress` is called after each depth.
+        `time` is in seconds, and `stop` is asked every 10 ms. Without `depth`, the move comes from
+        the opening book or from a proof if it can. `evaluation` is "threats" or "squares".
+        `progress` is called after each depth.
         """
-        limits = Limits(depth, time, nodes, stop)
-        search = MoveSearch(self._runner, position, limits, evaluation, progress)
+        position, limits = as_position(position, board), Limits(depth, time, nodes, stop)
+        search = MoveSearch(self._context, position, limits, evaluation, progress)
         return search.choose(use_book=use_book)
 
-    def warm_up(self, position: AnyPosition) -> None:
+    def warm_up(self, position: AnyPosition | str, *, board: Board | None = None) -> None:
         """Compile and start the workers now, so that a timed `best` here starts at once."""
-        with self._runner.session(engine_for(self._runner, position, timed=True)):
-            pass
+        context = self._context
+        for engine in filter(None, engines_for(context, as_position(position, board), timed=True)):
+            context.pool.load(engine)
 
     @overload
     def solve_many(
@@ -170,20 +246,20 @@ class Solver:
         on_pause: Callable[[], None] | None = None,
         return_errors: bool = False,
     ) -> Iterator[Answer | InputError]:
-        """Answer a stream of positions or move strings, in order and in constant memory.
+        """Answer a stream of positions or their text, in order and in constant memory.
 
         All are on `board`, which defaults to that of the first position, or else to 7x6. A bad one
         raises InputError in its turn; with `return_errors`, the error is yielded in its place.
         `on_pause` is called whenever no further answer is ready, which is the time to flush.
         """
         stream = iter(positions)
-        head = list(itertools.islice(stream, 1))
+        head = [_read_grid(board, first) for first in itertools.islice(stream, 1)]
         if not head:
             return
         board = board or (head[0].board if isinstance(head[0], Position) else STANDARD_BOARD)
-        items = map(functools.partial(_as_item, board), itertools.chain(head, stream))
+        items = itertools.chain(head, (_read_grid(board, position) for position in stream))
         options = {"weak": weak, "analyze": analyze, "zero_based": zero_based}
-        for answer in many.solve_many(self._runner, board, items, on_pause, **options):
+        for answer in solve_many(self._context, board, items, on_pause, **options):
             if isinstance(answer, InputError) and not return_errors:
                 raise answer
             yield answer
@@ -217,16 +293,12 @@ class Solver:
         return scores.reshape((len(positions), width) if analyze else len(positions))
 
 
-def _as_item(board: Board, position: Position | str | InputError) -> Item:
-    if isinstance(position, str | InputError):
-        return position
-    if not isinstance(position, Position):
-        return InputError(f"expected a Position or a move string, not {type(position).__name__}")
-    if position.board != board:
-        return InputError(f"a position on {position.board} is in a batch for {board}")
-    return stones_of(position)
-
-
-def runner_of(solver: Solver) -> Runner:
-    """For the commands that have no counterpart in the API."""
-    return solver._runner
+def _read_grid(
+    board: Board | None, position: Position | str | InputError
+) -> Position | str | InputError:
+    """Move strings are left for the workers to read."""
+    try:
+        grid = isinstance(position, str) and not position.isalnum() and is_grid(position)
+        return read_position(str(position), board) if grid else position
+    except InputError as error:
+        return error

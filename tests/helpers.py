@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -42,6 +43,11 @@ def run(*words, ranks=None, stdin="", env=None, python=("-m", "mpisearch"), **op
     with started(command(*words, ranks=ranks, python=python), env, **options) as process:
         stdout, stderr = process.communicate(stdin, timeout=TIMEOUT)
     return subprocess.CompletedProcess(words, process.returncode, stdout, stderr)
+
+
+def run_script(tmp_path, source, ranks):
+    (tmp_path / "script.py").write_text(textwrap.dedent(source))
+    return run(ranks=ranks, python=[str(tmp_path / "script.py")])
 
 
 def run_json(*words, **options):
@@ -112,8 +118,8 @@ def drive(policy, board, chooser, workers, budget, each_round=bool, make=new_sea
             jobs += 1
         assert set(policy.worth_splitting()) <= {job.id for job, _ in running}
         each_round()
-        if policy.finished:
-            break
+        if not running:
+            continue
         job, searcher = running.pop(chooser.randrange(len(running)))
         lost = chooser.random() < 0.1
         answered.append((job.id, None if lost else job.task.run(searcher), 1))

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from mpisearch import Board, InputError, Position, Solver
+from mpisearch import Board, ClusterError, GamePosition, InputError, Position, Solver, TicTacToe
 
 
 def test_best_play_ends_as_the_score_says(solver):
@@ -37,10 +37,9 @@ def test_solve_can_be_called_while_a_batch_is_open(solver):
         assert solver.solve(Position.from_moves(line)).score == answer.score
 
 
-def test_a_change_of_board_during_a_batch_is_an_error_not_a_hang(solver):
-    with pytest.raises(RuntimeError, match="another board"):
-        for _ in solver.solve_many(["112233"] * 100):
-            solver.solve(Position(Board(4, 4)))
+def test_another_board_can_be_solved_during_a_batch(solver):
+    for answer in solver.solve_many(["112233"] * 100):
+        assert (answer.score, solver.solve(Position(Board(5, 4))).score) == (18, 0)
 
 
 def test_an_interrupted_solver_reports_and_can_be_used_again(solver):
@@ -67,3 +66,45 @@ def test_a_solver_needs_its_with_statement():
 def test_table_limits(memory, message):
     with Solver(memory=memory) as solver, pytest.raises(InputError, match=message):
         solver.solve(Position())
+
+
+def test_text_works_wherever_a_position_does(solver):
+    position = Position.from_moves("112233")
+    texts = ["112233", "aabbcc", "1,1,2,2,3,3", position.fen(), str(position)]
+    assert {solver.solve(text).score for text in texts} == {18}
+    assert solver.analyze("55466554422442623").best_move == 5
+    assert {solver.best(text, depth=1).best_move for text in texts} == {4}
+    assert [answer.score for answer in solver.solve_many(texts[::-1])] == [18] * 5
+    assert solver.solve("3", board=Board(5, 4)).score == 0
+    assert next(solver.solve_many([Position(Board(5, 4)).fen()])).score == 0
+    with pytest.raises(InputError, match="no column 8"):
+        solver.warm_up("8")
+
+
+def test_a_solver_with_ranks_opens_itself_but_not_after_it_is_closed():
+    solver = Solver(ranks=1, memory="1M")
+    assert solver.solve("112233").score == 18
+    solver.close()
+    with pytest.raises(RuntimeError, match="with statement"):
+        solver.solve("112233")
+
+
+@pytest.mark.parametrize("options", [{"ranks": 0}, {"ranks": "2"}, {"hostfile": "hosts"}])
+def test_bad_ranks(options):
+    with pytest.raises(InputError, match="ranks"):
+        Solver(**options)
+
+
+class Faulty(TicTacToe):
+    def play(self, state, move):
+        return super().play(state, move) if state.count(".") > 5 else {}[move]
+
+
+def test_an_error_in_a_game_names_its_line_and_leaves_the_solver_usable(solver):
+    line = Faulty.play.__code__.co_firstlineno + 1
+    with pytest.raises(
+        ClusterError, match=rf"KeyError.*test_api.py, line {line}, in play"
+    ) as error:
+        solver.solve(GamePosition.from_moves(Faulty()))
+    assert "{}[move]" in error.value.__notes__[0]
+    assert solver.solve("112233").score == 18

@@ -103,16 +103,21 @@ def test_a_batch_keeps_its_order_and_reads_only_a_little_ahead(monkeypatch):
     games = [reference.random_moves(seed, 9) for seed in range(60)]
     lines = ["".join(map(str, moves)) for moves in games]
     lines.insert(7, "9")
-    read, outcomes = itertools.count(), []
-    items = (line for line, _ in zip(lines, read, strict=False))
+    items, outcomes, read = iter(lines), [], []
     request = Request(board, weak=False, analyze=True, zero_based=False, clock=float)
-    policy = Batch(items, request, Speculative())
+    policy = Batch(request, Speculative(), workers=6)
 
     def collect():
         outcomes.extend(policy.take_outcomes())
-        assert policy.waiting <= 15
+        if count := policy.wanted():
+            taken = list(itertools.islice(items, count))
+            read.extend(taken)
+            policy.feed(taken, last=len(taken) < count)
+        assert len(read) - len(outcomes) <= 10
 
+    collect()
     jobs, _ = drive(policy, board, random.Random(0), 6, 4, collect)
+    collect()
     assert isinstance(outcomes.pop(7), InputError)
     assert [o[1] for o in outcomes] == [reference.move_scores(reference.replay(m)) for m in games]
     assert jobs > len(lines)  # so the hard ones were split

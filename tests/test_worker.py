@@ -3,12 +3,24 @@
 import pytest
 
 from mpisearch import TicTacToe
-from mpisearch.cluster.protocol import Cancel, Close, Heartbeat, Order, Reply, SplitRequest
-from mpisearch.cluster.transports import codec
+from mpisearch.cluster.host_table import HostMemory
+from mpisearch.cluster.protocol import (
+    Cancel,
+    Close,
+    Heartbeat,
+    Load,
+    Loaded,
+    Order,
+    Reply,
+    SplitRequest,
+)
+from mpisearch.cluster.searchers import Searchers
+from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.worker import Inbox, work
 from mpisearch.contracts import Probe, Proven, Search
 from mpisearch.games.horizon import NEVER, DepthState
 from mpisearch.kernel import plain
+from mpisearch.kernel.engines import GameEngine
 
 
 class ScriptedLink:
@@ -17,6 +29,8 @@ class ScriptedLink:
 
     def send(self, report):
         self.sent.append(report)
+        if isinstance(report, Loaded):
+            self.messages += self.once_loaded
 
     def receive(self, *, wait):
         return self.messages.pop(0) if self.messages else Close() if wait else None
@@ -26,13 +40,12 @@ class ScriptedLink:
 
 
 def order(job_id):
-    return Order(job_id, Probe((1, 2), 0, 100), [Proven((4, 8), -1, 3, 50)], [b"news"])
+    return Order(job_id, 0, Probe((1, 2), 0, 100), [Proven((4, 8), -1, 3, 50)], [b"news"])
 
 
 def polls_until_stopped(inbox):
-    inbox.next_order()
+    inbox.next()
     polls = next((count for count in range(1, 100) if inbox.interrupted()), None)
-    inbox.finish_order()
     return polls
 
 
@@ -44,20 +57,22 @@ def polls_until_stopped(inbox):
         ([SplitRequest(1)], [3, None]),
         ([SplitRequest(2)], [None, 3]),
         ([SplitRequest(1), Cancel(1)], [1, None]),
+        ([Cancel(1), SplitRequest(1)], [1, None]),
         ([SplitRequest(0), Cancel(0)], [None, None]),
     ],
 )
-def test_a_cancelled_job_stops_at_once_and_a_hurried_one_soon(notices, polls):
-    inbox = Inbox(ScriptedLink(order(1), order(2), *notices))
+def test_a_cancelled_job_stops_at_once_and_one_to_be_split_soon(notices, polls):
+    inbox = Inbox(ScriptedLink(order(1), order(2), *notices), Searchers(1, HostMemory()))
     assert [polls_until_stopped(inbox) for _ in range(2)] == polls
 
 
-def test_a_hurried_job_gets_somewhere_however_slow_its_game(monkeypatch):
+def test_a_job_to_be_split_gets_somewhere_however_slow_its_game(monkeypatch):
     monkeypatch.setattr(plain, "POLL_SECONDS", -1)
     game = TicTacToe()
     probe = Probe(DepthState(game.start(), 9, NEVER), 0, 10**9)
-    link = ScriptedLink(Order(1, probe, [], []), SplitRequest(1))
-    work(link, 1, lambda interrupted: plain.PlainSearcher(game, 1 << 20, interrupted))
+    link = ScriptedLink(Load(0, GameEngine(game, 1 << 20), 1024, 0, 0))
+    link.once_loaded = [Order(1, 0, probe), SplitRequest(1)]
+    work(link, Searchers(1, HostMemory()))
     [(_, children)] = link.sent[-1].result
     assert len(children) == 9
 
@@ -66,7 +81,7 @@ def test_a_hurried_job_gets_somewhere_however_slow_its_game(monkeypatch):
     "message",
     [
         order(1),
-        Order(2, Search((1, 2), -1, 1, 1, True), [], []),
+        Order(2, 0, Search((1, 2), -1, 1, 1, True), [], []),
         Reply(1, 3, [(0, [(5, (1, 4), 0, None)])], 9, 1.5, 0.25, b"x", [Proven((1, 2), 0, 0)]),
         Cancel(1),
         SplitRequest(1),
@@ -76,4 +91,4 @@ def test_a_hurried_job_gets_somewhere_however_slow_its_game(monkeypatch):
     ],
 )
 def test_messages_arrive_with_their_types(message):
-    assert repr(codec.decode(codec.encode(message))) == repr(message)
+    assert repr(Codec().decode(Codec().encode(message))) == repr(message)

@@ -14,8 +14,8 @@ from collections.abc import Sequence
 from mpisearch import __version__
 from mpisearch.cli import terminal
 from mpisearch.cli.options import Parser
-from mpisearch.cluster import launch, world
-from mpisearch.cluster.crew import crew, relax_garbage_collector
+from mpisearch.cli.ranks import Parent, run_on_ranks
+from mpisearch.cluster import job, launch, world
 from mpisearch.errors import ClusterError, InputError, StorageError, describe_failure
 
 FAILED, BAD_INPUT = 1, 2
@@ -42,37 +42,50 @@ def make_parser(command: str = "") -> argparse.ArgumentParser:
 
 def main(words: Sequence[str] | None = None) -> int:
     terminal.ensure_standard_streams()
-    relax_garbage_collector()
+    job.relax_garbage_collector()
     words = sys.argv[1:] if words is None else words
     if any(word.startswith("--game") for word in words):
         sys.path.append(os.getcwd())  # on every rank, since each imports the user's game
     try:
-        crew.gather()
+        ranks = job.join(ours_alone=True)
     except ClusterError as error:
         if world.launcher_rank():
             return 0  # rank 0 has the same error; failing here could cut its message short
         return _complain(str(error), FAILED)
 
-    parent = launch.Parent.connect()
+    try:
+        connection = launch.connect_to_parent()
+        parent = Parent(connection) if connection else None
+    except launch.ParentGone:
+        return 0
     terminal.streams_are_ours = parent is not None or world.launcher_rank() is None
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, _interrupt)
-    status = _run_and_explain(words)
+    status = _run_and_explain(words, parent)
+    _ignore_signals()
     if parent is not None:
         parent.report(status)
-    crew.exit_status = 0 if parent else status
-    return crew.exit_status
+        status = 0
+    if ranks is not None:
+        ranks.exit_status = status
+    return status
+
+
+def _ignore_signals() -> None:
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)
 
 
 def _interrupt(*_: object) -> None:
     # Both the terminal and the launcher may signal us. Stopping takes moments, so let it finish.
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, signal.SIG_IGN)
+    _ignore_signals()
     raise KeyboardInterrupt
 
 
-def _run_and_explain(words: Sequence[str]) -> int:
+def _run_and_explain(words: Sequence[str], parent: Parent | None) -> int:
     try:
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, _interrupt)
+        if parent is not None:
+            parent.relay_signals()
         status = _run(words)
         sys.stdout.flush()
         return status
@@ -88,8 +101,6 @@ def _run_and_explain(words: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     except Exception as error:
-        if os.environ.get("MPISEARCH_DEBUG"):
-            traceback.print_exc()
         return _complain(describe_failure(0, error), FAILED)
 
 
@@ -102,11 +113,9 @@ def _run(words: Sequence[str]) -> int:
     if hostfile is not None and not hostfile.is_file():
         raise InputError(f"the hostfile {hostfile} does not exist")
     if ranks is not None and world.launcher_rank() is None and (ranks > 1 or hostfile):
-        return launch.run_ranks(launch.launch_command(ranks, ["-m", "mpisearch", *words], hostfile))
-    if ranks is not None and ranks != world.size():
-        raise InputError(
-            f"--ranks is {ranks}, but mpiexec started {world.size()}; use one or the other"
-        )
+        return run_on_ranks(ranks, words, hostfile)
+    if ranks is not None:
+        job.require_size(ranks)
     if hostfile is not None and ranks is None and "ranks" in arguments:
         raise InputError("--hostfile needs --ranks; with mpiexec, give the file to mpiexec")
     try:
@@ -119,6 +128,8 @@ def _run(words: Sequence[str]) -> int:
 
 
 def _complain(message: str, status: int) -> int:
+    if os.environ.get("MPISEARCH_DEBUG"):
+        traceback.print_exc()
     try:
         sys.stdout.flush()
     except OSError:  # or Python would try again at exit, and print a complaint of its own

@@ -7,6 +7,7 @@ import math
 import re
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
@@ -18,7 +19,10 @@ from mpisearch.games.catalog import CONNECT, CONNECT_NAMES, game_named
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
 from mpisearch.games.position import STANDARD_BOARD, read_position
+from mpisearch.runs.context import Context, open_context
+from mpisearch.runs.settings import Settings
 from mpisearch.schedule.queries.classic import ALGORITHMS, SPLIT_DEPTH
+from mpisearch.sizes import parse_size
 from mpisearch.solver import Solver
 
 Commands: TypeAlias = Any  # what add_subparsers returns has no public type
@@ -173,15 +177,23 @@ def position_and_notation(arguments: argparse.Namespace) -> tuple[AnyPosition, N
     return position, notation_for(position, zero_based=arguments.zero_based)
 
 
+def _solver_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    files = {role: getattr(arguments, role, None) for role in ("trace", "book", "journal")}
+    return {
+        "memory": None if arguments.memory is None else parse_size(arguments.memory),
+        "dedicated_master": arguments.dedicated_master,
+        "share_bounds": not arguments.no_sharing,
+        "algorithm": arguments.algorithm,
+        "split_depth": arguments.split_depth,
+        "transport": arguments.transport,
+        **{role: None if name is None else Path(name) for role, name in files.items()},
+    }
+
+
 def solver_from(arguments: argparse.Namespace) -> Solver:
-    return Solver(
-        memory=arguments.memory,
-        dedicated_master=arguments.dedicated_master,
-        share_bounds=not arguments.no_sharing,
-        algorithm=arguments.algorithm,
-        split_depth=arguments.split_depth,
-        transport=arguments.transport,
-        trace=arguments.trace,
-        book=getattr(arguments, "book", None),
-        journal=getattr(arguments, "journal", None),
-    )
+    return Solver(**_solver_options(arguments))
+
+
+def context_from(arguments: argparse.Namespace) -> AbstractContextManager[Context]:
+    """For the runs that have no counterpart in the API."""
+    return open_context(Settings(**_solver_options(arguments)))

@@ -1,150 +1,157 @@
-"""One table for each host: how large it may be, and the memory behind it."""
+"""The memory behind a host's tables.
+
+Ranks that share tables open one nameless file, and each table is a range of it that was never used
+before. The system hands out such pages zeroed, which MPI does not promise of its windows. Making a
+table then needs no collective step, so a stalled rank holds up no other.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import errno
+import mmap
 import os
-import re
-import shutil
 import socket
+import tempfile
 import threading
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mpisearch.cluster.protocol import WorkerInfo
-from mpisearch.errors import InputError
-from mpisearch.kernel.engines import Engine
-from mpisearch.kernel.jit.pages import (
-    CACHE_LINE,
-    aligned,
-    collapse_to_huge_pages,
-    private_memory,
-    realigned,
-    touch_pages,
-)
+from mpisearch.cluster.protocol import Room
+from mpisearch.cluster.room import SHARED_MEMORY, SHARED_MEMORY_ADVICE, does_not_fit
+from mpisearch.errors import ClusterError, InputError
+from mpisearch.kernel.jit import pages
+from mpisearch.kernel.jit.pages import HUGE_PAGE
 from mpisearch.sizes import format_size
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-RANK_BYTES = 200 << 20  # what a rank needs besides the table
-RECYCLED_BYTES = 16 << 20
-SHARED_MEMORY = Path("/dev/shm")
+CAN_RESERVE = hasattr(os, "posix_fallocate")  # macOS cannot
+RESERVED_AT_ONCE = 8 << 20
+LEFT_FOR_MPI = 4 << 20  # its own shared pages come on demand, and a bus error if there are none
 
 
-class Room(NamedTuple):
-    size: int
-    place: str
-    advice: str = ""
-
-
-def _memory_limits() -> Iterator[int]:
-    yield os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with contextlib.suppress(OSError):
-        for kilobytes in re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text()):
-            yield int(kilobytes) << 10
-    # Containers and batch jobs are capped by a control group, or by any group above it.
-    with contextlib.suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
-            _, controller, name = line.split(":", 2)
-            file = "memory.limit_in_bytes" if controller else "memory.max"
-            for group in Path(name), *Path(name).parents:
-                with contextlib.suppress(OSError, ValueError):
-                    yield int(Path(f"/sys/fs/cgroup/{controller}{group}", file).read_text())
-
-
-def _my_cores() -> set[int]:
-    if hasattr(os, "sched_getaffinity"):
-        return os.sched_getaffinity(0)
-    return set(range(os.cpu_count() or 1))
-
-
-def room_for_table(ranks: int) -> Room:
-    """On this host, shared by so many ranks."""
-    host = socket.gethostname()
-    room = Room(max(min(_memory_limits()) - ranks * RANK_BYTES, 1 << 20), f"the memory of {host}")
-    if ranks > 1 and SHARED_MEMORY.is_dir():
-        free = shutil.disk_usage(SHARED_MEMORY).free * 9 // 10  # MPI needs some too
-        advice = f", or enlarge {SHARED_MEMORY} (in Docker, with --shm-size)"
-        room = min(room, Room(free, f"{SHARED_MEMORY} on {host}", advice))
-    return room
-
-
-def table_size(engine: Engine, requested: int | None, room: Room) -> int:
-    """A power of two, rounded down. The default shrinks to fit; a request does not."""
-    smallest = engine.smallest_table_bytes
-    if requested is None:
-        requested = max(min(engine.usual_table_bytes, room.size), smallest)
-    if requested < smallest:
+@contextlib.contextmanager
+def _advising(size: int) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOMEM, errno.ENOSPC, errno.EFBIG):
+            raise
         raise InputError(
-            f"a table of {format_size(requested)} is too small: "
-            f"this board needs --memory {format_size(smallest).removesuffix(' bytes')} or more"
-        )
-    size = 1 << requested.bit_length() - 1
-    if size > room.size:
-        raise InputError(
-            f"a table of {format_size(requested)} does not fit in {room.place}, which has room "
-            f"for {format_size(room.size)}; ask for less with --memory{room.advice}"
-        )
-    return size
+            f"a table of {format_size(size)} does not fit on {socket.gethostname()}: "
+            f"{error.strerror}; ask for less with --memory"
+        ) from None
 
 
 class HostTable:
-    """Every rank makes and frees one together. All raise InputError if it cannot fit."""
+    """The system takes a while to supply the pages. That goes on while the search loads."""
 
-    def __init__(self, comm: MPI.Intracomm | None, engine: Engine, requested: int | None) -> None:
-        self._window: MPI.Win | None = None
-        if comm is None:
-            self.workers = [WorkerInfo(0, socket.gethostname(), 0, len(_my_cores()))]
-            self.memory = private_memory(table_size(engine, requested, room_for_table(1)))
-        else:
-            self._allocate(comm, engine, requested)
-        # The system takes a while to supply the pages. That can go on while the search loads.
-        self._claiming = threading.Thread(target=self._claim_pages, name="pages", daemon=True)
+    def __init__(
+        self, memory: np.ndarray, claim: Callable[[], None], release: Callable[[], None]
+    ) -> None:
+        self.memory, self._release = memory, release
+        self._error: Exception | None = None
+        self._claiming = threading.Thread(target=self._run, args=[claim], name="pages", daemon=True)
         self._claiming.start()
 
-    def _claim_pages(self) -> None:
-        if self._window is None:
-            touch_pages(self.memory)
-        else:
-            # Ranks start at different places, so that they share the work.
-            collapse_to_huge_pages(np.array_split(self.memory, self._sharers)[self._share])
-            collapse_to_huge_pages(self.memory)
+    def _run(self, claim: Callable[[], None]) -> None:
+        try:
+            with _advising(self.memory.nbytes):
+                claim()
+        except Exception as error:
+            self._error = error
 
     def wait_for_pages(self) -> None:
         self._claiming.join()
-
-    def _allocate(self, comm: MPI.Intracomm, engine: Engine, requested: int | None) -> None:
-        from mpi4py import MPI
-
-        host = MPI.Intracomm(comm.Split_type(MPI.COMM_TYPE_SHARED))
-        try:
-            cores = set().union(*host.allgather(_my_cores()))
-            info = WorkerInfo(comm.rank, socket.gethostname(), host.bcast(comm.rank), len(cores))
-            self.workers = comm.allgather(info)
-            size = table_size(engine, requested, min(comm.allgather(room_for_table(host.size))))
-            self._share, self._sharers = host.rank, host.size
-            self.memory = self._shared_memory(host, size) if host.size > 1 else private_memory(size)
-        finally:
-            host.Free()
-
-    def _shared_memory(self, host: MPI.Intracomm, size: int) -> np.ndarray:
-        from mpi4py import MPI
-
-        self._window = MPI.Win.Allocate_shared(0 if host.rank else size + CACHE_LINE, comm=host)
-        whole = np.asarray(self._window.Shared_query(0)[0], np.uint8)
-        memory = aligned(realigned(whole), size, CACHE_LINE)
-        # A small window may be recycled memory. A large one is a new file, and slow to clear.
-        if size <= RECYCLED_BYTES and not host.rank:
-            memory.fill(0)
-        host.Barrier()
-        return memory
+        if self._error:
+            raise self._error
 
     def free(self) -> None:
-        self.wait_for_pages()
-        del self.memory
-        if self._window is not None:
-            self._window.Free()
+        self._claiming.join()
+        self._release()
+
+
+class HostMemory:
+    """Of a rank that is alone on its host."""
+
+    def new_table(self, offset: int, size: int) -> HostTable:
+        with _advising(size):
+            memory = pages.private_memory(size)
+        return HostTable(memory, lambda: pages.touch_pages(memory), lambda: None)
+
+    def close(self) -> None:
+        pass
+
+
+class SharedHostMemory(HostMemory):
+    def __init__(self, host: MPI.Intracomm) -> None:
+        """All ranks of the host make theirs together. Failures wait until a table is wanted."""
+        self._share, self._sharers = host.rank, host.size
+        self._held = 0  # bytes, in our tables
+        self._file: int | OSError
+        name = ""
+        try:
+            if not host.rank:
+                folder = SHARED_MEMORY if SHARED_MEMORY.is_dir() else None
+                self._file, name = tempfile.mkstemp(prefix="mpisearch-", dir=folder)
+        except OSError as error:
+            self._file = error
+        name = host.bcast(name)
+        try:
+            if host.rank:
+                self._file = os.open(name, os.O_RDWR)
+        except OSError as error:
+            self._file = error
+        host.Barrier()
+        if name and not host.rank:
+            os.unlink(name)
+
+    def new_table(self, offset: int, size: int) -> HostTable:
+        if isinstance(file := self._file, OSError):
+            raise ClusterError(f"ranks on {socket.gethostname()} cannot share memory: {file}")
+        with _advising(size):
+            os.pwrite(file, b"\0", offset + size)  # unlike a truncate, this cannot shrink the file
+            memory = pages.shared_memory(file, offset, size)
+        others, self._held = self._held, self._held + size
+
+        def claim() -> None:
+            # Ranks start at different places, so that they share the work.
+            starts = range(0, size, RESERVED_AT_ONCE)
+            first = len(starts) * self._share // self._sharers
+            for start in [*starts[first:], *starts[:first]] if CAN_RESERVE else ():
+                _check_room(file, size, others)
+                _reserve(file, offset + start, memory[start : start + RESERVED_AT_ONCE])
+
+        def release() -> None:
+            self._held -= size
+            pages.discard(memory)
+
+        return HostTable(memory, claim, release)
+
+    def close(self) -> None:
+        if isinstance(self._file, int):
+            os.close(self._file)
+
+
+def _check_room(file: int, size: int, other_tables: int) -> None:
+    """Another job may have taken the room since ours was measured."""
+    ours, disk = os.fstat(file).st_blocks, os.fstatvfs(file)
+    # Our other ranks may be taking pages, or giving them back, even now.
+    ours = max(ours, os.fstat(file).st_blocks) * 512
+    room = disk.f_bavail * disk.f_frsize + ours - other_tables - LEFT_FOR_MPI
+    if size > room and disk.f_blocks:
+        place = f"{SHARED_MEMORY} on {socket.gethostname()}"
+        raise does_not_fit(size, Room(max(room, 0), place, SHARED_MEMORY_ADVICE))
+
+
+def _reserve(file: int, offset: int, memory: np.ndarray) -> None:
+    """A page that is first touched when there is no room is a bus error. This gives an errno."""
+    for start in range(0, memory.nbytes, HUGE_PAGE):
+        last_page = min(start + HUGE_PAGE, memory.nbytes) - 1
+        os.posix_fallocate(file, offset + last_page - last_page % mmap.PAGESIZE, mmap.PAGESIZE)
+    pages.collapse_to_huge_pages(memory)  # far quicker now than once all small pages are there
+    os.posix_fallocate(file, offset, memory.nbytes)

@@ -1,24 +1,30 @@
-"""Starting ranks with the launcher that matches our MPI library."""
+"""Starting ranks with the launcher that matches our MPI library, and reaching their rank 0.
+
+The job lives only as long as its connection to the process that started it.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import json
 import os
+import secrets
+import select
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import sysconfig
-import tempfile
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 
 from mpisearch.cluster.world import INSTALL_ADVICE
-from mpisearch.errors import ClusterError
+from mpisearch.errors import ClusterError, InputError
 
-PARENT_SOCKET = "MPISEARCH_PARENT_SOCKET"
+PARENT = "MPISEARCH_PARENT"
+HANDSHAKE_SECONDS = 5.0
+SECRET_BYTES = 16
 # Open MPI 4 and 5: allow root and more ranks than cores, and leave rank 0's threads unpinned.
 OPEN_MPI_DEFAULTS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -41,6 +47,8 @@ def find_launcher() -> str:
 
 def launch_command(ranks: int, arguments: Sequence[str], hostfile: Path | None = None) -> list[str]:
     """The command that runs Python with `arguments` on every rank."""
+    if hostfile is not None and not hostfile.is_file():
+        raise InputError(f"the hostfile {hostfile} does not exist")
     hosts = ["-machinefile", str(hostfile.absolute())] if hostfile else []
     return [find_launcher(), *hosts, "-n", str(ranks), sys.executable, *arguments]
 
@@ -49,78 +57,76 @@ def launch_environment() -> dict[str, str]:
     return OPEN_MPI_DEFAULTS | dict(os.environ)
 
 
-def run_ranks(command: Sequence[str]) -> int:
-    """Run the job, with our own stdin, stdout and stderr handed to rank 0.
+class LaunchedJob:
+    """Each side proves itself with a secret that only the job's environment holds."""
 
-    What a launcher does to those streams varies: no terminal, no end of input, a limit on its size.
-    """
-    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(address := os.path.join(folder, "s"))
-        listener.listen()
-        listener.settimeout(0.05)
-        job = subprocess.Popen(
+    def __init__(self, ranks: int, arguments: Sequence[str], hostfile: Path | None) -> None:
+        command = launch_command(ranks, arguments, hostfile)
+        self._secrets = [secrets.token_hex(SECRET_BYTES) for _ in range(2)]
+        self._listener, address = _listen()
+        self.process = subprocess.Popen(
             command,
-            env=launch_environment() | {PARENT_SOCKET: address},
+            env=launch_environment() | {PARENT: json.dumps([address, *self._secrets])},
             stdin=subprocess.DEVNULL,
-            start_new_session=True,  # Ctrl-C then reaches us alone, and we pass it to rank 0
+            start_new_session=True,  # Ctrl-C then reaches us alone
         )
-        try:
-            while job.poll() is None:
-                with contextlib.suppress(TimeoutError):
-                    return _attend(listener.accept()[0], job)
-            return job.returncode
-        finally:
-            job.terminate()
-            job.wait()
+
+    def accept(self) -> socket.socket | None:
+        """The connection to rank 0, or None if the job ends first."""
+        theirs, ours = (secret.encode() for secret in self._secrets)
+        with self._listener:
+            while self.process.poll() is None:
+                if select.select([self._listener], [], [], 0.05)[0]:
+                    connection = self._listener.accept()[0]
+                    with contextlib.suppress(OSError):
+                        _expect(connection, theirs)
+                        connection.sendall(ours)
+                        return connection
+                    connection.close()
+        return None
+
+    def end(self, patience: float) -> int:
+        """The launcher's status. It gets so many seconds to finish by itself."""
+        self._listener.close()
+        for number in signal.SIGTERM, signal.SIGKILL:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return self.process.wait(patience)
+            self.process.send_signal(number)
+            patience = HANDSHAKE_SECONDS
+        return self.process.wait()
 
 
-def _attend(rank_zero: socket.socket, job: subprocess.Popen[bytes]) -> int:
-    with rank_zero:
-
-        def forward(number: int, _: object) -> None:
-            with contextlib.suppress(OSError):
-                rank_zero.send(bytes([number]))
-
-        socket.send_fds(rank_zero, [b"\0"], [0, 1, 2])
-        for number in signal.SIGINT, signal.SIGTERM:
-            signal.signal(number, forward)
-        status = b""
-        with contextlib.suppress(ConnectionError):
-            status = rank_zero.recv(1)
-        launcher_status = job.wait()
-    return status[0] if status else launcher_status or 1
+def _listen() -> tuple[socket.socket, str]:
+    listener = socket.socket(socket.AF_UNIX)
+    # On Linux the name is abstract: it needs no folder, and leaves no file behind.
+    address = ("\0" if sys.platform == "linux" else "/tmp/") + f"mpisearch-{secrets.token_hex(8)}"
+    listener.bind(address)
+    listener.listen()
+    return listener, address
 
 
-class Parent:
-    """Rank 0's side of `run_ranks`."""
+def _expect(connection: socket.socket, secret: bytes) -> None:
+    connection.settimeout(HANDSHAKE_SECONDS)
+    if not secrets.compare_digest(connection.recv(len(secret), socket.MSG_WAITALL), secret):
+        raise ConnectionRefusedError("the other side does not know the secret")
+    connection.settimeout(None)
 
-    def __init__(self, connection: socket.socket) -> None:
-        self._connection = connection
-        _, streams, _, _ = socket.recv_fds(connection, 1, 3)
-        for number, stream in enumerate(streams):
-            os.dup2(stream, number)
-            os.close(stream)
-        threading.Thread(target=self._relay_signals, name="parent", daemon=True).start()
 
-    @classmethod
-    def connect(cls) -> Parent | None:
-        """None if we were not started by `run_ranks` on this host."""
-        connection = socket.socket(socket.AF_UNIX)
-        try:
-            connection.connect(os.environ.pop(PARENT_SOCKET))
-        except (KeyError, OSError):
-            connection.close()
-            return None
-        return cls(connection)
+class ParentGone(Exception):
+    """The process that started this job has ended, so the job should too."""
 
-    def _relay_signals(self) -> None:
-        main_thread = threading.main_thread().ident or 0
-        with contextlib.suppress(OSError):
-            while number := self._connection.recv(1):
-                signal.pthread_kill(main_thread, number[0])
-        signal.pthread_kill(main_thread, signal.SIGTERM)  # the parent was killed
 
-    def report(self, status: int) -> None:
-        """Passed this way, a status draws no complaints from the launcher."""
-        with contextlib.suppress(OSError):
-            self._connection.send(bytes([status]))
+def connect_to_parent() -> socket.socket | None:
+    """On rank 0. None if the job is no `LaunchedJob`."""
+    if (text := os.environ.pop(PARENT, None)) is None:
+        return None
+    address, ours, theirs = json.loads(text)
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(address)
+        connection.sendall(ours.encode())
+        _expect(connection, theirs.encode())
+    except OSError:
+        connection.close()
+        raise ParentGone from None
+    return connection

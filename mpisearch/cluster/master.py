@@ -1,261 +1,241 @@
-"""The master loop."""
+"""The master loop. One thread owns it, and it serves any number of runs at once.
+
+- A run waits for its engine, searches until it is over, and then drains its cancelled jobs.
+- A policy hears of each job at most once: its result, or None if it went overdue.
+- An error in one run's policy or jobs ends that run alone.
+"""
 
 from __future__ import annotations
 
-import logging
-import math
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
 
+from mpisearch.cluster.liveness import Liveness, PendingJob
+from mpisearch.cluster.loading import LoadedEngine, LoadedEngines
 from mpisearch.cluster.protocol import (
-    HEARTBEAT_SECONDS,
     Cancel,
+    Compiling,
     Heartbeat,
+    Loaded,
     Order,
     Reply,
     SplitRequest,
     Transport,
 )
-from mpisearch.contracts import SURE, Policy, Proven
-from mpisearch.errors import ClusterError, InputError
-from mpisearch.schedule.budget import Budget, FixedBudget
+from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Run
+from mpisearch.contracts import SURE, Probe, Proven
 
-TICK = 0.05  # the longest that a caller of `drive` waits for its turn, in seconds
-DRAIN_SECONDS = 0.5
+TICK = 0.05  # the longest that a round waits, in seconds
 REVIEW_SECONDS = 0.001  # between looks for running jobs that are worth splitting
-START_PATIENCE = 10.0  # after the first worker is ready; the rest may join later
-STALL_SECONDS = 4 * HEARTBEAT_SECONDS
-HOPELESS_SECONDS = 120.0
-MAX_PENDING_BOUNDS = 4096  # items kept for a table whose workers take no orders
-
-log = logging.getLogger("mpisearch")
+# While runs compete, jobs are short, and the run that has had the least goes first. A newcomer
+# starts this many seconds of work ahead of the others, so an easy question is answered at once.
+SHARED_JOB_NODES, HEAD_START = 200_000, 0.5
 
 
-@dataclass
-class Load:
-    """One worker's share of a run."""
-
-    jobs: int = 0
-    nodes: int = 0
-    busy_seconds: float = 0.0
-
-
-@dataclass
-class Run:
-    """A search, and what it has cost so far."""
-
-    start: float
-    waited_before: float
-    loads: list[Load]
-    budget: Budget | FixedBudget
-    seconds: float = 0.0
-    waiting_seconds: float = 0.0  # the master's
-    log: list[tuple[int, Reply]] | None = None  # each reply with its worker, if tracing
-    on_proven: Callable[[Sequence[Proven]], None] | None = None
-
-    @property
-    def nodes(self) -> int:
-        return sum(load.nodes for load in self.loads)
-
-    @property
-    def master_seconds(self) -> float:
-        return self.seconds - self.waiting_seconds
-
-
-@dataclass(slots=True)
-class PendingJob:
-    """A job that has had no reply."""
-
-    worker: int
+@dataclass(eq=False, slots=True)
+class _ActiveRun:
     run: Run
-    policy: Policy | None  # None once the policy has no use for the reply
-    heard: float
-    overdue: bool = False
-    split_requested: bool = False
+    loaded: LoadedEngine
+    searching: bool = False
+    drain_until: float | None = None
+    jobs_out: int = 0  # not counting overdue ones
+    served: float = 0.0
 
 
-@dataclass
-class PendingBounds:
-    """What one table has yet to be told."""
-
-    proven: deque[Proven] = field(default_factory=lambda: deque(maxlen=MAX_PENDING_BOUNDS))
-    entries: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_PENDING_BOUNDS))
+_Job: TypeAlias = PendingJob[_ActiveRun]
 
 
 class Master:
-    def __init__(self, transport: Transport) -> None:
-        self.transport = transport
-        self.workers = transport.workers
-        self.latest_run: Run | None = None
+    def __init__(self, transport: Transport, *, share_bounds: bool = True) -> None:
+        self.transport, self.workers = transport, transport.workers
+        self.engines = LoadedEngines(transport, share_bounds=share_bounds)
         self._worker_of = {info.rank: worker for worker, info in enumerate(self.workers)}
-        self._news = {info.table: PendingBounds() for info in self.workers}
-        self._pending: dict[int, PendingJob] = {}
-        self._held = [0] * len(self.workers)
-        # Responsive workers by the number of jobs they hold. Dicts serve as ordered sets.
-        self._holding: list[dict[int, None]] = [{}, {}, {}]
-        # Silence is timed only while we listen: our own pauses say nothing about a worker.
-        self._listened = self._next_roll_call = 0.0
-        self._patience = STALL_SECONDS
+        in_other_processes = any(info.rank for info in self.workers)
+        self._jobs: Liveness[_ActiveRun] = Liveness(len(self.workers), can_stall=in_other_processes)
+        self._active: list[_ActiveRun] = []
+        self._failure: Exception | None = None
         self._next_review = 0.0
 
-    def wait_until_ready(self) -> None:
-        while not self._holding[0]:
-            self._listen(TICK)
-        deadline = START_PATIENCE + 3 * self._listened
-        while len(self._holding[0]) < len(self.workers) and self._listened < deadline:
-            self._listen(TICK)
-        self._holding[0] = dict.fromkeys(sorted(self._holding[0]))
-
-    def new_run(self) -> Run:
-        loads, budget = [Load() for _ in self.workers], Budget(len(self.workers))
-        self.latest_run = Run(self.transport.now(), self.transport.waited, loads, budget)
-        return self.latest_run
-
-    def drive(self, run: Run, policy: Policy, until: float = math.inf) -> Iterator[None]:
-        """Work until the policy is finished or the run is `until` seconds old.
-
-        It yields to the caller after each round.
-        """
+    def start(self, run: Run) -> None:
         try:
-            while not policy.finished and run.seconds < until:
-                more_to_hand_out = self._hand_out(run, policy)
-                pause = self._review(policy)
-                if more_to_hand_out:
-                    self._listen(0)
-                elif self._pending:
-                    self._listen(min(pause, max(run.start + until - self.transport.now(), 0)))
-                run.seconds = self.transport.now() - run.start
-                run.waiting_seconds = self.transport.waited - run.waited_before
-                yield
-        finally:
-            self._cancel(
-                [job for job, pending in self._pending.items() if pending.policy is policy]
-            )
+            if self._failure:
+                raise self._failure
+            in_use = [active.loaded for active in self._active]
+            loaded = self.engines.get(run.engine, in_use, self._jobs.listened)
+        except Exception as error:
+            run.error, run.ended = error, True
+            run.notify()
+            return
+        self._active.append(_ActiveRun(run, loaded))
+        self._split(self._jobs.pending)  # so that the new run soon gets a worker
 
-    def drain(self, seconds: float = DRAIN_SECONDS) -> None:
-        """Wait for the jobs that are still out, so that their nodes are counted."""
-        deadline = self.transport.now() + seconds
-        while not all(pending.overdue for pending in self._pending.values()):
-            if (left := deadline - self.transport.now()) <= 0:
-                return
-            self._listen(min(TICK, left))
+    def step(self) -> bool:
+        """One round. Returns False if nothing can happen until a caller starts or changes a run."""
+        # 1. End the runs that are over, and start those whose engine has loaded.
+        now = self.transport.now()
+        searching = [active for active in self._active[:] if self._update(active, now)]
 
-    def _hand_out(self, run: Run, policy: Policy) -> bool:
+        # 2. Hand out jobs, and split those that hold others up.
+        pause = self._hand_out(searching, now)
+
+        # 3. Take in the reports, and give the jobs of silent workers to others.
+        if pause and not self._expects_reports():
+            return False
+        self._listen(min([pause, *(self._time_left(active, now) for active in self._active)]))
+        return True
+
+    def fail(self, error: Exception, *, for_good: bool = False) -> None:
+        """End every run with this error."""
+        self._failure = error if for_good else self._failure
+        for active in self._active[:]:
+            active.run.error = active.run.error or error
+            self._end(active)
+
+    def _update(self, active: _ActiveRun, now: float) -> bool:
+        """Returns whether the run wants jobs."""
+        run, jobs = active.run, self._jobs
+        if active.drain_until is None:
+            run.error = run.error or active.loaded.error
+            if not active.searching:
+                active.searching = self.engines.is_usable(active.loaded, jobs.silent, jobs.listened)
+            if active.searching:
+                run.cost.tick(now, self.transport.waited)
+                if not run.is_over:
+                    return True
+            elif not (run.stopped or run.error):
+                return False
+            active.drain_until = now + (BRIEF_DRAIN_SECONDS if run.stopped else run.drain_seconds)
+            self._cancel(job.id for job in jobs.pending.values() if job.owner is active)
+        if not active.jobs_out or now >= active.drain_until:
+            self._end(active)
+        return False
+
+    def _end(self, active: _ActiveRun) -> None:
+        self._active.remove(active)
+        active.run.ended = True
+        active.run.notify()
+
+    def _time_left(self, active: _ActiveRun, now: float) -> float:
+        if active.drain_until is not None:
+            return active.drain_until - now
+        return max(active.run.max_seconds - active.run.cost.seconds, 0)
+
+    def _expects_reports(self) -> bool:
+        if self._failure:
+            return False
+        pending = self._jobs.pending.values()
+        if pending:
+            return bool(self._active) or not all(job.overdue for job in pending)
+        return not all(active.searching for active in self._active)
+
+    def _hand_out(self, searching: list[_ActiveRun], now: float) -> float:
+        """Returns how long the master may then wait."""
+        compete = len(searching) > 1
+        if compete:
+            most = max(active.served for active in searching)
+            for active in searching:
+                active.served = max(active.served, most - HEAD_START)
+            searching.sort(key=lambda active: active.served)
+        review = len(self.workers) > 1 and now >= self._next_review
+        if review:
+            self._next_review = now + REVIEW_SECONDS
+        pause = TICK if review or len(self.workers) == 1 else REVIEW_SECONDS
+        for active in searching:
+            try:
+                if pause and self._send_jobs(active, compete):
+                    pause = 0.0
+                if review:
+                    self._split(active.run.policy.worth_splitting())
+            except Exception as error:
+                active.run.error = error
+            if active.run.is_over:
+                pause = 0.0
+        return pause
+
+    def _send_jobs(self, active: _ActiveRun, compete: bool) -> bool:
         """Idle workers get any job. Busy ones get one that is sure to be needed, to go on with.
 
         A guess would be stale by the time that it starts. Returns True if it broke off with
         workers still idle: a reply may have come that offers them better work.
         """
-        budget = run.budget.nodes(run.seconds, run.waiting_seconds)
+        run, loaded, jobs = active.run, active.loaded, self._jobs
+        budget = run.budget.nodes(run.cost.seconds, run.cost.waiting_seconds)
+        if compete:
+            budget = min(budget, SHARED_JOB_NODES)
         # A lone worker holds no reserve, so that its search is exactly the sequential one.
-        chances = (0.0, SURE) if len(self.workers) > 1 else (0.0,)
+        chances = (0.0,) if compete or len(self.workers) == 1 else (0.0, SURE)
         for held, least_chance in enumerate(chances):
-            while self._holding[held]:
-                worker = next(iter(self._holding[held]))
+            while (worker := jobs.worker_holding(held, loaded.ready)) is not None:
                 table = self.workers[worker].table
-                job = policy.next_job(table, budget, least_chance)
-                if job is None:
+                if (job := run.policy.next_job(table, budget, least_chance)) is None:
                     return False
-                news = self._news[table]
-                order = Order(job.id, job.task, list(news.proven), list(news.entries))
-                news.proven.clear()
-                news.entries.clear()
+                order = Order(job.id, loaded.id, job.task, *loaded.relay.take(table))
                 self.transport.send(worker, order)
-                self._pending[job.id] = PendingJob(worker, run, policy, self._listened)
-                self._change_held(worker, 1)
-                if self._holding[0]:
+                jobs.add(job.id, worker, active, can_split=type(job.task) is Probe)
+                active.jobs_out += 1
+                if jobs.worker_holding(0, loaded.ready) is not None:
                     return True
         return False
 
-    def _review(self, policy: Policy) -> float:
-        """Split the jobs that hold others up. Returns how long the master may then sleep."""
-        if len(self.workers) == 1:
-            return TICK
-        if (now := self.transport.now()) < self._next_review:
-            return REVIEW_SECONDS
-        self._next_review = now + REVIEW_SECONDS
-        for job_id in policy.worth_splitting():
-            if (pending := self._pending.get(job_id)) and not pending.split_requested:
-                pending.split_requested = True
-                self.transport.send(pending.worker, SplitRequest(job_id))
-        return TICK
+    def _split(self, job_ids: Iterable[int]) -> None:
+        for job_id in job_ids:
+            if (job := self._jobs.pending.get(job_id)) and job.can_split:
+                job.can_split = False
+                self.transport.send(job.worker, SplitRequest(job_id))
 
-    def _change_held(self, worker: int, change: int) -> None:
-        self._holding[self._held[worker]].pop(worker, None)
-        self._held[worker] += change
-        self._holding[self._held[worker]][worker] = None
+    def _cancel(self, job_ids: Iterable[int]) -> None:
+        for job_id in job_ids:
+            if (job := self._jobs.pending.get(job_id)) and job.wanted:
+                job.wanted = job.can_split = False
+                self.transport.send(job.worker, Cancel(job_id))
 
     def _listen(self, timeout: float) -> None:
-        waited_before = self.transport.waited
-        reports = self.transport.receive(timeout)
-        self._listened += min(self.transport.waited - waited_before, 2 * TICK)
-        refusals = []
-        for report in reports:
+        jobs, waited_before = self._jobs, self.transport.waited
+        for report in self.transport.receive(timeout):
             if isinstance(report, Reply):
-                refusals += self._take_in(report)
+                if job := jobs.remove(report.job_id):
+                    job.owner.jobs_out -= not job.overdue
+                    self._take_in(job, report)
             elif isinstance(report, Heartbeat):
-                for job_id in self._pending.keys() & report.job_ids:
-                    self._pending[job_id].heard = self._listened
+                jobs.hear_of(report.job_ids)
+            elif isinstance(report, Loaded):
+                self.engines.note_loaded(report, self._worker_of[report.rank], jobs.listened)
+            elif isinstance(report, Compiling):
+                self.engines.note_compiling(report)
             else:
-                self._change_held(self._worker_of[report.rank], 0)
-        if refusals:
-            raise refusals[0]
-        if self._listened > self._next_roll_call and self.workers[-1].rank:
-            self._next_roll_call = self._listened + HEARTBEAT_SECONDS / 4
-            self._reclaim_overdue_jobs()
+                self.fail(report.error, for_good=True)
+        for job in jobs.newly_overdue(self.transport.waited - waited_before):
+            job.owner.jobs_out -= 1
+            self._take_in(job, None)
+            self._cancel([job.id])
 
-    def _take_in(self, reply: Reply) -> list[InputError]:
-        pending = self._pending.pop(reply.job_id)
-        self._change_held(pending.worker, -1)
-        self._account(pending.run, self._worker_of[reply.rank], reply)
-        if pending.overdue:
-            self._patience *= 2  # it was only slow, and so may the next one be
-        proven: list[Proven] = []
-        if policy := pending.policy:
-            if isinstance(reply.result, InputError):
-                return [reply.result]
-            policy.accept(reply.job_id, reply.result, reply.nodes)
-            self._cancel(policy.take_obsolete())
-            proven = policy.take_proven()
-        if pending.run.on_proven and (reply.proven or proven):
-            pending.run.on_proven([*reply.proven, *proven])
-        self._spread(proven, reply.entries, self.workers[pending.worker].table)
-        return []
+    def _take_in(self, job: _Job, reply: Reply | None) -> None:
+        active, run = job.owner, job.owner.run
+        if run.ended:
+            return
+        if reply is None:
+            reply = Reply(job.id, 0, None)
+        else:
+            self._account(active, reply)
+        try:
+            proven: list[Proven] = []
+            if job.wanted and run.error is None:
+                if isinstance(reply.result, Exception):
+                    raise reply.result
+                run.policy.accept(job.id, reply.result, reply.nodes)
+                self._cancel(run.policy.take_obsolete())
+                proven = run.policy.take_proven()
+            if run.on_proven and (reply.proven or proven):
+                run.on_proven([*reply.proven, *proven])
+            active.loaded.relay.add(proven, reply.entries, self.workers[job.worker].table)
+        except Exception as error:
+            run.error = run.error or error
 
-    def _cancel(self, job_ids: Sequence[int]) -> None:
-        for job_id in job_ids:
-            if pending := self._pending.get(job_id):
-                pending.policy = None
-                self.transport.send(pending.worker, Cancel(job_id))
-
-    def _reclaim_overdue_jobs(self) -> None:
-        """A silent worker's jobs go to others, and it gets no more until it replies."""
-        for job_id, pending in self._pending.items():
-            if not pending.overdue and self._listened - pending.heard > self._patience:
-                pending.overdue = True
-                if self._holding[self._held[pending.worker]].pop(pending.worker, False) is None:
-                    log.warning("a worker has gone silent; its jobs go to the others")
-                if pending.policy:
-                    pending.policy.accept(job_id, None, 0)
-                    self._cancel([job_id])
-        if self._pending and not any(self._holding):
-            silence = self._listened - max(pending.heard for pending in self._pending.values())
-            if silence > HOPELESS_SECONDS:
-                raise ClusterError(f"no worker has answered for {silence:.0f} s")
-
-    def _account(self, run: Run, worker: int, reply: Reply) -> None:
-        load = run.loads[worker]
-        load.jobs += 1
-        load.nodes += reply.nodes
-        load.busy_seconds += reply.seconds
+    def _account(self, active: _ActiveRun, reply: Reply) -> None:
+        run, worker = active.run, self._worker_of[reply.rank]
+        run.cost.add(worker, reply.nodes, 1, reply.seconds)
         run.budget.spend(reply.nodes)
-        if run.log is not None and reply.start:
-            run.log.append((worker, reply._replace(result=None, entries=b"", proven=())))
-
-    def _spread(self, proven: list[Proven], entries: bytes, source: int) -> None:
-        if proven or entries:
-            for table, news in self._news.items():
-                news.proven.extend(proven)
-                if entries and table != source:
-                    news.entries.append(entries)
+        active.served += reply.seconds
+        if run.replies is not None and reply.start:
+            run.replies.append((worker, reply._replace(result=None, entries=b"", proven=())))

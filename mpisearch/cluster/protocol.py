@@ -1,23 +1,53 @@
 """The messages between the master and a worker, and the two ends of the line that carries them.
 
-Every `Order` gets exactly one `Reply`, cancelled or not.
+A worker obeys its instructions in order. Every `Order` gets exactly one `Reply`, cancelled or not,
+and every `Load` exactly one `Loaded`.
 """
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from mpisearch.contracts import Proven, Task
+from mpisearch.errors import ClusterError
+from mpisearch.kernel.engines import Engine
 
 TRANSPORTS = MESSAGES, SHARED_QUEUE, MAILBOXES = "messages", "shared-queue", "mailboxes"
+HEARTBEAT_SECONDS = 1.0
+_EPOCH = time.time() - time.monotonic()
+
+
+def now() -> float:
+    """A clock that never jumps. It starts from the wall clock, so that hosts' traces line up."""
+    return time.monotonic() + _EPOCH
+
+
+class CodecError(ClusterError):
+    """A message cannot be pickled or unpickled. The line itself is still sound."""
+
+
+class Load(NamedTuple):
+    """Make a table, and a searcher on it."""
+
+    engine_id: int
+    engine: Engine
+    table_bytes: int
+    offset: int  # of the table in the host's shared memory
+    other_tables: int  # that are to hear of its costly entries
+
+
+class Unload(NamedTuple):
+    engine_id: int
 
 
 class Order(NamedTuple):
     job_id: int
+    engine_id: int
     task: Task
-    proven: Sequence[Proven]  # news for the worker's table
-    entries: Sequence[bytes]
+    proven: Sequence[Proven] = ()  # for the worker's table
+    entries: Sequence[bytes] = ()  # likewise, from other tables
 
 
 class Cancel(NamedTuple):
@@ -36,10 +66,15 @@ class Close(NamedTuple):
     rank: int = 0
 
 
-class Ready(NamedTuple):
-    """A worker's first message: its search is compiled and loaded."""
+class Compiling(NamedTuple):
+    engine_id: int
+    names: Sequence[str]
 
+
+class Loaded(NamedTuple):
+    engine_id: int
     rank: int
+    error: Exception | None = None
 
 
 class Heartbeat(NamedTuple):
@@ -51,17 +86,30 @@ class Heartbeat(NamedTuple):
 class Reply(NamedTuple):
     job_id: int
     rank: int
-    result: Any  # None if the job was cancelled, or an InputError if it was refused
+    result: Any  # None if the job was cancelled, or an exception if it failed
     nodes: int = 0
     start: float = 0.0
     seconds: float = 0.0
-    entries: bytes = b""
+    entries: bytes = b""  # for the other tables
     proven: Sequence[Proven] = ()  # for the journal
 
 
-Instruction: TypeAlias = Order | Cancel | SplitRequest
-Report: TypeAlias = Ready | Heartbeat | Reply
-HEARTBEAT_SECONDS = 1.0
+class Failure(NamedTuple):
+    """A worker can take no more jobs."""
+
+    error: Exception
+
+
+Instruction: TypeAlias = Load | Unload | Order | Cancel | SplitRequest
+Report: TypeAlias = Compiling | Loaded | Heartbeat | Reply | Failure
+
+
+class Room(NamedTuple):
+    """How much memory tables may take, and what sets that limit."""
+
+    size: int
+    place: str
+    advice: str = ""
 
 
 class WorkerInfo(NamedTuple):
@@ -71,6 +119,7 @@ class WorkerInfo(NamedTuple):
     host: str
     table: int
     cores: int  # of its host
+    room: Room
 
 
 class Transport(Protocol):
@@ -82,11 +131,19 @@ class Transport(Protocol):
     def send(self, worker: int, message: Instruction) -> None:
         """Never blocks."""
 
+    def broadcast(self, message: Instruction) -> None:
+        for worker in range(len(self.workers)):
+            self.send(worker, message)
+
     def receive(self, timeout: float) -> list[Report]:
         """The reports that have come, as soon as there is one."""
 
+    def wake(self) -> None:
+        """End the present or the next `receive` at once. Only this may be called by any thread."""
+
     def now(self) -> float:
         """Seconds, on the clock of `Reply.start`."""
+        return now()
 
     def close(self, patience: float) -> list[int]:
         """The ranks that have not stopped after so many seconds. It may be called again."""
@@ -100,4 +157,5 @@ class Link(Protocol):
     def receive(self, *, wait: bool) -> Any:
         """The next message, or None if there is none and `wait` is false."""
 
-    def now(self) -> float: ...
+    def now(self) -> float:
+        return now()

@@ -1,17 +1,17 @@
-"""Joining the MPI job, if there is one, and ending it when a rank fails."""
+"""Finding the MPI job, if there is one, and ending it when a rank fails."""
 
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
+import subprocess
 import sys
 import time
 import traceback
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from mpisearch.errors import ClusterError, InputError, describe_failure
+from mpisearch.errors import ClusterError, describe_failure
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -27,6 +27,8 @@ RANK_VARIABLES = (
     "ALPS_APP_PE",
 )
 SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE")
+JOIN_SECONDS = 10.0
+EXPLAINING_RANKS = 8  # more would only repeat them
 
 INSTALL_ADVICE = (
     "On a laptop, run `pip install mpich`. On a cluster, load the site's MPI first "
@@ -51,22 +53,23 @@ def _launcher_size() -> int:
     return _first_number((*SIZE_VARIABLES, "SLURM_STEP_NUM_TASKS")) or 1
 
 
-@functools.cache
-def join() -> MPI.Intracomm | None:
-    """A private communicator over all ranks, or None for a lone process, which needs no MPI."""
+def find_world(thread_level: str | None = None) -> MPI.Intracomm | None:
+    """COMM_WORLD, or None for a lone process, which needs no MPI."""
     if launcher_rank() is None and "mpi4py.MPI" not in sys.modules:
         return None
     try:
         import mpi4py
 
-        mpi4py.rc.thread_level = "serialized"
+        mpi4py.rc.thread_level = thread_level or mpi4py.rc.thread_level
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         cause = str(error).splitlines()[0]
         raise ClusterError(f"no MPI library was found ({cause}). {INSTALL_ADVICE}") from error
 
+    if MPI.Is_finalized() or not MPI.Is_initialized():
+        return None
     if MPI.COMM_WORLD.size > 1:
-        return MPI.COMM_WORLD.Dup()
+        return MPI.COMM_WORLD
     if _launcher_size() > 1:
         raise ClusterError(
             f"the launcher started {_launcher_size()} ranks, but it does not match the MPI library "
@@ -76,9 +79,18 @@ def join() -> MPI.Intracomm | None:
     return None
 
 
-def size() -> int:
-    comm = join()
-    return 1 if comm is None else comm.size
+@contextlib.contextmanager
+def explaining_a_wait(rank: int | None, reason: str) -> Iterator[None]:
+    """Say why, if the block takes long. A process does that, since MPI's start holds the GIL."""
+    if rank is None or rank >= EXPLAINING_RANKS:
+        yield
+        return
+    ended = f"select.select([0], [], [], {JOIN_SECONDS})[0]"
+    script = f"import select, sys; {ended} or sys.exit(sys.argv[1])"
+    message = f"mpisearch: rank {rank} has waited {JOIN_SECONDS:.0f} s for the others. {reason}"
+    command = [sys.executable, "-ISc", script, message]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+        yield
 
 
 def abort(comm: MPI.Intracomm, status: int) -> None:
@@ -90,12 +102,12 @@ def abort(comm: MPI.Intracomm, status: int) -> None:
 
 
 @contextlib.contextmanager
-def abort_on_error(comm: MPI.Intracomm) -> Iterator[None]:
+def abort_on_error(comm: MPI.Intracomm, *found_by_all: type[Exception]) -> Iterator[None]:
     """An exception on one rank would leave the others waiting for ever, so end them all."""
     try:
         yield
-    except InputError:
-        raise  # every rank finds these alike
+    except found_by_all:
+        raise
     except KeyboardInterrupt:
         abort(comm, INTERRUPTED)
         raise

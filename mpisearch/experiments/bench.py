@@ -5,11 +5,12 @@ from __future__ import annotations
 import statistics
 import time
 import timeit
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mpisearch.cluster.crew import crew
+from mpisearch.cluster.job import job_pool
+from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.protocol import Cancel, Transport
-from mpisearch.cluster.session import Setup
+from mpisearch.cluster.run import Cost, Run
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
@@ -58,25 +59,34 @@ class MasterSpeed(NamedTuple):
         return (self.seconds - self.master_seconds - self.worker_seconds) / self.jobs / 2
 
 
+class _TimedPolicy(Speculative):
+    """A policy runs on the master's thread, so it can read that thread's clock."""
+
+    def __init__(self, transport: Transport) -> None:
+        super().__init__()
+        self._transport, self._cpu_before = transport, 0.0
+        self.cpu_seconds = self.notice_seconds = 0.0
+
+    def accept(self, job_id: int, result: Any, nodes: int) -> None:
+        if not self._cpu_before:
+            self.notice_seconds = _time_a_notice(self._transport)
+            self._cpu_before = time.thread_time()
+        super().accept(job_id, result, nodes)
+        self.cpu_seconds = time.thread_time() - self._cpu_before
+
+
 def measure_master(job_nodes: int = TINY_JOB_NODES) -> MasterSpeed:
     """Search the empty board for a while, with a dedicated master and jobs of a fixed size."""
-    crew.gather()
-    try:
-        session = crew.open(measure_master, Setup(ExactEngine(BOARD), TABLE_BYTES, True))
-        game, policy = rules(BOARD), Speculative()
-        policy.ask(find_score((0, 0), first_interval(game, (0, 0), False)))
-        run = session.master.new_run()
-        run.budget, cpu_before = FixedBudget(job_nodes), time.thread_time()
-        for _ in session.master.drive(run, policy):
-            if run.seconds > MASTER_SECONDS:
-                break
-        cpu_seconds = time.thread_time() - cpu_before
-        notice_seconds = _time_a_notice(session.master.transport)
-    finally:
-        crew.close(measure_master)
-    busy = sum(load.busy_seconds for load in run.loads)
-    jobs = sum(load.jobs for load in run.loads)
-    return MasterSpeed(jobs, run.seconds, cpu_seconds, busy, notice_seconds)
+    with job_pool(Layout(dedicated_master=True)) as pool:
+        policy = _TimedPolicy(pool.transport)
+        policy.ask(find_score((0, 0), first_interval(rules(BOARD), (0, 0), False)))
+        cost = Cost(pool.workers)
+        run = Run(ExactEngine(BOARD, TABLE_BYTES), policy, cost, max_seconds=MASTER_SECONDS)
+        run.budget = FixedBudget(job_nodes)
+        pool.complete(run)
+    busy = sum(share.busy_seconds for share in cost.by_worker)
+    jobs = sum(share.jobs for share in cost.by_worker)
+    return MasterSpeed(jobs, cost.seconds, policy.cpu_seconds, busy, policy.notice_seconds)
 
 
 def _time_a_notice(transport: Transport) -> float:

@@ -2,68 +2,39 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import json
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mpisearch.cluster.crew import crew, relax_garbage_collector
-from mpisearch.cluster.host_table import room_for_table, table_size
+from mpisearch.cluster import job
 from mpisearch.cluster.launch import launch_command, launch_environment
-from mpisearch.cluster.master import Master
+from mpisearch.cluster.layout import Layout
+from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import MESSAGES
+from mpisearch.cluster.run import Run
 from mpisearch.cluster.transports.simulator import Costs, VirtualTransport
 from mpisearch.errors import ClusterError, InputError
 from mpisearch.experiments.bench import TINY_JOB_NODES, MasterSpeed, measure_master
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats.measurements import Measurement
 from mpisearch.games.board import Board
-from mpisearch.games.position import Position, stones_of
-from mpisearch.kernel.engines import Engine
+from mpisearch.games.position import Position
 from mpisearch.results import Answer
-from mpisearch.runs import batch as many
-from mpisearch.runs import solve as exact
+from mpisearch.runs.batch import solve_many
 from mpisearch.runs.best import Limits, MoveSearch
-from mpisearch.runs.runner import Runner
+from mpisearch.runs.context import Context, OpenPool, open_context
 from mpisearch.runs.settings import Settings
+from mpisearch.runs.solve import solve
 from mpisearch.schedule.queries.classic import SEQUENTIAL, SPLIT_DEPTH
 
 MARK = "mpisearch-trial "  # a launcher may add lines of its own
 CALIBRATION_JOB_NODES = 20_000
-
-
-class _SimulatedRunner(Runner):
-    """For one search, on virtual workers."""
-
-    master: Master
-
-    def __init__(self, settings: Settings, costs: Costs, workers: int, hosts: int) -> None:
-        super().__init__(settings)
-        self._costs, self._workers, self._hosts = costs, workers, hosts
-
-    @contextlib.contextmanager
-    def session(self, engine: Engine) -> Iterator[Master]:
-        room, hosts = room_for_table(1), self._hosts
-        place = f"each of {hosts} shares of {room.place}"
-        share = room._replace(size=room.size // hosts, place=place)
-        transport = VirtualTransport(
-            engine,
-            self._costs,
-            workers=self._workers,
-            hosts=hosts,
-            table_bytes=table_size(engine, self.settings.memory, share),
-            share_bounds=self.settings.share_bounds,
-        )
-        self.master = Master(transport)
-        self.master.wait_until_ready()
-        yield self.master
-        transport.close(0)
 
 
 @dataclass(frozen=True)
@@ -75,32 +46,26 @@ class Trial:
         return Measurement(**_launch(dataclasses.asdict(self), ranks, hostfile))
 
     def run_here(self, ranks: int) -> Measurement:
-        with Runner(self.settings) as runner:
-            score = self._search(runner, ranks)
-            assert crew.current is not None
-            return self._measure(crew.current.master, ranks, score, simulated=False)
+        return self._measure(job.job_pool, ranks, simulated=False)
 
     def simulate(self, workers: int, workers_per_host: int | None, costs: Costs) -> Measurement:
-        hosts = -(-workers // (workers_per_host or workers))
-        runner = _SimulatedRunner(self.settings, costs, workers, hosts)
-        score = self._search(runner, workers)
-        return self._measure(runner.master, workers, score, simulated=True)
+        def open_pool(layout: Layout) -> RankPool:
+            return RankPool(VirtualTransport(costs, workers=workers, hosts=hosts), layout)
 
-    def _search(self, runner: Runner, ranks: int) -> int:
+        hosts = -(-workers // (workers_per_host or workers))
+        return self._measure(open_pool, workers, simulated=True)
+
+    def _search(self, context: Context, ranks: int) -> int:
         load = self.workload
         if load.is_batch:
-            items = [
-                line if isinstance(line, str) else stones_of(line) for line in load.lines(ranks)
-            ]
-            answers = many.solve_many(
-                runner, load.board, items, weak=load.weak, zero_based=load.zero_based
+            answers = solve_many(
+                context, load.board, load.lines(ranks), weak=load.weak, zero_based=load.zero_based
             )
             return sum(answer.score for answer in answers if isinstance(answer, Answer))
         position = Position.from_moves(load.moves, load.board, zero_based=load.zero_based)
         if load.depth is None:
-            return exact.solve(runner, position, load.weak).score
-        search = MoveSearch(runner, position, Limits(load.depth), None, None)
-        return search.choose(use_book=False).value
+            return solve(context, position, weak=load.weak).score
+        return MoveSearch(context, position, Limits(load.depth)).choose(use_book=False).value
 
     def _variant(self) -> str:
         settings = self.settings
@@ -114,9 +79,11 @@ class Trial:
         }
         return ", ".join(note for note, applies in notes.items() if applies)
 
-    def _measure(self, master: Master, ranks: int, score: int, *, simulated: bool) -> Measurement:
-        run, workers = master.latest_run, master.workers
-        assert run is not None
+    def _measure(self, open_pool: OpenPool, ranks: int, *, simulated: bool) -> Measurement:
+        with open_context(self.settings, open_pool) as context:
+            runs = context.pool.history = list[Run]()
+            score = self._search(context, ranks)
+        cost, workers = runs[-1].cost, context.pool.workers
         crowds = Counter(info.host for info in workers)
         return Measurement(
             workload=str(self.workload),
@@ -128,12 +95,12 @@ class Trial:
             tables=len({info.table for info in workers}),
             oversubscribed=any(crowds[info.host] > info.cores for info in workers),
             score=score,
-            seconds=run.seconds,
-            nodes=run.nodes,
-            jobs=sum(load.jobs for load in run.loads),
-            busy_seconds=sum(load.busy_seconds for load in run.loads),
-            busiest_seconds=max(load.busy_seconds for load in run.loads),
-            master_seconds=run.master_seconds,
+            seconds=cost.seconds,
+            nodes=cost.nodes,
+            jobs=sum(load.jobs for load in cost.by_worker),
+            busy_seconds=sum(load.busy_seconds for load in cost.by_worker),
+            busiest_seconds=max(load.busy_seconds for load in cost.by_worker),
+            master_seconds=cost.master_seconds,
         )
 
 
@@ -149,24 +116,25 @@ def _launch(request: dict[str, Any], ranks: int, hostfile: Path | None) -> Any:
     lone = ranks == 1 and hostfile is None
     command = [sys.executable, *arguments] if lone else launch_command(ranks, arguments, hostfile)
     pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, env=launch_environment(), text=True, **pipes) as job:
+    with subprocess.Popen(command, env=launch_environment(), text=True, **pipes) as process:
         try:
-            output, _ = job.communicate()
+            output, _ = process.communicate()
         finally:
-            job.terminate()
+            process.terminate()
     for line in output.splitlines():
         if line.startswith(MARK):
             reply = json.loads(line.removeprefix(MARK))
             if "input_error" in reply:
                 raise InputError(reply["input_error"])
             return reply
-    raise ClusterError(f"the run on {ranks} ranks failed with status {job.returncode}")
+    raise ClusterError(f"the run on {ranks} ranks failed with status {process.returncode}")
 
 
 def _main(words: Sequence[str]) -> None:
-    relax_garbage_collector()
+    job.relax_garbage_collector()
     ranks, request = int(words[0]), json.loads(words[1])
     try:
+        job.join(ours_alone=True)
         if "job_nodes" in request:
             reply = measure_master(**request)._asdict()
         else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pkgutil
 
-from mpisearch.errors import InputError
+from mpisearch.errors import InputError, describe_error
 from mpisearch.games.game import Game
 from mpisearch.games.hexapawn import Hexapawn
 from mpisearch.games.tictactoe import TicTacToe
@@ -33,5 +33,5 @@ def game_named(name: str, sides: tuple[int, int] | None = None) -> Game:
         game = kind(*sides or ())
         hash(game.start())
     except Exception as error:
-        raise InputError(f"cannot load the game {name}: {type(error).__name__}: {error}") from None
+        raise InputError(f"cannot load the game {name}: {describe_error(error)}") from error
     return game

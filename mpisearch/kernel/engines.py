@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from mpisearch.contracts import Proven, Searcher, Trail
+from mpisearch.contracts import Searcher
 from mpisearch.games.board import Board
-from mpisearch.games.game import Game, State
-from mpisearch.games.horizon import DepthState
+from mpisearch.games.game import Game
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.jit import cache
 from mpisearch.kernel.plain import PlainSearcher
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 SMALL_TABLE = 1 << 10
+LIMITED_TABLE_BYTES = 64 << 20
 
 
 class Engine(Protocol):
@@ -26,6 +26,12 @@ class Engine(Protocol):
 
     @property
     def usual_table_bytes(self) -> int: ...
+
+    @property
+    def requested_table_bytes(self) -> int | None: ...
+
+    def goes_with(self, other: Engine) -> bool:
+        """Whether the other's table is worth keeping beside ours."""
 
     def uncompiled(self) -> list[str]:
         """The names of the searches that must be compiled first."""
@@ -38,6 +44,7 @@ class Engine(Protocol):
 @dataclass(frozen=True)
 class ExactEngine:
     board: Board
+    requested_table_bytes: int | None = None
 
     def __post_init__(self) -> None:
         Shape(self.board)  # refuses a board that is too large
@@ -50,6 +57,11 @@ class ExactEngine:
     def usual_table_bytes(self) -> int:
         cells = self.board.width * self.board.height
         return (16 if cells <= 30 else 128 if cells <= 42 else 512) << 20
+
+    def goes_with(self, other: Engine) -> bool:
+        if not isinstance(other, LimitedEngine) or other.board != self.board:
+            return False
+        return (other.requested_table_bytes or 0) <= LIMITED_TABLE_BYTES
 
     def uncompiled(self) -> list[str]:
         return [] if cache.is_compiled(str(self.board)) else [f"the exact search for {self.board}"]
@@ -67,8 +79,11 @@ class LimitedEngine:
     """Depth-limited tests, and textbook negamax, which needs no table."""
 
     board: Board
-    usual_table_bytes: int = 64 << 20
-    smallest_table_bytes = SMALL_TABLE
+    requested_table_bytes: int | None = None
+    smallest_table_bytes, usual_table_bytes = SMALL_TABLE, LIMITED_TABLE_BYTES
+
+    def goes_with(self, other: Engine) -> bool:
+        return isinstance(other, ExactEngine) and other.goes_with(self)
 
     def uncompiled(self) -> list[str]:
         return [] if cache.is_compiled(cache.ANY_BOARD) else ["the depth-limited search"]
@@ -82,66 +97,15 @@ class LimitedEngine:
 
 
 @dataclass(frozen=True)
-class PairedEngine:
-    """The exact and the depth-limited search, with half of the table each."""
-
-    board: Board
-
-    @property
-    def smallest_table_bytes(self) -> int:
-        return 2 * max(ExactEngine(self.board).smallest_table_bytes, SMALL_TABLE)
-
-    @property
-    def usual_table_bytes(self) -> int:
-        return min(2 * ExactEngine(self.board).usual_table_bytes, 256 << 20)
-
-    def uncompiled(self) -> list[str]:
-        return ExactEngine(self.board).uncompiled() + LimitedEngine(self.board).uncompiled()
-
-    def make_searcher(
-        self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
-    ) -> Searcher:
-        half = table.nbytes // 2
-        return _Pair(
-            ExactEngine(self.board).make_searcher(table[:half], other_tables, interrupted),
-            LimitedEngine(self.board).make_searcher(table[half:], other_tables, interrupted),
-        )
-
-
-@dataclass
-class _Pair(Searcher):
-    exact: Searcher
-    limited: Searcher
-
-    @property
-    def nodes(self) -> int:
-        return self.exact.nodes + self.limited.nodes
-
-    def _searcher_of(self, state: State) -> Searcher:
-        return self.limited if isinstance(state, DepthState) else self.exact
-
-    def test(self, state: State, target: int, budget: int) -> int | None:
-        return self._searcher_of(state).test(state, target, budget)
-
-    def trail(self, state: State) -> Trail:
-        return self._searcher_of(state).trail(state)
-
-    def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:
-        self.exact.learn((), entries)
-        for bounds in proven:
-            self._searcher_of(bounds.state).learn([bounds], ())
-
-    def export_entries(self) -> bytes:
-        return self.exact.export_entries()
-
-
-@dataclass(frozen=True)
 class GameEngine:
     """Plain Python for any game. The table is each worker's own, so the host's is a token."""
 
     game: Game
     worker_table_bytes: int
-    smallest_table_bytes = usual_table_bytes = SMALL_TABLE
+    smallest_table_bytes = usual_table_bytes = requested_table_bytes = SMALL_TABLE
+
+    def goes_with(self, other: Engine) -> bool:
+        return False
 
     def uncompiled(self) -> list[str]:
         return []

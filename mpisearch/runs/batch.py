@@ -2,54 +2,88 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from mpisearch.cluster.crew import crew
+from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
-from mpisearch.games.position import position_of
+from mpisearch.games.position import Position, position_of, stones_of
 from mpisearch.results import Answer
-from mpisearch.runs import solve as exact
-from mpisearch.runs.runner import Runner
+from mpisearch.runs.algorithms import SpeculativeAlgorithm
+from mpisearch.runs.context import Context
+from mpisearch.runs.solve import solve
+from mpisearch.runs.stores import record_in
 from mpisearch.schedule.batch import Batch, Item, Request
 
 
 def solve_many(
-    runner: Runner,
+    context: Context,
     board: Board,
-    items: Iterable[Item],
+    positions: Iterable[Position | str | InputError],
     on_pause: Callable[[], None] | None = None,
     *,
     weak: bool = False,
     analyze: bool = False,
     zero_based: bool = False,
 ) -> Iterator[Answer | InputError]:
+    """Text is a move string. Positions are read in the caller's thread, as they are wanted."""
     on_pause = on_pause or (lambda: None)
-    engine = runner.exact_engine(board)
+    pool, stores, algorithm = context
+    journal, items = stores.journal_for(board), map(functools.partial(_as_item, board), positions)
     request = Request(board, weak, analyze, zero_based, time.perf_counter)
-    if runner.settings.is_classic:
+    if not isinstance(algorithm, SpeculativeAlgorithm):
         for item in items:
-            yield _solve_one(runner, item, request)
+            yield _solve_one(context, item, request)
             on_pause()
         return
-    with runner.session(engine) as master:
-        batch = Batch(iter(items), request, runner.new_speculative(master))
-        for _ in master.drive(runner.new_run(master, journalled=True), batch):
-            for outcome in batch.take_outcomes():
-                if isinstance(outcome, InputError):
-                    yield outcome
-                else:
-                    score, moves, nodes, seconds = outcome
-                    moves = moves and dict(sorted(moves.items()))
-                    yield Answer(score=score, moves=moves, nodes=nodes, seconds=seconds)
+    batch = Batch(request, algorithm.new_policy(), len(pool.workers))
+    run = Run(stores.exact_engine(board), batch, Cost(pool.workers))
+    batch.on_change = run.notify
+    record_in(journal, run)
+
+    def feed() -> None:
+        if count := batch.wanted():
+            taken = list(itertools.islice(items, count))
+            batch.feed(taken, last=len(taken) < count)
+            pool.wake()
+
+    feed()
+    if batch.finished:
+        return
+    with pool.drive(run) as turns:
+        for _ in turns:
+            yield from _answers(batch)
             on_pause()
-            if crew.current is None or crew.current.master is not master:
-                raise RuntimeError("another board or solver was used during solve_many")
+            feed()
+    yield from _answers(batch)
+    on_pause()
 
 
-def _solve_one(runner: Runner, item: Item, request: Request) -> Answer | InputError:
+def _answers(batch: Batch) -> Iterator[Answer | InputError]:
+    for outcome in batch.take_outcomes():
+        if isinstance(outcome, InputError):
+            yield outcome
+        else:
+            score, moves, nodes, seconds = outcome
+            moves = moves and dict(sorted(moves.items()))
+            yield Answer(score=score, moves=moves, nodes=nodes, seconds=seconds)
+
+
+def _as_item(board: Board, position: Position | str | InputError) -> Item:
+    if isinstance(position, str | InputError):
+        return position
+    if not isinstance(position, Position):
+        return InputError(f"expected a Position or a move string, not {type(position).__name__}")
+    if position.board != board:
+        return InputError(f"a position on {position.board} is in a batch for {board}")
+    return stones_of(position)
+
+
+def _solve_one(context: Context, item: Item, request: Request) -> Answer | InputError:
     if isinstance(item, str):
         try:
             item = rules(request.board).parse(item, zero_based=request.zero_based)
@@ -58,5 +92,5 @@ def _solve_one(runner: Runner, item: Item, request: Request) -> Answer | InputEr
     if isinstance(item, InputError):
         return item
     position = position_of(request.board, item)
-    found = exact.solve(runner, position, weak=request.weak, analyze=request.analyze, line_length=0)
+    found = solve(context, position, weak=request.weak, analyze=request.analyze, line_length=0)
     return Answer(score=found.score, moves=found.moves, nodes=found.nodes, seconds=found.seconds)

@@ -9,11 +9,12 @@ import time
 import zlib
 from collections.abc import Iterator, Sequence
 from io import FileIO
+from pathlib import Path
 
 from mpisearch.errors import InputError, naming_file
 from mpisearch.formats.batch.records import Record
 from mpisearch.store.entries import Checkpoint
-from mpisearch.store.files import write_all
+from mpisearch.store.files import sync_folder, write_all
 from mpisearch.store.journal import Journal
 
 CHECKPOINT_SECONDS = 1.0
@@ -103,6 +104,8 @@ class BatchOutput:
         if self._file is not None and self._records != self._saved.records:
             with naming_file("write", self._name):
                 os.fsync(self._file.fileno())
+                if self._saved is self._start:
+                    sync_folder(Path(self._file.name).resolve().parent)
             progress = self._records, self._input_crc, self._size, self._crc, self.wrong, self.bad
             self._saved = Checkpoint(self._start.options, *progress)
             journal.save_checkpoint(self._saved)

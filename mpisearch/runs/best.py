@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mpisearch.cluster.crew import crew
-from mpisearch.cluster.master import Master, Run
-from mpisearch.contracts import Policy
+from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Cost, Run
+from mpisearch.contracts import UNBOUNDED, Policy
 from mpisearch.errors import InputError
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Move
@@ -24,13 +24,13 @@ from mpisearch.games.horizon import (
     Horizon,
 )
 from mpisearch.games.position import Position
-from mpisearch.kernel.engines import Engine, PairedEngine
-from mpisearch.kernel.exact.shape import MAX_BITS
+from mpisearch.kernel.engines import Engine
 from mpisearch.results import Choice
-from mpisearch.runs.runner import Runner, count_master_nodes, worker_stats
+from mpisearch.runs.context import Context
 from mpisearch.runs.settings import check_choice
 from mpisearch.schedule.budget import FixedBudget
 from mpisearch.schedule.queries.deepening import IterativeDeepening
+from mpisearch.schedule.queries.methods import NullWindows
 from mpisearch.schedule.queries.solve import SolveQuery
 from mpisearch.store.book import Book, shipped_book
 
@@ -38,7 +38,6 @@ from mpisearch.store.book import Book, shipped_book
 FIRST_LOOK, LONG_SHOT = 0.1, 0.25
 CELLS_IN_A_SECOND = 44  # a proof is likely with this many empty, and two more for twice the time
 NODES_A_SECOND, UNTIMED_SECONDS = 5e6, 20.0  # to plan by, when there is no time limit
-DRAIN_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -58,27 +57,28 @@ class Limits:
             raise InputError(f"the time must be above 0, not {self.seconds}")
 
 
-def engine_for(runner: Runner, position: AnyPosition, *, timed: bool) -> Engine:
+def engines_for(
+    context: Context, position: AnyPosition, *, timed: bool
+) -> tuple[Engine, Engine | None]:
+    """The one that deepens, and the one that may try for a proof."""
+    algorithm = context.algorithm
     if isinstance(position, GamePosition):
-        return runner.game_engine(position.game)
-    paired = PairedEngine(position.board)
-    if not timed:  # a game may mix both kinds of move, and should not restart its workers
-        timed = crew.current is not None and crew.current.setup.engine == paired
-    if timed and rules(position.board).bits <= MAX_BITS and not runner.settings.is_classic:
-        return paired
-    return runner.limited_engine(position.board)
+        return algorithm.game_engine(position.game), None
+    proves = timed and algorithm.can_prove(position.board)
+    limited = algorithm.limited_engine(position.board, beside_exact=proves)
+    return limited, context.stores.exact_engine(position.board) if proves else None
 
 
 class MoveSearch:
     def __init__(
         self,
-        runner: Runner,
+        context: Context,
         position: AnyPosition,
         limits: Limits,
-        evaluation: str | None,
-        progress: Callable[[Choice], None] | None,
+        evaluation: str | None = None,
+        progress: Callable[[Choice], None] | None = None,
     ) -> None:
-        self._runner, self._position, self._limits = runner, position, limits
+        self._context, self._position, self._limits = context, position, limits
         self._progress, self._state = progress, tree_of(position)[1]
         self._game: Horizon
         if isinstance(position, GamePosition):
@@ -91,12 +91,14 @@ class MoveSearch:
         self._deepening = IterativeDeepening(self._game, self._state, evaluation)
         self._last_depth = min(limits.depth or WIN, self._game.longest_game(self._state))
         self._known_score: int | None = None
+        self._cost: Cost | None = None
+        self._reports: deque[Choice] = deque()  # from the master's thread to the caller's
         self._stopped = False
 
     def choose(self, *, use_book: bool) -> Choice:
-        position, limits = self._position, self._limits
+        position, limits, pool = self._position, self._limits, self._context.pool
         if isinstance(position, Position):
-            book = self._runner.book_for(position.board)
+            book = self._context.stores.book_for(position.board)
             if use_book and limits.depth is None and not position.is_over:
                 book = book or shipped_book(position.board)
                 if book and self._consult(book):
@@ -104,20 +106,16 @@ class MoveSearch:
         if position.is_over:
             return self._choice()
 
-        engine = engine_for(self._runner, position, timed=limits.depth is None)
-        with self._runner.session(engine) as master:
-            run = self._runner.new_run(master)
-            if limits.nodes is not None:
-                run.budget = FixedBudget(min(limits.nodes // (8 * len(master.workers)), 200_000))
-            end = limits.seconds or math.inf
-            if isinstance(engine, PairedEngine) and limits.depth is None:
-                plan = limits.seconds or (limits.nodes or 0) / NODES_A_SECOND or UNTIMED_SECONDS
-                self._deepen(master, run, plan * FIRST_LOOK)
-                reach = CELLS_IN_A_SECOND + 2 * math.log2(plan * len(master.workers))
-                self._prove(master, run, end if self._last_depth <= reach else plan * LONG_SHOT)
-            self._deepen(master, run, end)
-            master.drain(DRAIN_SECONDS if limits.depth is None else 5 * DRAIN_SECONDS)
-            return self._choice(master, run)
+        limited, exact = engines_for(self._context, position, timed=limits.depth is None)
+        self._cost, end = Cost(pool.workers), limits.seconds or math.inf
+        if exact is not None:
+            self._stopped = not pool.load(exact, limits.stop)  # before the clock starts
+            plan = limits.seconds or (limits.nodes or 0) / NODES_A_SECOND or UNTIMED_SECONDS
+            self._deepen(limited, plan * FIRST_LOOK)
+            reach = CELLS_IN_A_SECOND + 2 * math.log2(plan * len(pool.workers))
+            self._prove(exact, end if self._last_depth <= reach else plan * LONG_SHOT)
+        self._deepen(limited, end)
+        return self._choice()
 
     def _consult(self, book: Book) -> bool:
         game = rules(book.board)
@@ -129,47 +127,62 @@ class MoveSearch:
                 return True
         return False
 
-    def _drive(self, master: Master, run: Run, policy: Policy, until: float) -> None:
-        nodes, stop = self._limits.nodes or math.inf, self._limits.stop
-        for _ in master.drive(run, policy, until):
-            if run.nodes >= nodes or (stop is not None and stop()):
-                self._stopped = True
-                return
+    def _new_run(self, engine: Engine, policy: Policy, until: float) -> Run:
+        assert self._cost is not None
+        nodes, timed = self._limits.nodes, self._limits.depth is None
+        run = Run(engine, policy, self._cost, max_seconds=until, max_nodes=nodes or math.inf)
+        run.drain_seconds = BRIEF_DRAIN_SECONDS * (1 if timed else 5)
+        if nodes is not None:
+            run.budget = FixedBudget(min(nodes // (8 * len(run.cost.workers)), 200_000))
+        return run
 
-    def _deepen(self, master: Master, run: Run, until: float) -> None:
-        if self._stopped:
+    def _drive(self, run: Run) -> None:
+        with self._context.pool.drive(run, self._limits.stop) as turns:
+            for _ in turns:
+                self._report()
+        self._report()
+        out_of_time = run.cost.seconds >= (self._limits.seconds or math.inf)
+        self._stopped = run.stopped or out_of_time or run.cost.nodes >= run.max_nodes
+
+    def _deepen(self, engine: Engine, until: float) -> None:
+        if self._stopped or self._deepening.proven:
             return
-        method = self._runner.new_method(self._game, fine_scores=True)
-        # Without a table, a classic algorithm gains nothing from the depths before.
-        limits = self._limits
-        may_stop_early = limits.seconds or limits.nodes or limits.stop
-        direct = self._runner.settings.is_classic and not may_stop_early
-        depths = range(
-            self._last_depth if direct else self._deepening.depth + 1, self._last_depth + 1
-        )
+        algorithm, limits = self._context.algorithm, self._limits
+        # Without a table, nothing is gained from the depths before.
+        direct = not (algorithm.has_table or limits.seconds or limits.nodes or limits.stop)
+        first = self._last_depth if direct else self._deepening.depth + 1
+        method, policy = algorithm.new_method(self._game), algorithm.new_policy()
+        run = self._new_run(engine, policy, until)
 
         def on_depth() -> None:
-            count_master_nodes(run, method)
-            self._report(master, run)
+            run.cost.add(0, method.take_master_nodes())
+            if self._progress is not None:
+                self._reports.append(self._choice())
+                run.notify()
 
-        policy = self._runner.new_policy(master)
+        depths = range(first, self._last_depth + 1)
         policy.ask(self._deepening.deepen(method, depths, on_depth, seek_draws=not direct))
-        self._drive(master, run, policy, until)
+        self._drive(run)
 
-    def _prove(self, master: Master, run: Run, until: float) -> None:
+    def _prove(self, engine: Engine, until: float) -> None:
         if self._stopped or self._deepening.proven:
             return
         assert isinstance(self._position, Position)
-        method = self._runner.new_method(rules(self._position.board), fine_scores=False)
+        method = NullWindows(rules(self._position.board), UNBOUNDED, fine_scores=False)
         query = SolveQuery(method, self._state, weak=False, analyze=False, line_length=1)
         if self._known_score is not None:
             query.interval.settle(self._known_score)
-        policy = self._runner.new_policy(master)
+        policy = self._context.algorithm.new_policy()
         query.start(policy)
-        self._drive(master, run, policy, until)
+        self._drive(self._new_run(engine, policy, until))
         if policy.finished:
             self._settle(query.interval.lower, query.line[0])
-            self._report(master, run)
+            self._reports.append(self._choice())
+            self._report()
+
+    def _report(self) -> None:
+        while self._reports and self._progress is not None:
+            self._progress(self._reports.popleft())
 
     def _settle(self, score: int, move: Move) -> None:
         deepening, empty = self._deepening, self._game.longest_game(self._state)
@@ -180,12 +193,7 @@ class MoveSearch:
             deepening.value = (WIN + left_at_end) * (1 if score > 0 else -1)
             deepening.depth = empty - left_at_end
 
-    def _report(self, master: Master, run: Run) -> None:
-        if self._progress is not None:
-            seconds = master.transport.now() - run.start
-            self._progress(dataclasses.replace(self._choice(master, run), seconds=seconds))
-
-    def _choice(self, master: Master | None = None, run: Run | None = None) -> Choice:
+    def _choice(self) -> Choice:
         deepening, plies_left = self._deepening, self._game.plies_left
         value, depth, ends_in = deepening.value, deepening.depth, None
         if abs(value) >= WIN:
@@ -203,7 +211,7 @@ class MoveSearch:
             proven=deepening.proven,
             ends_in=ends_in,
             from_book=False,
-            nodes=run.nodes if run else 0,
-            seconds=run.seconds if run else 0.0,
-            workers=worker_stats(master, run) if master and run else (),
+            nodes=self._cost.nodes if self._cost else 0,
+            seconds=self._cost.seconds if self._cost else 0.0,
+            workers=self._cost.worker_stats() if self._cost else (),
         )

@@ -9,24 +9,25 @@ from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.games.notation import write_moves
+from mpisearch.games.position import position_of
 from mpisearch.runs.batch import solve_many
-from mpisearch.runs.runner import Runner
+from mpisearch.runs.context import Context
 from mpisearch.store.book import Book, layers
 
 OnCount = Callable[[int, int], None]  # how many are done, of how many
 
 
-def _scores(runner: Runner, board: Board, states: list[Stones]) -> Iterator[tuple[Stones, int]]:
-    for state, answer in zip(states, solve_many(runner, board, states), strict=True):
+def _scores(context: Context, board: Board, states: list[Stones]) -> Iterator[tuple[Stones, int]]:
+    positions = (position_of(board, state) for state in states)
+    for state, answer in zip(states, solve_many(context, board, positions), strict=True):
         if isinstance(answer, InputError):
             raise answer
         yield state, answer.score
 
 
-def build_book(runner: Runner, board: Board, plies: int, on_count: OnCount) -> Book:
+def build_book(context: Context, board: Board, plies: int, on_count: OnCount) -> Book:
     game = rules(board)
-    runner.exact_engine(board)
-    plies, journal = min(plies, game.size), runner.journal
+    plies, journal = min(plies, game.size), context.stores.journal_for(board)
     *upper_layers, deepest = layers(game, plies)
     scores: dict[Stones, int] = {}
     unsolved = []
@@ -36,7 +37,7 @@ def build_book(runner: Runner, board: Board, plies: int, on_count: OnCount) -> B
             scores[game.canonical(state)] = lower
         else:
             unsolved.append(state)
-    for state, score in _scores(runner, board, unsolved):
+    for state, score in _scores(context, board, unsolved):
         scores[game.canonical(state)] = score
         if journal:
             journal.record([(state, score, score, 0)], root=True)
@@ -52,7 +53,7 @@ def build_book(runner: Runner, board: Board, plies: int, on_count: OnCount) -> B
 
 
 def check_book(
-    runner: Runner, book: Book, sample: int, chooser: random.Random, on_count: OnCount
+    context: Context, book: Book, sample: int, chooser: random.Random, on_count: OnCount
 ) -> tuple[list[str], int]:
     """The faults, and how many positions of the deepest layer were solved again."""
     game, faults, count = rules(book.board), [], 0
@@ -78,7 +79,7 @@ def check_book(
     if count != len(book):
         faults.append(f"the book has {len(book)} entries for {count} positions")
     chosen = chooser.sample(list(leaves), min(sample, len(leaves)))
-    for done, (state, score) in enumerate(_scores(runner, book.board, chosen), 1):
+    for done, (state, score) in enumerate(_scores(context, book.board, chosen), 1):
         compare(state, leaves[state], score, "a new search finds")
         on_count(done, len(chosen))
     return faults, len(chosen)

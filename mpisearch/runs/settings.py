@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.protocol import MESSAGES, TRANSPORTS
 from mpisearch.errors import InputError
 from mpisearch.schedule.queries.classic import ALGORITHMS, MAX_SPLIT_DEPTH, SPECULATIVE, SPLIT_DEPTH
@@ -30,6 +31,10 @@ class Settings:
         if (self.book or self.journal) and self.is_classic:
             raise InputError(f"books and journals work only with the algorithm {SPECULATIVE}")
         check_distinct(trace=self.trace, book=self.book, journal=self.journal)
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.dedicated_master, self.transport, self.share_bounds)
 
     @property
     def is_classic(self) -> bool:

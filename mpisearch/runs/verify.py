@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.grids import write_fen
-from mpisearch.runs.runner import Runner
+from mpisearch.runs.context import Context
 from mpisearch.schedule.queries.scores import Query, Test
 from mpisearch.store.audit import Claim
 
 
 def false_claims(
-    runner: Runner, board: Board, claims: Iterable[Claim], on_count: Callable[[int, int], None]
+    context: Context, board: Board, claims: Iterable[Claim], on_count: Callable[[int, int], None]
 ) -> list[str]:
-    if runner.settings.is_classic:
+    pool, stores, algorithm = context
+    if not algorithm.has_table:
         raise InputError("a journal is verified only with the default algorithm")
     game, faults = rules(board), []
     # Late positions go first, since their results shorten the searches of earlier ones.
@@ -36,10 +38,10 @@ def false_claims(
                     f"but it scores at {found} {bound}"
                 )
 
-    with runner.session(runner.exact_engine(board)) as master:
-        policy = runner.new_speculative(master)
-        for _ in range(2 * len(master.workers)):
-            policy.ask(check_in_turn())
-        for _ in master.drive(runner.new_run(master), policy):
+    policy = algorithm.new_policy()
+    for _ in range(2 * len(pool.workers)):
+        policy.ask(check_in_turn())
+    with pool.drive(Run(stores.exact_engine(board), policy, Cost(pool.workers))) as turns:
+        for _ in turns:
             on_count(total - len(waiting), total)
     return faults

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
@@ -80,23 +79,39 @@ class Chunk(NamedTuple):
 
 
 class Batch:
-    def __init__(self, items: Iterator[Item], request: Request, splitter: Speculative) -> None:
-        self._items, self._request, self._splitter = items, request, splitter
-        self._exhausted = False
-        self._read = self._delivered = 0
+    """One thread feeds it items and takes its outcomes, while the master's drives it."""
+
+    def __init__(self, request: Request, splitter: Speculative, workers: int) -> None:
+        self._request, self._splitter, self._workers = request, splitter, workers
+        self.on_change: Callable[[], None] = lambda: None  # it has outcomes, or wants items
+        self._fed = self._delivered = 0  # the feeder's counts
+        self._closed = False
+        self._answered = 0
         self._outcomes: dict[int, Outcome] = {}
         # Runs of items, each with the number of its first.
-        self._returned: deque[tuple[int, list[Item]]] = deque()
+        self._waiting: deque[tuple[int, list[Item]]] = deque()
         self._running: dict[int, tuple[int, list[Item]]] = {}
+        self._handed_out = 0  # the number of the first item that no job has yet had
+        self._starved_at = 0  # how many had been fed when a worker last found none
         self._chunk_size = 1
+
+    def wanted(self) -> int:
+        """How many items to feed now. A lone worker's chunks do not depend on timing."""
+        chunks = self._workers - 1 + (self._starved_at == self._fed)
+        missing = chunks * self._chunk_size - (self._fed - self._handed_out)
+        room = MAX_READ_AHEAD - (self._fed - self._delivered)
+        return 0 if self._closed else max(min(missing, room), 0)
+
+    def feed(self, items: list[Item], *, last: bool) -> None:
+        first = self._fed
+        self._fed += len(items)
+        if items:
+            self._waiting.append((first, items))
+        self._closed = last
 
     @property
     def finished(self) -> bool:
-        return self._exhausted and not self.waiting
-
-    @property
-    def waiting(self) -> int:
-        return self._read - self._delivered
+        return self._closed and self._answered == self._fed
 
     def take_outcomes(self) -> Iterator[Outcome]:
         """Those that are ready, in input order."""
@@ -113,19 +128,16 @@ class Batch:
         )
 
     def _next_chunk(self) -> Job | None:
-        if self._returned:
-            first, items = self._returned.popleft()
-            if rest := items[self._chunk_size :]:
-                self._returned.appendleft((first + self._chunk_size, rest))
-                items = items[: self._chunk_size]
-        elif self._exhausted or self.waiting >= MAX_READ_AHEAD:
+        if not self._waiting:
+            if self._starved_at != self._handed_out:
+                self._starved_at = self._handed_out
+                self.on_change()
             return None
-        else:
-            first, items = self._read, list(itertools.islice(self._items, self._chunk_size))
-            self._read += len(items)
-            self._exhausted = len(items) < self._chunk_size
-            if not items:
-                return None
+        first, items = self._waiting.popleft()
+        if rest := items[self._chunk_size :]:
+            self._waiting.appendleft((first + self._chunk_size, rest))
+            items = items[: self._chunk_size]
+        self._handed_out = max(self._handed_out, first + len(items))
         job = Job(new_job_id(), Chunk(items, self._request))
         self._running[job.id] = first, items
         return job
@@ -136,20 +148,23 @@ class Batch:
             return
         first, items = self._running.pop(job_id)
         outcomes, next_is_hard = result or ([], False)
-        self._outcomes.update(enumerate(outcomes, first))
-        taken = len(outcomes)
-        if next_is_hard:
-            self._split(first + taken, items[taken])
-            taken += 1
-        if taken < len(items):
-            self._returned.append((first + taken, items[taken:]))
-        if taken:
+        if taken := len(outcomes) + next_is_hard:
             fitting = CHUNK_NODES // (POSITION_NODES + nodes // taken)
             self._chunk_size = max(1, min(fitting, 2 * self._chunk_size))
+        if next_is_hard:
+            self._split(first + taken - 1, items[taken - 1])
+        if taken < len(items):
+            self._waiting.appendleft((first + taken, items[taken:]))
+        self._deliver(first, outcomes)
+
+    def _deliver(self, first: int, outcomes: list[Outcome]) -> None:
+        self._outcomes.update(enumerate(outcomes, first))
+        self._answered += len(outcomes)
+        self.on_change()
 
     def _split(self, number: int, item: Item) -> None:
         def deliver(answer: tuple[int, dict[Move, int] | None]) -> None:
-            self._outcomes[number] = *answer, pending.nodes, self._request.clock() - start
+            self._deliver(number, [(*answer, pending.nodes, self._request.clock() - start)])
 
         start = self._request.clock()
         pending = PendingQuery(self._request.query(item), deliver, nodes=HARD_NODES)
@@ -163,3 +178,6 @@ class Batch:
 
     def take_proven(self) -> list[Proven]:
         return self._splitter.take_proven()
+
+    def wasted_jobs(self) -> set[int]:
+        return self._splitter.wasted_jobs()

@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import sys
-import textwrap
 from pathlib import Path
 
 import pytest
@@ -19,16 +18,12 @@ from helpers import (
     messages,
     run,
     run_json,
+    run_script,
     started,
 )
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 ENDLESS = "solve", "--board", "8x8", "--memory", "64M"
-
-
-def run_script(tmp_path, source, ranks):
-    (tmp_path / "script.py").write_text(textwrap.dedent(source))
-    return run(ranks=ranks, python=[str(tmp_path / "script.py")])
 
 
 def wait_for_progress(process):
@@ -140,6 +135,31 @@ def test_ranks_do_not_outlive_a_killed_parent():
         family = descendants(process.pid)
         process.kill()
         assert eventually(lambda: not any(map(is_running, family)))
+
+
+@pytest.mark.parametrize(
+    ("number", "processes"),
+    [(signal.SIGHUP, 1), (signal.SIGKILL, 3), (signal.SIGTERM, 1), (signal.SIGTERM, 3)],
+)
+def test_a_signal_during_start_up_ends_the_job(tmp_path, number, processes):
+    with started(command(*ENDLESS, "--ranks", 2, "--journal", tmp_path / "journal")) as process:
+        while len(family := descendants(process.pid)) < processes:
+            assert process.poll() is None
+        process.send_signal(number)
+        process.communicate(timeout=TIMEOUT)  # every rank holds these pipes
+    assert process.returncode == (130 if number == signal.SIGTERM else -number)
+    assert eventually(lambda: not any(map(is_running, family)))
+
+
+@pytest.mark.parametrize("method", ["start", "moves", "evaluate"])
+def test_an_error_in_a_users_game_names_its_line(tmp_path, method):
+    source = f"import mpisearch\nclass Mine(mpisearch.TicTacToe):\n def {method}(*_):\n  1 / 0\n"
+    (tmp_path / "mine.py").write_text(source)
+    words = "best", "--game", "mine:Mine", "--depth", 3, "--dedicated-master"
+    result = run(*words, ranks=2, cwd=tmp_path, env={"MPISEARCH_DEBUG": "1"})
+    (message,) = messages(result.stderr)
+    assert f"mine.py, line 4, in {method}" in message
+    assert f'mine.py", line 4, in {method}\n    1 / 0' in result.stderr
 
 
 @linux_only

@@ -1,12 +1,14 @@
 """Run by pytest-mpi: every rank enters each test, rank 0 checks, and the others work for it."""
 
+from collections import Counter
+from unittest import mock
+
 import pytest
 from reference import Reference
 
 from mpisearch import Board, Position, Solver
-from mpisearch.cluster import world
-from mpisearch.cluster.crew import crew
-from mpisearch.cluster.session import serve
+from mpisearch.cluster import job
+from mpisearch.formats.trace import read_trace
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.schedule import budget
 
@@ -14,15 +16,19 @@ pytestmark = pytest.mark.mpi
 
 
 def on_rank_zero(check):
-    comm = world.join()
-    assert comm is not None, "run these tests on several ranks"
-    if comm.rank:
-        serve(comm)
+    """Plain solvers in `check` get every rank, as in a script, but the ranks then come back."""
+    from mpi4py import MPI
+
+    assert MPI.COMM_WORLD.size > 1, "run these tests on several ranks"
+    ranks = job.Job(MPI.COMM_WORLD)
+    if MPI.COMM_WORLD.rank:
+        ranks.serve()
         return
     try:
-        check()
+        with mock.patch.object(job._ThisProcess, "job", ranks):
+            check()
     finally:
-        crew.dismiss()
+        ranks.dismiss()
 
 
 @pytest.mark.parametrize(
@@ -71,13 +77,14 @@ def test_a_batch_agrees_with_minimax():
     on_rank_zero(check)
 
 
-def test_a_hard_line_of_a_batch_is_split_over_all_workers():
+def test_a_hard_line_of_a_batch_is_split_over_all_workers(tmp_path):
     def check():
-        with Solver() as solver:
-            master = None
+        with Solver(trace=tmp_path / "trace") as solver:
             for answer in solver.solve_many(["112233", "44", "112233"], weak=True):
-                master = master or crew.current.master
                 assert answer.score == 1
-            assert min(load.nodes for load in master.latest_run.loads) > 100_000
+        nodes = Counter()
+        for traced in read_trace(tmp_path / "trace"):
+            nodes[traced.rank] += traced.nodes
+        assert min(nodes[rank] for rank in range(3)) > 100_000
 
     on_rank_zero(check)

@@ -18,6 +18,7 @@ from helpers import (
     is_running,
     run,
     run_json,
+    run_script,
     started,
 )
 
@@ -83,13 +84,28 @@ def test_a_stalled_worker_does_not_stall_the_answer(tmp_path):
         os.kill(pid_of_rank(process, 2), signal.SIGSTOP)
 
 
-def test_a_late_reply_does_no_harm(tmp_path):
-    with searching(tmp_path, "--transport", "mailboxes") as process:
-        os.kill(worker := pid_of_rank(process, 1), signal.SIGSTOP)
-        while "silent" not in (line := process.stderr.readline()) and line:
-            pass
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(worker, signal.SIGCONT)
+def test_a_late_reply_does_no_harm_and_its_worker_is_used_again(tmp_path):
+    source = """
+        import logging, os, signal
+        from mpi4py import MPI
+        from mpisearch import Solver
+
+        class Resume(logging.Handler):
+            def emit(self, record):
+                print(record.getMessage())
+                os.kill(pids[1], signal.SIGCONT)
+
+        pids = MPI.COMM_WORLD.allgather(os.getpid())
+        with Solver(dedicated_master=True, transport="mailboxes", memory="16M") as solver:
+            solver.warm_up("")
+            logging.getLogger("mpisearch").addHandler(Resume())
+            os.kill(pids[1], signal.SIGSTOP)  # the first job is its own, so the search must wait
+            solution = solver.solve("4453")
+        print(solution.score, [worker.jobs > 1 for worker in solution.workers])
+    """
+    result = run_script(tmp_path, source, ranks=3)
+    warning, answer = result.stdout.splitlines()
+    assert ("gone silent" in warning, answer, result.returncode) == (True, "-2 [True, True]", 0)
 
 
 def test_with_ulfm_the_search_outlives_a_worker(tmp_path):

@@ -20,9 +20,10 @@ from mpisearch.formats.batch.source import FORMATS, Source
 from mpisearch.formats.lines import open_input
 from mpisearch.games.position import Position
 from mpisearch.results import Answer
+from mpisearch.runs.batch import solve_many
 from mpisearch.runs.batch_output import BatchOutput
+from mpisearch.runs.context import Context
 from mpisearch.runs.settings import check_distinct
-from mpisearch.solver import Solver, runner_of
 
 WRITTEN_FILES = "output", "trace", "journal"
 
@@ -59,19 +60,19 @@ def run(arguments: argparse.Namespace) -> int:
     check_distinct(**{role: getattr(arguments, role) for role in ("book", *WRITTEN_FILES)})
     with open_input(arguments.file) as stream:
         _refuse_to_overwrite(stream, arguments)
-        with options.solver_from(arguments) as solver:
-            runner_of(solver).exact_engine(board)  # opens the journal
+        with options.context_from(arguments) as context:
+            journal = context.stores.journal_for(board)
             source = Source(stream, board, need_score=arguments.check, format=arguments.format)
             choices = kind, arguments.weak, arguments.analyze, arguments.check, arguments.zero_based
-            output = BatchOutput(arguments.output, runner_of(solver).journal, repr(choices))
+            output = BatchOutput(arguments.output, journal, repr(choices))
             with contextlib.closing(Report(arguments, source, layout, output)) as report:
                 while not source.ended:
-                    _answer(solver, output.unanswered(source.burst()), report, arguments)
+                    _answer(context, output.unanswered(source.burst()), report, arguments)
                 return report.conclude()
 
 
 def _answer(
-    solver: Solver, records: Iterator[Record], report: Report, arguments: argparse.Namespace
+    context: Context, records: Iterator[Record], report: Report, arguments: argparse.Namespace
 ) -> None:
     waiting: deque[Record] = deque()
 
@@ -80,13 +81,13 @@ def _answer(
             waiting.append(record)
             yield record.item
 
-    for answer in solver.solve_many(
+    for answer in solve_many(
+        context,
+        options.board_from(arguments),
         positions(),
-        board=options.board_from(arguments),
         weak=arguments.weak,
         analyze=arguments.analyze,
         zero_based=arguments.zero_based,
-        return_errors=True,
         on_pause=report.flush,
     ):
         report.add(waiting.popleft(), answer)

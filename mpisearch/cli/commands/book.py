@@ -16,7 +16,6 @@ from mpisearch.games.connect import rules
 from mpisearch.games.notation import write_moves
 from mpisearch.runs.book import build_book, check_book
 from mpisearch.runs.settings import check_distinct
-from mpisearch.solver import runner_of
 from mpisearch.store.book import SHIPPED, Book, layers
 
 USUAL_SAMPLE = 10
@@ -62,9 +61,9 @@ def _build(arguments: argparse.Namespace) -> int:
         raise InputError(
             f"cannot write {output}: it must be a file, in a folder that can be written"
         )
-    with options.solver_from(arguments) as solver:
+    with options.context_from(arguments) as context:
         with StatusLine(quiet=arguments.quiet) as status:
-            book = build_book(runner_of(solver), board, arguments.plies, status.count)
+            book = build_book(context, board, arguments.plies, status.count)
         book.save(output)
         score = book.score((0, 0))
         figures = {"plies": book.plies, "entries": len(book), "score": score}
@@ -78,10 +77,9 @@ def _build(arguments: argparse.Namespace) -> int:
 def _verify(arguments: argparse.Namespace) -> int:
     check_distinct(book=arguments.file, trace=arguments.trace)
     book, chooser = Book.load(arguments.file), random.Random(arguments.seed)
-    with options.solver_from(arguments) as solver:
+    with options.context_from(arguments) as context:
         with StatusLine(quiet=arguments.quiet) as status:
-            runner = runner_of(solver)
-            faults, solved = check_book(runner, book, arguments.sample, chooser, status.count)
+            faults, solved = check_book(context, book, arguments.sample, chooser, status.count)
         text = f"{book.board}: {len(book):,} entries checked, {solved:,} solved again"
         return conclude(arguments, faults, {"entries": len(book), "searched": solved}, text)
 

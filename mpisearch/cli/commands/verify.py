@@ -14,7 +14,6 @@ from mpisearch.games.connect import rules
 from mpisearch.games.grids import write_fen
 from mpisearch.runs.settings import check_distinct
 from mpisearch.runs.verify import false_claims
-from mpisearch.solver import runner_of
 from mpisearch.store.audit import audit
 from mpisearch.store.journal import load_journal
 
@@ -67,9 +66,9 @@ def run(arguments: argparse.Namespace) -> int:
         f"{found.followed:,} follow by minimax; "
         f"{len(leaves):,} of {len(found.leaves):,} leaves were searched again"
     )
-    with options.solver_from(arguments) as solver:
+    with options.context_from(arguments) as context:
         with StatusLine(quiet=arguments.quiet) as status:
-            false = false_claims(runner_of(solver), contents.board, leaves, status.count)
+            false = false_claims(context, contents.board, leaves, status.count)
         return conclude(arguments, found.faults + false, figures, "\n".join(lines))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from mpi4py import MPI
 
-from mpisearch.cluster.transports import codec
+from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.transports.wakeup import WORKER_SLEEP, Wakeup, back_off
 from mpisearch.errors import ClusterError
 
@@ -17,11 +17,26 @@ _RANK_DIED = MPI.ERR_PROC_FAILED, MPI.ERR_PROC_FAILED_PENDING
 
 
 class Channel(ABC):
-    def __init__(self, wakeup: Wakeup, neighbours: dict[int, bytes]) -> None:
-        self.wakeup, self.neighbours = wakeup, neighbours
+    def __init__(self, wakeup: Wakeup, neighbours: dict[int, bytes], codec: Codec) -> None:
+        self.wakeup, self.neighbours, self.codec = wakeup, neighbours, codec
 
     @abstractmethod
-    def send(self, rank: int, message: object) -> None: ...
+    def _send(self, rank: int, data: bytes) -> None: ...
+
+    def send(self, rank: int, message: object) -> None:
+        self._send(rank, self.codec.encode(message))
+
+    def send_to_all(self, ranks: Iterable[int], message: object) -> None:
+        data = self.codec.encode(message)
+        for rank in ranks:
+            self._send(rank, data)
+
+    def receive(self, longest_sleep: float) -> Any:
+        """Wait for rank 0's next message."""
+        sleeps = self.sleeps(longest_sleep, woken=self.can_wake([0]))
+        while (message := self.poll()) is None:
+            next(sleeps)
+        return message
 
     @abstractmethod
     def poll(self) -> Any:
@@ -62,20 +77,22 @@ class Channel(ABC):
 class MessageChannel(Channel):
     """Pickles, as MPI messages."""
 
-    def __init__(self, comm: MPI.Intracomm) -> None:
-        """All ranks make theirs together."""
+    def __init__(self, comm: MPI.Intracomm, *, by_value: bool = False) -> None:
+        """All ranks make theirs together. Messages go to and from rank 0."""
         self._comm = comm
         self._status = MPI.Status()
         self._sending: list[MPI.Request] = []
         self._arriving: list[tuple[int, MPI.Request, bytearray]] = []
         wakeup, host = Wakeup(), comm.Split_type(MPI.COMM_TYPE_SHARED)
-        neighbours = host.allgather((comm.rank, wakeup.address))
+        own = comm.rank, wakeup.address
+        first, others = host.bcast(own), host.gather(own) or []
         host.Free()
-        super().__init__(wakeup, {rank: address for rank, address in neighbours if address})
+        neighbours = {rank: address for rank, address in [first, *others] if address}
+        super().__init__(wakeup, neighbours, Codec(by_value=by_value))
 
-    def send(self, rank: int, message: object) -> None:
+    def _send(self, rank: int, data: bytes) -> None:
         try:
-            request = self._comm.Isend(codec.encode(message), rank)
+            request = self._comm.Isend(data, rank)
             if not request.Test():
                 self._sending.append(request)
         except MPI.Exception as error:
@@ -104,7 +121,7 @@ class MessageChannel(Channel):
         for index, (source, request, buffer) in enumerate(self._arriving):
             if source not in unfinished and (whole := self._test(request)) is not False:
                 del self._arriving[index]
-                return codec.decode(buffer) if whole else None
+                return self.codec.decode(buffer) if whole else None
             unfinished.add(source)
         return None
 
@@ -123,13 +140,3 @@ class MessageChannel(Channel):
         self._comm.Ack_failed()
         if 0 in self._comm.Get_failed().Translate_ranks(None, self._comm.group):
             raise ClusterError("the master has died") from None
-
-
-_channels: dict[int, MessageChannel] = {}
-
-
-def channel_of(comm: MPI.Intracomm) -> MessageChannel:
-    """Messages on their way belong to the channel, so a communicator has only one."""
-    if comm.handle not in _channels:
-        _channels[comm.handle] = MessageChannel(comm)
-    return _channels[comm.handle]

@@ -9,29 +9,44 @@ from __future__ import annotations
 import pickle
 from typing import Any
 
-from mpisearch.cluster.protocol import Cancel, Order, Reply, SplitRequest
+from mpisearch.cluster.protocol import Cancel, CodecError, Order, Reply, SplitRequest
 from mpisearch.contracts import Probe, Proven
 
 _FLAT_KINDS = Reply, Cancel, SplitRequest
 _PROBE_ORDER, _OTHER = -1, -2
 
 
-def encode(message: Any) -> bytes:
-    kind = type(message)
-    flat: tuple[int, object]
-    if kind is Order and type(message.task) is Probe:
-        job_id, probe, proven, entries = message
-        flat = _PROBE_ORDER, (job_id, tuple(probe), list(map(tuple, proven)), entries)
-    elif kind in _FLAT_KINDS:
-        flat = _FLAT_KINDS.index(kind), tuple(message)
-    else:
-        flat = _OTHER, message
-    return pickle.dumps(flat, pickle.HIGHEST_PROTOCOL)
+class Codec:
+    def __init__(self, *, by_value: bool = False) -> None:
+        """With `by_value`, classes of a notebook or a script travel along with their objects."""
+        self._dumps: Any = pickle.dumps
+        if by_value:
+            import cloudpickle
 
+            self._dumps = cloudpickle.dumps
 
-def decode(data: bytes | bytearray) -> Any:
-    number, fields = pickle.loads(data)
-    if number == _PROBE_ORDER:
-        job_id, probe, proven, entries = fields
-        return Order(job_id, Probe(*probe), list(map(Proven._make, proven)), entries)
-    return fields if number == _OTHER else _FLAT_KINDS[number](*fields)
+    def encode(self, message: Any) -> bytes:
+        kind = type(message)
+        flat: tuple[int, object]
+        if kind is Order and type(message.task) is Probe:
+            job_id, engine_id, probe, proven, entries = message
+            flat = _PROBE_ORDER, (job_id, engine_id, tuple(probe), [*map(tuple, proven)], entries)
+        elif kind in _FLAT_KINDS:
+            flat = _FLAT_KINDS.index(kind), tuple(message)
+        else:
+            flat = _OTHER, message
+        try:
+            data: bytes = self._dumps(flat, pickle.HIGHEST_PROTOCOL)
+        except Exception as error:
+            raise CodecError(f"a game or its state cannot be pickled: {error}") from error
+        return data
+
+    def decode(self, data: bytes | bytearray) -> Any:
+        try:
+            number, fields = pickle.loads(data)
+        except Exception as error:
+            raise CodecError(f"every rank must be able to import the game: {error}") from error
+        if number == _PROBE_ORDER:
+            job_id, engine_id, probe, proven, entries = fields
+            return Order(job_id, engine_id, Probe(*probe), [*map(Proven._make, proven)], entries)
+        return fields if number == _OTHER else _FLAT_KINDS[number](*fields)

@@ -12,7 +12,6 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from mpisearch.cluster.transports import codec
 from mpisearch.cluster.transports.channel import Channel
 
 SLOT_BYTES = 32 << 10
@@ -55,7 +54,7 @@ class MailboxChannel(Channel):
     def __init__(
         self, messages: Channel, rank: int, memory: memoryview, fence: Callable[[], None]
     ) -> None:
-        super().__init__(messages.wakeup, messages.neighbours)
+        super().__init__(messages.wakeup, messages.neighbours, messages.codec)
         starts = range(0, len(memory), SLOT_BYTES)
         slots = [Slot(memory[start : start + SLOT_BYTES], fence) for start in starts]
         work, results = dict(enumerate(slots[::2])), dict(enumerate(slots[1::2]))
@@ -64,11 +63,10 @@ class MailboxChannel(Channel):
         self._backlog: dict[int, deque[tuple[bytes, bool]]] = {}
         self._partial: dict[int, bytes] = {}
 
-    def send(self, rank: int, message: object) -> None:
-        whole = codec.encode(message)
+    def _send(self, rank: int, data: bytes) -> None:
         self._backlog.setdefault(rank, deque()).extend(
-            (whole[start : start + PIECE_BYTES], start + PIECE_BYTES >= len(whole))
-            for start in range(0, len(whole), PIECE_BYTES)
+            (data[start : start + PIECE_BYTES], start + PIECE_BYTES >= len(data))
+            for start in range(0, len(data), PIECE_BYTES)
         )
         self.move_on()
 
@@ -89,6 +87,6 @@ class MailboxChannel(Channel):
             if taken := slot.take():
                 received = self._partial.pop(rank, b"") + taken[0]
                 if taken[1]:
-                    return codec.decode(received)
+                    return self.codec.decode(received)
                 self._partial[rank] = received
         return None

@@ -19,12 +19,14 @@ from mpisearch.cluster.protocol import (
     Heartbeat,
     Instruction,
     Link,
+    Load,
     Order,
     Reply,
     Report,
     Transport,
+    Unload,
 )
-from mpisearch.cluster.transports import codec
+from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.transports.wakeup import SHORTEST_SLEEP, WORKER_SLEEP, back_off
 
 ORDER_BYTES = 64 << 10
@@ -45,7 +47,8 @@ class SharedQueue:
     It also orders the memory: each holder sees all that earlier holders wrote.
     """
 
-    def __init__(self, memory: np.ndarray, ranks: int) -> None:
+    def __init__(self, memory: np.ndarray, ranks: int, codec: Codec) -> None:
+        self._codec = codec
         self._shared = memory.view(queue_layout(ranks))[0]
         self._slots = len(self._shared["job_ids"])
         self._mutex, self._libc = ctypes.c_void_p(memory.ctypes.data), ctypes.PyDLL(None)
@@ -75,7 +78,7 @@ class SharedQueue:
         return [n % self._slots for n in tickets if self._shared["lengths"][n % self._slots]]
 
     def add(self, order: Order) -> bool:
-        shared, pickled = self._shared, codec.encode(order)
+        shared, pickled = self._shared, self._codec.encode(order)
         with self._locked() as held:
             full = shared["added"] - shared["taken"] == self._slots
             if not held or full or len(pickled) > ORDER_BYTES:
@@ -97,7 +100,7 @@ class SharedQueue:
                 shared["taken"] += 1
                 if pickled := shared["orders"][slot, : shared["lengths"][slot]].tobytes():
                     shared["latest_job"][rank] = shared["job_ids"][slot]
-        return codec.decode(pickled) if pickled else None
+        return self._codec.decode(pickled) if pickled else None
 
     def withdraw(self, job_id: int) -> bool:
         """False if the order no longer waits."""
@@ -117,7 +120,7 @@ class SharedQueue:
         return ranks.index(job_id) if job_id in ranks else None
 
 
-class QueueLink:
+class QueueLink(Link):
     def __init__(self, messages: Link, queue: SharedQueue, rank: int) -> None:
         self._messages, self._queue, self._rank = messages, queue, rank
 
@@ -132,11 +135,8 @@ class QueueLink:
             next(sleeps)
         return message
 
-    def now(self) -> float:
-        return self._messages.now()
 
-
-class QueueTransport:
+class QueueTransport(Transport):
     """The worker that the master names only stands for a place in the queue."""
 
     def __init__(self, messages: Transport, queue: SharedQueue) -> None:
@@ -149,11 +149,16 @@ class QueueTransport:
         if isinstance(message, Order):
             if not self._queue.add(message):
                 self._messages.send(worker, message)
+        elif isinstance(message, Load | Unload):
+            self._messages.send(worker, message)
         elif isinstance(message, Cancel) and self._queue.withdraw(message.job_id):
             self._own_reports.append(Reply(message.job_id, self.workers[worker].rank, None))
         else:
             rank = self._queue.taker_of(message.job_id)
             self._messages.send(worker if rank is None else rank - self.workers[0].rank, message)
+
+    def broadcast(self, message: Instruction) -> None:
+        self._messages.broadcast(message)
 
     def receive(self, timeout: float) -> list[Report]:
         if self.now() > self._next_heartbeat:
@@ -164,8 +169,8 @@ class QueueTransport:
         self.waited = self._messages.waited
         return reports
 
-    def now(self) -> float:
-        return self._messages.now()
+    def wake(self) -> None:
+        self._messages.wake()
 
     def close(self, patience: float) -> list[int]:
         return self._messages.close(patience)

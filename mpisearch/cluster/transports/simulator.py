@@ -16,10 +16,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpisearch.cluster.protocol import Close, Instruction, Order, Reply, Report, WorkerInfo
+from mpisearch.cluster.host_table import HostMemory, HostTable
+from mpisearch.cluster.protocol import (
+    Close,
+    Instruction,
+    Link,
+    Order,
+    Reply,
+    Report,
+    Transport,
+    WorkerInfo,
+)
+from mpisearch.cluster.room import room_for_tables
+from mpisearch.cluster.searchers import Searchers
 from mpisearch.cluster.worker import work
-from mpisearch.contracts import Searcher
-from mpisearch.kernel.engines import Engine
 from mpisearch.kernel.jit.pages import private_memory
 
 ENTRY_BYTES = 16  # taking in one exported entry is charged as one node
@@ -34,33 +44,42 @@ class Costs(NamedTuple):
     latency: float  # from sending a message to acting on it
 
 
-class _VirtualWorker:
-    """A `Link`."""
+class _VirtualMemory(HostMemory):
+    """One host's. Its pages are supplied only as they are used."""
 
-    def __init__(self, network: VirtualTransport) -> None:
-        self._network = network
+    def __init__(self) -> None:
+        self._tables: dict[int, np.ndarray] = {}
+
+    def new_table(self, offset: int, size: int) -> HostTable:
+        if offset not in self._tables:
+            self._tables[offset] = private_memory(size)
+        return HostTable(self._tables[offset], lambda: None, lambda: None)
+
+
+class _InstantSearchers(Searchers):
+    def _in_turn(self, action: Callable[[], None]) -> None:
+        action()
+
+
+class _VirtualWorker(Link):
+    def __init__(self, network: VirtualTransport, searchers: Searchers) -> None:
+        self._network, self._searchers = network, searchers
         self.inbox: deque[tuple[float, Any]] = deque()  # with arrival times
         self.idle = False
         self.turn = threading.Semaphore(0)
-        self._searcher: Searcher | None = None
         self._clock, self._nodes_charged = 0.0, 0
 
-    def run(self, rank: int, engine: Engine, table: np.ndarray, other_tables: int) -> None:
-        def make_searcher(interrupted: Callable[[], bool]) -> Searcher:
-            self._searcher = engine.make_searcher(table, other_tables, interrupted)
-            return self._searcher
-
+    def run(self) -> None:
         self.turn.acquire()
         try:
-            work(self, rank, make_searcher)
+            work(self, self._searchers)
         except Exception as error:
             self._network.failure = error
         self._network.turn.release()
 
     def now(self) -> float:
-        if self._searcher is not None:
-            nodes, self._nodes_charged = self._nodes_charged, self._searcher.nodes
-            self._clock += (self._nodes_charged - nodes) * self._network.costs.node
+        nodes, self._nodes_charged = self._nodes_charged, self._searchers.nodes
+        self._clock += max(self._nodes_charged - nodes, 0) * self._network.costs.node
         return self._clock
 
     def send(self, report: Report) -> None:
@@ -87,34 +106,30 @@ class _VirtualWorker:
         return message
 
 
-class VirtualTransport:
-    def __init__(
-        self,
-        engine: Engine,
-        costs: Costs,
-        *,
-        workers: int,
-        hosts: int,
-        table_bytes: int,
-        share_bounds: bool = True,
-    ) -> None:
+class VirtualTransport(Transport):
+    def __init__(self, costs: Costs, *, workers: int, hosts: int) -> None:
         self.costs = costs
         self.turn = threading.Semaphore(0)
         self.failure: Exception | None = None
         homes = [rank * hosts // workers for rank in range(workers)]
+        room = room_for_tables(1)
+        room = room._replace(
+            size=room.size // hosts, place=f"each of {hosts} shares of {room.place}"
+        )
         self.workers: Sequence[WorkerInfo] = [
-            WorkerInfo(rank, f"simulated-{home}", home, workers) for rank, home in enumerate(homes)
+            WorkerInfo(rank, f"simulated-{home}", home, workers, room)
+            for rank, home in enumerate(homes)
         ]
         self._clock = self.waited = 0.0
         self._events: list[tuple[float, int, Report | _VirtualWorker]] = []
         self._order = itertools.count()
-        self._workers = [_VirtualWorker(self) for _ in homes]
-
-        tables = {home: private_memory(table_bytes) for home in set(homes)}
-        other_tables = len(tables) - 1 if share_bounds else 0
-        for worker, info in zip(self._workers, self.workers, strict=True):
-            arguments = info.rank, engine, tables[info.table], other_tables
-            threading.Thread(target=worker.run, args=arguments, daemon=True).start()
+        memories = {home: _VirtualMemory() for home in homes}
+        self._workers = [
+            _VirtualWorker(self, _InstantSearchers(rank, memories[home]))
+            for rank, home in enumerate(homes)
+        ]
+        for worker in self._workers:
+            threading.Thread(target=worker.run, daemon=True).start()
             self.schedule(0.0, worker)
 
     def schedule(self, time: float, event: Report | _VirtualWorker) -> None:
@@ -149,6 +164,9 @@ class VirtualTransport:
         if time > self._clock:
             self.waited += time - self._clock
             self._clock = time
+
+    def wake(self) -> None:
+        pass  # it never waits in real time
 
     def now(self) -> float:
         return self._clock

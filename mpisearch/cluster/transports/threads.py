@@ -3,20 +3,33 @@
 from __future__ import annotations
 
 import queue
+import socket
 import threading
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mpisearch.cluster.protocol import Close, Instruction, Link, Report, WorkerInfo
-from mpisearch.errors import ClusterError, describe_failure
+from mpisearch.cluster.host_table import HostMemory
+from mpisearch.cluster.protocol import (
+    Close,
+    Failure,
+    Instruction,
+    Link,
+    Report,
+    Transport,
+    WorkerInfo,
+    now,
+)
+from mpisearch.cluster.room import my_cores, room_for_tables
+from mpisearch.cluster.searchers import Searchers
+from mpisearch.cluster.worker import work
+from mpisearch.errors import portable
 
 
-class _QueueLink:
+class _QueueLink(Link):
     def __init__(self, wake_master: Callable[[], None]) -> None:
         self._wake_master = wake_master
         self.inbox: queue.SimpleQueue[Instruction | Close] = queue.SimpleQueue()
-        self.outbox: queue.SimpleQueue[Report | BaseException] = queue.SimpleQueue()
+        self.outbox: queue.SimpleQueue[Report | None] = queue.SimpleQueue()
 
     def send(self, report: Report) -> None:
         self.outbox.put(report)
@@ -25,11 +38,8 @@ class _QueueLink:
     def receive(self, *, wait: bool) -> Any:
         return self.inbox.get() if wait or not self.inbox.empty() else None
 
-    def now(self) -> float:
-        return time.time()
 
-
-class ThreadTransport:
+class ThreadTransport(Transport):
     def __init__(
         self,
         work: Callable[[Link], None],
@@ -46,29 +56,48 @@ class ThreadTransport:
         try:
             work(self._link)
         except BaseException as error:
-            self._link.outbox.put(error)
+            self._link.send(Failure(portable(error, self.workers[0].rank)))
 
     def send(self, worker: int, message: Instruction) -> None:
         self._link.inbox.put(message)
 
     def receive(self, timeout: float) -> list[Report]:
-        if not timeout and self._link.outbox.empty():
-            return []
-        start = self.now()
-        try:
-            message = self._link.outbox.get(timeout=timeout)
-        except queue.Empty:
-            return []
-        finally:
-            self.waited += self.now() - start
-        if isinstance(message, BaseException):
-            raise ClusterError(describe_failure(0, message)) from message
-        return [message]
+        return receive_from(self._link.outbox, self, timeout)
 
-    def now(self) -> float:
-        return time.time()
+    def wake(self) -> None:
+        self._link.outbox.put(None)
 
     def close(self, patience: float) -> list[int]:
         self._link.inbox.put(Close())
         self._thread.join()
         return []
+
+
+def receive_from(
+    reports: queue.SimpleQueue[Report | None], transport: Transport, timeout: float
+) -> list[Report]:
+    """`Transport.receive`, where another thread supplies the reports. None is a wake-up."""
+    taken = []
+    if timeout > 0 and reports.empty():
+        start = now()
+        try:
+            taken.append(reports.get(timeout=timeout))
+        except queue.Empty:
+            return []
+        finally:
+            transport.waited += now() - start
+    while not reports.empty():
+        taken.append(reports.get())
+    return [report for report in taken if report is not None]
+
+
+def lone_worker() -> Transport:
+    """For a process that searches by itself, and needs no MPI."""
+
+    def work_and_free(link: Link) -> None:
+        searchers = Searchers(0, HostMemory())
+        work(link, searchers)
+        searchers.close()
+
+    info = WorkerInfo(0, socket.gethostname(), 0, len(my_cores()), room_for_tables(1))
+    return ThreadTransport(work_and_free, info)

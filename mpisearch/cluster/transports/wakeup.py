@@ -43,6 +43,14 @@ class Wakeup:
         except OSError:
             pass  # a full queue will wake its owner anyway
 
+    def wake_self(self) -> None:
+        """From another thread."""
+        if self.address:
+            self.wake(self.address)
+
+    def close(self) -> None:
+        self._socket.close()
+
     def sleep(self, seconds: float) -> None:
         """Until the next wake-up, or not at all if one has come meanwhile."""
         if self._poller.poll(seconds * 1000):

@@ -13,12 +13,14 @@ import hashlib
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
 ANY_BOARD = "any board"  # the name of the searches that read the board at run time
+_building = threading.Lock()  # Numba's cache folder is one setting for all threads
 
 
 @functools.cache
@@ -69,6 +71,11 @@ def is_compiled(name: str) -> bool:
 
 
 def load_or_compile(name: str, build: Callable[..., T]) -> T:
+    with _building:
+        return _load_or_compile(name, build)
+
+
+def _load_or_compile(name: str, build: Callable[..., T]) -> T:
     """Call `build(cached=...)`, with Numba's cache pointed at this search's own folder."""
     from numba.core import config
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import mmap
+import os
 import sys
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 HUGE_PAGE = 2 << 20
 CACHE_LINE = 64
 _MADV_COLLAPSE = 25
-_MREMAP_TO_ADDRESS = 3  # MREMAP_MAYMOVE | MREMAP_FIXED
+_MAP_FIXED = 0x10
 
 
 def aligned(memory: np.ndarray, size: int, boundary: int) -> np.ndarray:
@@ -35,42 +36,35 @@ def touch_pages(memory: np.ndarray) -> None:
     memory[:: mmap.PAGESIZE] = 0
 
 
-def realigned(shared: np.ndarray) -> np.ndarray:
-    """A second view of shared memory, placed so that it can have huge pages; or else the first.
+def shared_memory(file: int, offset: int, size: int) -> np.ndarray:
+    """A range of a file. Huge pages need an aligned address, which Python's mmap cannot ask for."""
+    # The range replaces part of this region, and is unmapped with it.
+    region = np.frombuffer(mmap.mmap(-1, size + HUGE_PAGE, flags=mmap.MAP_PRIVATE), np.uint8)
+    memory = aligned(region, size, HUGE_PAGE)
+    map_file = ctypes.CDLL(None, use_errno=True).mmap
+    map_file.restype, map_file.argtypes = ctypes.c_size_t, [ctypes.c_size_t] * 6
+    access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | _MAP_FIXED
+    if map_file(memory.ctypes.data, size, access, flags, file, offset) != memory.ctypes.data:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return memory
 
-    A huge page needs an address and a file offset that are both aligned, which MPI does not give.
+
+def _advise(memory: np.ndarray, advice: int) -> None:
+    address, size = ctypes.c_void_p(memory.ctypes.data), ctypes.c_size_t(memory.nbytes)
+    ctypes.CDLL(None).madvise(address, size, advice)
+
+
+def discard(shared: np.ndarray) -> None:
+    """Give the pages back to the system, for all who share them."""
+    if sys.platform == "linux":
+        _advise(shared, mmap.MADV_REMOVE)
+
+
+def collapse_to_huge_pages(shared: np.ndarray) -> None:
+    """Shared memory gets huge pages only on request, and only where one page is present.
+
+    Where that fails, small pages serve.
     """
-    address = shared.ctypes.data
-    offset = _file_offset(address)
-    if offset is None or shared.nbytes < 2 * HUGE_PAGE:
-        return shared
-    # The view replaces part of this region, and is unmapped with it.
-    region = np.frombuffer(mmap.mmap(-1, shared.nbytes + 3 * HUGE_PAGE, mmap.MAP_PRIVATE), np.uint8)
-    view = aligned(region, region.nbytes, HUGE_PAGE)[offset % HUGE_PAGE :][: shared.nbytes]
-    lead = address % mmap.PAGESIZE
-    mremap = ctypes.CDLL(None).mremap
-    mremap.restype, mremap.argtypes = ctypes.c_size_t, [ctypes.c_size_t] * 5
-    wanted = view.ctypes.data - lead
-    placed = mremap(address - lead, 0, shared.nbytes + lead, _MREMAP_TO_ADDRESS, wanted)
-    return view if placed == wanted else shared
-
-
-def _file_offset(address: int) -> int | None:
-    with contextlib.suppress(OSError), open("/proc/self/maps", errors="replace") as maps:
-        for line in maps:
-            span, _, offset, *_ = line.split()
-            start, end = (int(edge, 16) for edge in span.split("-"))
-            if start <= address < end:
-                return int(offset, 16) + address - start
-    return None
-
-
-def collapse_to_huge_pages(memory: np.ndarray) -> None:
-    """Shared memory gets huge pages only on request. Where that fails, small pages serve."""
-    if sys.platform != "linux":
-        return
-    whole = aligned(memory, memory.nbytes, HUGE_PAGE)
-    whole = whole[: whole.nbytes - whole.nbytes % HUGE_PAGE]
-    whole[::HUGE_PAGE].sum()  # only a range with a page present can collapse
-    address, size = ctypes.c_void_p(whole.ctypes.data), ctypes.c_size_t(whole.nbytes)
-    ctypes.CDLL(None).madvise(address, size, _MADV_COLLAPSE)
+    if sys.platform == "linux" and shared.nbytes >= HUGE_PAGE:
+        shared[HUGE_PAGE - 1 :: HUGE_PAGE].sum()
+        _advise(shared, _MADV_COLLAPSE)

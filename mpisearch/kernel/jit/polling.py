@@ -36,5 +36,6 @@ class Poller:
             return True
 
     def raise_failure(self) -> None:
-        if self._failure is not None:
-            raise self._failure
+        failure, self._failure = self._failure, None
+        if failure is not None:
+            raise failure

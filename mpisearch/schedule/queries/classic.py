@@ -33,7 +33,7 @@ class Classic:
         self._plies = 0 if algorithm in SEQUENTIAL else split_depth
         self._expand: Expansion = self._jamboree if algorithm == "jamboree" else self._split
         self._best_moves: dict[State, Move] = {}
-        self.master_nodes = 0
+        self._master_nodes = 0
 
     def score(self, state: State, bounds: Interval, guess: int = 0) -> Steps[int]:
         value, self._best_moves[state] = yield from self._visit(
@@ -47,14 +47,18 @@ class Classic:
             yield from self.score(state, Interval(score, score))
         return self._best_moves[state]
 
+    def take_master_nodes(self) -> int:
+        nodes, self._master_nodes = self._master_nodes, 0
+        return nodes
+
     def _visit(self, state: DepthState, alpha: int, beta: int, plies: int) -> Steps[Result]:
         if (final := self.game.final_score(state)) is not None:
-            self.master_nodes += 1
+            self._master_nodes += 1
             return max(-self._limit, min(final, self._limit)), None
         if not plies or not state.depth:
             result: Result = yield Search(state, alpha, beta, self._limit, self._prune)
             return result
-        self.master_nodes += 1
+        self._master_nodes += 1
         return (yield from self._expand(state, alpha, beta, plies - 1))
 
     def _split(self, state: DepthState, alpha: int, beta: int, plies: int) -> Steps[Result]:

@@ -18,8 +18,6 @@ class QueryPolicy(Policy, Protocol):
 
     def ask(self, query: Steps[Any], on_answer: Callable[[Any], None] = ...) -> None: ...
 
-    def wasted_jobs(self) -> set[int]: ...
-
 
 class Method(Protocol):
     game: Rules
@@ -29,6 +27,9 @@ class Method(Protocol):
 
     def best_move(self, state: State, score: int) -> Steps[Move]:
         """The first move that keeps `score`."""
+
+    def take_master_nodes(self) -> int:
+        """Those that it has visited itself since the last call."""
 
 
 class NullWindows:
@@ -41,6 +42,9 @@ class NullWindows:
         if self._fine_scores:
             return find_value(state, bounds, guess)
         return find_score(state, bounds)
+
+    def take_master_nodes(self) -> int:
+        return 0
 
     def best_move(self, state: State, score: int) -> Steps[Move]:
         *moves, last_resort = self.game.moves(state)

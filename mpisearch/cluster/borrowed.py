@@ -1,0 +1,95 @@
+"""A communicator that the user lends to one solver, and gets back."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+
+from mpi4py import MPI
+
+from mpisearch.cluster import world
+from mpisearch.cluster.layout import Layout
+from mpisearch.cluster.protocol import Transport
+from mpisearch.cluster.ranks import RankResources
+from mpisearch.errors import InputError, log, portable
+
+WHY_WAIT = "Every rank of the communicator must call `Solver.on(comm)`."
+
+
+def check_communicator(comm: object) -> None:
+    if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
+        raise InputError(f"Solver.on needs an intracommunicator of this rank's, not {comm!r}")
+
+
+def open_resources(comm: MPI.Intracomm, layout: Layout) -> RankResources:
+    with world.abort_on_error(comm, InputError):
+        return RankResources(comm, layout)
+
+
+def _agree(comm: MPI.Intracomm, choice: Layout | Exception | None) -> Layout | Exception:
+    with world.explaining_a_wait(comm.rank, WHY_WAIT):
+        comm.Barrier()
+    agreed: Layout | Exception = comm.bcast(choice)
+    return agreed
+
+
+def serve(comm: MPI.Intracomm) -> None:
+    """Work until rank 0 closes its solver. If it cannot open one, raise its error here too."""
+    if isinstance(layout := _agree(comm, None), Exception):
+        raise layout
+    resources = open_resources(comm, layout)
+    with leaving_signals_to_master(), world.abort_on_error(comm):
+        resources.serve()
+
+
+class Borrower:
+    """Rank 0's side of `serve`, as a context manager around the solver's life."""
+
+    def __init__(self, comm: MPI.Intracomm) -> None:
+        self._comm, self._agreed = comm, False
+        self._transport: Transport | None = None
+
+    def connect(self, layout: Layout) -> Transport:
+        self._agreed = True
+        _agree(self._comm, layout)
+        self._transport = open_resources(self._comm, layout).connect()
+        return self._transport
+
+    def __enter__(self) -> Borrower:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is not None and not self._agreed:
+            _agree(self._comm, portable(error, 0))
+        if self._transport is not None and self._transport.close(0):
+            atexit.register(end_if_stalled, [self._transport])
+
+
+def end_if_stalled(transports: list[Transport], status: int | None = None) -> None:
+    """MPI cannot finish in good order without every rank."""
+    for transport in [] if MPI.Is_finalized() else transports:
+        if missing := transport.close(0):
+            log.warning("rank %d does not answer; ending the job by force", missing[0])
+            crashed = hasattr(sys, "last_value")
+            world.abort(MPI.COMM_WORLD, int(crashed) if status is None else status)
+
+
+@contextlib.contextmanager
+def leaving_signals_to_master() -> Iterator[None]:
+    """Launchers signal every rank. If a worker died first, the master would lose its last words."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    if on_terminate == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, lambda *_: signal.alarm(2))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
+        signal.signal(signal.SIGTERM, on_terminate)

@@ -1,0 +1,87 @@
+"""The master's record of the engines that its workers hold, each with a table on every host.
+
+An engine is loaded for the first run that needs it. It stays until a new one is loaded that does
+not go with it, and never leaves while a run uses it.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from mpisearch.cluster.protocol import Compiling, Load, Loaded, Transport, Unload
+from mpisearch.cluster.relay import Relay
+from mpisearch.cluster.room import table_size
+from mpisearch.errors import log
+from mpisearch.kernel.engines import Engine
+from mpisearch.kernel.jit.pages import HUGE_PAGE
+
+START_PATIENCE = 10.0  # after the first worker is ready; the rest may join later
+
+
+@dataclass(eq=False)
+class LoadedEngine:
+    id: int
+    engine: Engine
+    table_bytes: int
+    relay: Relay
+    asked_at: float
+    ready: set[int] = field(default_factory=set)  # workers
+    usable_at: float | None = None
+    error: Exception | None = None
+    compiling: bool = False
+
+
+class LoadedEngines:
+    """Times are those of `Liveness.listened`."""
+
+    def __init__(self, transport: Transport, *, share_bounds: bool) -> None:
+        self._transport, self._workers = transport, transport.workers
+        self._tables = {info.table for info in self._workers}
+        self._other_tables = len(self._tables) - 1 if share_bounds else 0
+        self._room = min(info.room for info in self._workers)
+        self._ids = itertools.count()
+        self._offset = 0  # none is used twice, so no table can hold another's entries
+        self.by_id: dict[int, LoadedEngine] = {}
+
+    def get(self, engine: Engine, in_use: Collection[LoadedEngine], now: float) -> LoadedEngine:
+        for loaded in self.by_id.values():
+            if loaded.engine == engine:
+                return loaded
+        kept = [old for old in self.by_id.values() if old in in_use or engine.goes_with(old.engine)]
+        taken = sum(old.table_bytes for old in kept)
+        size = table_size(engine, self._room._replace(size=max(self._room.size - taken, 0)))
+        for old in [old for old in self.by_id.values() if old not in kept]:
+            self._unload(old)
+        loaded = LoadedEngine(next(self._ids), engine, size, Relay(self._tables), now)
+        offset, self._offset = self._offset, self._offset + max(size, HUGE_PAGE) + HUGE_PAGE
+        self._transport.broadcast(Load(loaded.id, engine, size, offset, self._other_tables))
+        self.by_id[loaded.id] = loaded
+        return loaded
+
+    def _unload(self, loaded: LoadedEngine) -> None:
+        del self.by_id[loaded.id]
+        self._transport.broadcast(Unload(loaded.id))
+
+    def note_compiling(self, report: Compiling) -> None:
+        if (loaded := self.by_id.get(report.engine_id)) and not loaded.compiling:
+            loaded.compiling = True
+            log.warning("compiling %s; this happens once", " and ".join(report.names))
+
+    def note_loaded(self, report: Loaded, worker: int, now: float) -> None:
+        if (loaded := self.by_id.get(report.engine_id)) is None:
+            return
+        if report.error is not None:
+            loaded.error = report.error
+            self._unload(loaded)
+            return
+        loaded.ready.add(worker)
+        if loaded.usable_at is None:
+            loaded.usable_at = now + START_PATIENCE + 2 * (now - loaded.asked_at)
+
+    def is_usable(self, loaded: LoadedEngine, silent: set[int], now: float) -> bool:
+        if loaded.usable_at is None:
+            return False
+        awaited = len(self._workers) - len(silent - loaded.ready)
+        return len(loaded.ready) == awaited or now >= loaded.usable_at

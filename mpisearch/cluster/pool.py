@@ -1,0 +1,127 @@
+"""A solver's workers, and the thread on which their master runs.
+
+Callers hand runs to that thread and wait. So any number of them can search at once, and a
+KeyboardInterrupt, which strikes a caller between any two steps, never finds the master half way.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import queue
+import threading
+from collections.abc import Callable, Iterator
+
+from mpisearch.cluster.layout import Layout
+from mpisearch.cluster.master import TICK, Master
+from mpisearch.cluster.protocol import Transport
+from mpisearch.cluster.run import Cost, Run
+from mpisearch.kernel.engines import Engine
+from mpisearch.schedule.speculative import Speculative
+
+CLOSE_PATIENCE = 4.0  # seconds
+STOP_POLL_SECONDS = 0.01
+CLOSED = "the solver is closed"
+
+
+class RankPool:
+    """It lives from its making until `close`, and then the workers and their tables are gone."""
+
+    def __init__(self, transport: Transport, layout: Layout) -> None:
+        self.workers = transport.workers
+        self.missing: list[int] = []  # ranks that had not stopped when the pool closed
+        self.history: list[Run] | None = None  # every run, for an owner who makes this a list
+        self.transport = transport  # for the master's thread alone
+        self._master = Master(transport, share_bounds=layout.share_bounds)
+        self._new_runs: queue.SimpleQueue[Run | None] = queue.SimpleQueue()
+        self._closing = False
+        self._thread = threading.Thread(target=self._serve, name="master", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> RankPool:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def engines(self) -> list[Engine]:
+        """Those that are loaded now."""
+        return [loaded.engine for loaded in list(self._master.engines.by_id.values())]
+
+    @contextlib.contextmanager
+    def drive(self, run: Run, stop: Callable[[], bool] | None = None) -> Iterator[Iterator[None]]:
+        """Start the run, and stop it if the block ends first. `stop` is asked in this thread.
+
+        The iterator gives the caller a turn now and then, and whenever the run is notified. It ends
+        with the run, and raises the run's error.
+        """
+        if self.history is not None:
+            run.replies = []
+            self.history.append(run)
+        try:
+            self.wake(run)
+            yield self._turns(run, stop)
+        finally:
+            self._stop(run)
+
+    def _turns(self, run: Run, stop: Callable[[], bool] | None) -> Iterator[None]:
+        while (alive := self._thread.is_alive()) and not run.ended:
+            with contextlib.suppress(queue.Empty):
+                run.changes.get(timeout=STOP_POLL_SECONDS if stop else TICK)
+            while not run.changes.empty():
+                run.changes.get()
+            yield
+            if stop and not (run.ended or run.stopped) and stop():
+                self._stop(run)
+        if run.error is not None:
+            raise run.error
+        if not (alive or run.ended):
+            raise RuntimeError(CLOSED)
+
+    def _stop(self, run: Run) -> None:
+        if not run.ended:
+            run.stopped = True
+            self.wake()
+
+    def complete(self, run: Run, stop: Callable[[], bool] | None = None) -> None:
+        with self.drive(run, stop) as turns:
+            for _ in turns:
+                pass
+
+    def load(self, engine: Engine, stop: Callable[[], bool] | None = None) -> bool:
+        """Wait until the workers hold the engine. Returns False if it was stopped first."""
+        run = Run(engine, Speculative(), Cost(self.workers))  # it is asked nothing
+        self.complete(run, stop)
+        return not run.stopped
+
+    def wake(self, new_run: Run | None = None) -> None:
+        """Have the master look at its runs again."""
+        if not self._closing:
+            self._new_runs.put(new_run)
+            self.transport.wake()
+
+    def _serve(self) -> None:
+        master, busy = self._master, False
+        try:
+            while not self._closing:
+                while not busy or not self._new_runs.empty():
+                    if run := self._new_runs.get():
+                        master.start(run)
+                    busy = True
+                try:
+                    busy = master.step()
+                except Exception as error:
+                    master.fail(error, for_good=True)
+                    busy = False
+        finally:
+            master.fail(RuntimeError(CLOSED))
+            self.missing = self.transport.close(CLOSE_PATIENCE)
+
+    def close(self) -> None:
+        """Runs that are still going end with an error."""
+        if not self._closing:
+            self._closing = True
+            self._new_runs.put(None)
+            self.transport.wake()
+        if self._thread is not threading.current_thread():  # the garbage collector may call us
+            self._thread.join()

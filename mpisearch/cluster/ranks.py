@@ -1,0 +1,107 @@
+"""A pool's workers on the ranks of a communicator: `connect` on rank 0, and `serve` on the rest."""
+
+from __future__ import annotations
+
+import socket
+
+import numpy as np
+from mpi4py import MPI
+
+from mpisearch.cluster.host_table import HostMemory, SharedHostMemory
+from mpisearch.cluster.layout import Layout
+from mpisearch.cluster.protocol import MAILBOXES, MESSAGES, Link, Transport, WorkerInfo
+from mpisearch.cluster.room import my_cores, room_for_tables
+from mpisearch.cluster.searchers import Searchers
+from mpisearch.cluster.transports.channel import Channel, MessageChannel
+from mpisearch.cluster.transports.mailboxes import MailboxChannel, mailbox_bytes
+from mpisearch.cluster.transports.messages import ChannelLink, ChannelTransport
+from mpisearch.cluster.transports.shared_queue import (
+    QueueLink,
+    QueueTransport,
+    SharedQueue,
+    queue_layout,
+)
+from mpisearch.cluster.transports.threads import ThreadTransport
+from mpisearch.cluster.worker import work
+from mpisearch.errors import InputError
+from mpisearch.kernel.jit.pages import CACHE_LINE, aligned
+
+
+class RankResources:
+    """A rank's part of a pool. All ranks make theirs together, and all raise InputError alike."""
+
+    def __init__(self, comm: MPI.Intracomm, layout: Layout) -> None:
+        self._layout, self._comm = layout, comm.Dup()  # so that we never see the user's messages
+        comm = self._comm
+        comm.Set_errhandler(MPI.ERRORS_RETURN)
+        host = MPI.Intracomm(comm.Split_type(MPI.COMM_TYPE_SHARED))
+        try:
+            if layout.transport != MESSAGES and host.size < comm.size:
+                hosts = comm.allreduce(int(not host.rank))
+                comm.Free()
+                raise InputError(
+                    f"--transport {layout.transport} needs shared memory, but the ranks span "
+                    f"{hosts} hosts; use --transport {MESSAGES}"
+                )
+            cores = host.allreduce(my_cores(), op=set.union)
+            room = room_for_tables(host.size)
+            info = WorkerInfo(
+                comm.rank, socket.gethostname(), host.bcast(comm.rank), len(cores), room
+            )
+            memory = SharedHostMemory(host) if host.size > 1 else HostMemory()
+        finally:
+            host.Free()
+        self._workers: list[WorkerInfo] = comm.gather(info) or []
+        self._searchers = Searchers(comm.rank, memory)
+        self._channel: Channel = MessageChannel(comm, by_value=layout.classes_by_value)
+        self._queue: SharedQueue | None = None
+        self._window: MPI.Win | None = None
+        if layout.transport != MESSAGES:
+            self._open_shared_transport(mailboxes=layout.transport == MAILBOXES)
+
+    def _open_shared_transport(self, *, mailboxes: bool) -> None:
+        comm = self._comm
+        size = mailbox_bytes(comm.size) if mailboxes else queue_layout(comm.size).itemsize
+        self._window = MPI.Win.Allocate_shared(0 if comm.rank else size + CACHE_LINE, comm=comm)
+        self._window.Lock_all(MPI.MODE_NOCHECK)  # excludes nobody, but lets Sync serve as a fence
+        memory = aligned(np.asarray(self._window.Shared_query(0)[0], np.uint8), size, CACHE_LINE)
+        if not comm.rank:
+            memory.fill(0)
+        if mailboxes:
+            self._channel = MailboxChannel(self._channel, comm.rank, memory.data, self._window.Sync)
+        else:
+            self._queue = SharedQueue(memory, comm.size, self._channel.codec)
+            if not comm.rank:
+                self._queue.initialize()
+        self._window.Sync()
+        comm.Barrier()
+        self._window.Sync()
+
+    def _work(self, link: Link) -> None:
+        rank = self._searchers.rank
+        work(QueueLink(link, self._queue, rank) if self._queue else link, self._searchers)
+
+    def serve(self) -> None:
+        """Work until the pool is closed."""
+        link = ChannelLink(self._channel)
+        self._work(link)
+        link.close(self._searchers.rank)
+        self._free()
+
+    def connect(self) -> Transport:
+        """Closing the transport frees all that is here."""
+        workers, local = self._workers, None
+        if self._layout.dedicated_master:
+            workers = workers[1:]
+        else:
+            local = ThreadTransport(self._work, workers[0], self._channel.wakeup.wake_self)
+        transport = ChannelTransport(self._channel, workers, local, self._free)
+        return QueueTransport(transport, self._queue) if self._queue else transport
+
+    def _free(self) -> None:
+        if self._window is not None:
+            self._window.Unlock_all()
+            self._window.Free()
+        self._comm.Free()
+        self._channel.wakeup.close()
+        self._searchers.close()

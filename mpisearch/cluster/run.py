@@ -1,0 +1,89 @@
+"""What a caller asks of the master: one policy, driven on one engine until a limit."""
+
+from __future__ import annotations
+
+import math
+import queue
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from mpisearch.cluster.protocol import Reply, WorkerInfo
+from mpisearch.contracts import Policy, Proven
+from mpisearch.kernel.engines import Engine
+from mpisearch.results import WorkerStats
+from mpisearch.schedule.budget import Budget, FixedBudget
+
+# How long a run waits for its cancelled jobs, so that their nodes are counted.
+DRAIN_SECONDS, BRIEF_DRAIN_SECONDS = 0.5, 0.01
+
+
+@dataclass
+class WorkerCost:
+    jobs: int = 0
+    nodes: int = 0
+    busy_seconds: float = 0.0
+
+
+class Cost:
+    """What a search has cost so far. It may span several runs. Its clock leaves out start-up."""
+
+    def __init__(self, workers: Sequence[WorkerInfo]) -> None:
+        self.workers = workers
+        self.by_worker = [WorkerCost() for _ in workers]
+        self.nodes = 0
+        self.seconds = self.waiting_seconds = 0.0  # the latter is the master's
+        self._origin: tuple[float, float] | None = None
+
+    def tick(self, now: float, waited: float) -> None:
+        start, waited_before = self._origin = self._origin or (now, waited)
+        self.seconds, self.waiting_seconds = now - start, waited - waited_before
+
+    def add(self, worker: int, nodes: int, jobs: int = 0, busy_seconds: float = 0.0) -> None:
+        share = self.by_worker[worker]
+        share.jobs += jobs
+        share.nodes += nodes
+        share.busy_seconds += busy_seconds
+        self.nodes += nodes
+
+    @property
+    def master_seconds(self) -> float:
+        return self.seconds - self.waiting_seconds
+
+    def worker_stats(self) -> tuple[WorkerStats, ...]:
+        return tuple(
+            WorkerStats(rank=info.rank, host=info.host, **vars(share))
+            for info, share in zip(self.workers, self.by_worker, strict=True)
+        )
+
+
+@dataclass(eq=False)
+class Run:
+    """The master's thread owns the policy from the start of the run until `ended` is true."""
+
+    engine: Engine
+    policy: Policy
+    cost: Cost
+    budget: Budget | FixedBudget = field(init=False)
+    max_seconds: float = math.inf
+    max_nodes: float = math.inf
+    drain_seconds: float = DRAIN_SECONDS
+    on_proven: Callable[[Sequence[Proven]], None] | None = None
+    replies: list[tuple[int, Reply]] | None = None  # each with its worker, if tracing
+
+    stopped: bool = False  # the caller sets this to end the run early
+    ended: bool = False
+    error: BaseException | None = None
+    # Anything put here wakes the caller. Unlike an Event, it is safe under KeyboardInterrupt.
+    changes: queue.SimpleQueue[None] = field(default_factory=queue.SimpleQueue)
+
+    def __post_init__(self) -> None:
+        self.budget = Budget(len(self.cost.workers))
+
+    @property
+    def is_over(self) -> bool:
+        cost = self.cost
+        at_limit = cost.seconds >= self.max_seconds or cost.nodes >= self.max_nodes
+        return self.stopped or at_limit or self.error is not None or self.policy.finished
+
+    def notify(self) -> None:
+        self.changes.put(None)

@@ -1,0 +1,37 @@
+"""What all searches of one solver share, and its life: opened together, and closed in reverse."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import NamedTuple, TypeAlias
+
+from mpisearch.cluster.job import job_pool
+from mpisearch.cluster.layout import Layout
+from mpisearch.cluster.pool import RankPool
+from mpisearch.runs.algorithms import Algorithm, ClassicAlgorithm, SpeculativeAlgorithm
+from mpisearch.runs.settings import Settings
+from mpisearch.runs.stores import Stores
+from mpisearch.runs.tracing import tracing
+
+OpenPool: TypeAlias = Callable[[Layout], AbstractContextManager[RankPool]]
+
+
+class Context(NamedTuple):
+    pool: RankPool
+    stores: Stores
+    algorithm: Algorithm
+
+
+@contextlib.contextmanager
+def open_context(settings: Settings, open_pool: OpenPool = job_pool) -> Iterator[Context]:
+    """Files come first, so that a bad one is refused before any rank starts."""
+    with (
+        contextlib.closing(Stores(settings)) as stores,
+        tracing(settings.trace) as history,
+        open_pool(settings.layout) as pool,
+    ):
+        pool.history = history
+        kind = ClassicAlgorithm if settings.is_classic else SpeculativeAlgorithm
+        yield Context(pool, stores, kind(settings, pool, stores))

@@ -1,0 +1,48 @@
+"""Tables where memory is short."""
+
+import resource
+import shlex
+import subprocess
+import textwrap
+
+import pytest
+from helpers import TIMEOUT, command, messages, run, started
+
+
+def test_a_limit_on_the_address_space_gets_the_usual_advice():
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))}
+    result = run("solve", "112233", "--memory", "2G", **limit)
+    (message,) = messages(result.stderr)
+    assert (result.returncode, "--memory" in message, "ulimit" in message) == (2, True, True)
+    assert run("solve", "112233", "--memory", "256M", **limit).returncode == 0
+
+
+def test_losing_a_race_for_shared_memory_gets_the_usual_advice(tmp_path):
+    if subprocess.run(["unshare", "--mount", "true"], timeout=10).returncode:
+        pytest.skip("a /dev/shm of our own needs the right to make a mount namespace")
+    source = """
+        import os, shutil
+        from mpisearch import Board, InputError, Solver
+
+        def free():
+            return shutil.disk_usage("/dev/shm").free >> 20
+
+        with Solver(memory="64M") as solver:
+            with open("/dev/shm/other-job", "wb") as other:  # after the room was measured
+                os.posix_fallocate(other.fileno(), 0, free() - 40 << 20)
+            try:
+                solver.solve("4453")
+            except InputError as error:
+                print("--memory" in str(error))
+            os.unlink(other.name)
+            before = free()
+            print(solver.solve("4453").score, before - free() > 40)
+            print(solver.solve("", board=Board(5, 4)).score, before - free() < 100)
+        print(before - free() < 20)
+    """
+    (tmp_path / "script.py").write_text(textwrap.dedent(source))
+    job = shlex.join(command(ranks=2, python=[str(tmp_path / "script.py")]))
+    shell = f"mount -t tmpfs -o size=256m tmpfs /dev/shm && {job}"
+    with started(["unshare", "--mount", "sh", "-c", shell]) as process:
+        stdout, stderr = process.communicate("", timeout=TIMEOUT)
+    assert stdout.split() == ["True", "-2", "True", "0", "True", "True"], stderr
