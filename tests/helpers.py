@@ -17,6 +17,7 @@ from mpisearch.kernel.jit.pages import private_memory
 
 TIMEOUT = 90
 ROOT = Path(__file__).parent.parent
+ADDRESSES = "10.77.0.1", "10.77.0.2"  # of the `hosts` fixture
 
 
 def command(*words, ranks=None, python=("-m", "mpisearch")):
@@ -65,6 +66,10 @@ def messages(stderr):
 def is_open_mpi_5():
     version = subprocess.run([find_launcher(), "--version"], capture_output=True, timeout=30)
     return b"(Open MPI) 5" in version.stdout
+
+
+def ip(*words, check=True):
+    return subprocess.run(["ip", *words], capture_output=True, text=True, timeout=10, check=check)
 
 
 def descendants(pid):
