@@ -72,7 +72,7 @@ class Searcher(Protocol):
         raise TypeError(f"{type(self).__name__} runs only null-window tests")
 
     def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:
-        """Put bounds that were proven elsewhere into the table."""
+        """Put bounds that were proven elsewhere into the table. Costly `proven` are exported."""
         return
 
     def export_entries(self) -> bytes:

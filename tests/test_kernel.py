@@ -10,6 +10,7 @@ from reference import Reference
 
 from mpisearch import Board
 from mpisearch.contracts import UNBOUNDED, Proven
+from mpisearch.kernel.exact.exports import MAX_EXPORTS
 
 # Odd and even heights, one row, one column, k from 1 up, full 64- and 128-bit words, and wide ones.
 SHAPES = [
@@ -118,13 +119,27 @@ def test_an_error_in_the_poll_is_raised():
 @pytest.mark.parametrize(
     ("board", "moves"), [(Board(), "35333571"), (Board(10, 6), "fifdaaaeffifejgecgbccbdhcdej")]
 )
-def test_discoveries_spare_another_table_the_work(board, moves):
+def test_exported_entries_spare_another_table_the_work(board, moves):
     first, second = (new_searcher(board, 1 << 22, other_tables=1) for _ in range(2))
     state = stones(board, moves)
     bound = first.test(state, -5, UNBOUNDED)
     second.learn([], [first.export_entries()])
     assert (second.test(state, -5, UNBOUNDED) >= -5) == (bound >= -5)
     assert second.nodes * 10 < first.nodes
+
+
+def test_a_long_job_exports_its_costliest_entries_and_none_of_the_near_table():
+    first, second = (new_searcher(Board(), 1 << 24, other_tables=1) for _ in range(2))
+    state = stones(Board(), "3452")
+    bound = first.test(state, 0, UNBOUNDED)
+    assert first.nodes > 20 * MAX_EXPORTS
+    second.learn([], [first.export_entries()])
+    assert (second.test(state, 0, UNBOUNDED), second.nodes) == (bound, 1)
+
+    endgame = "2252576253462244111563365343671351441"
+    for moves, exported_bytes in (endgame[:20], 16), (endgame[:30], 0):
+        first.learn([Proven(stones(Board(), moves), -20, 20, 1 << 20)], [])
+        assert len(first.export_entries()) == exported_bytes
 
 
 def test_a_learnt_bound_cuts_at_once():

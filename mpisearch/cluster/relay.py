@@ -24,8 +24,10 @@ class Relay:
     def add(self, proven: Sequence[Proven], entries: bytes, source: int) -> None:
         """The master found `proven`, and the table `source` holds `entries`."""
         if proven or entries:
+            # A table exports what it learns if that was costly, and one such export is enough.
+            copies = [Proven(*each[:3]) for each in proven] if len(self._pending) > 1 else ()
             for table, pending in self._pending.items():
-                pending.proven.extend(proven)
+                pending.proven.extend(proven if table == source else copies)
                 if entries and table != source:
                     pending.entries.append(entries)
 

@@ -18,6 +18,7 @@ class PreloadedSearcher(ExactSearcher):
         self._costly: list[Proven] = []
         # The table lets bounds cut from deep inside a search, but it may forget. The dict cannot.
         self.learn(journal or (), ())
+        self.export_entries()  # every host has the journal
         self._known = {
             image: (lower, upper)
             for state, lower, upper, _ in journal or ()

@@ -18,6 +18,7 @@ from mpisearch.kernel.jit.words import Value, from_limbs, limbs
 
 NEAR_EMPTY_CELLS = 18  # this close to the end, a miss to main memory costs more than a search
 MIRROR_PLIES = 16  # later, mirror images rarely meet
+WORK_BYTE = 2  # of an exported row
 
 CONTEXT = np.dtype(
     [
@@ -57,14 +58,20 @@ def table_key(shape: Shape, node: Node, empty: int) -> Value:
 
 
 @inlined
+def bounds_from(bound: int, target: int) -> Bounds:
+    """What the result of a test says of the score."""
+    return Bounds(bound, NO_BOUND) if bound >= target else Bounds(-NO_BOUND, bound)
+
+
+@inlined
 def remember(
-    shape: Shape, context: Context, bucket: int, key: Value, bound: int, target: int, nodes: int
+    shape: Shape, context: Context, bucket: int, key: Value, empty: int, bounds: Bounds, nodes: int
 ) -> None:
-    """Record the result of a test that took `nodes`."""
-    bounds = Bounds(bound, NO_BOUND) if bound >= target else Bounds(-NO_BOUND, bound)
+    """Record bounds that took `nodes` to prove. Other hosts hear only of the main table's."""
     work = min(64 - leading_zeros(nodes), MAX_WORK)
     record(shape, bucket, key, bounds, work)
-    if nodes >= context.exported_nodes and context.exports < context.exports_end:
+    is_exported = nodes >= context.exported_nodes and empty >= NEAR_EMPTY_CELLS
+    if is_exported and context.exports < context.exports_end:
         context.exports = write_export(context.exports, key, bounds, work)
 
 
@@ -76,7 +83,7 @@ def export_bytes(shape: Shape) -> int:
 @formula
 def write_export(address: Value, key: Value, bounds: Bounds, work: Value) -> Value:
     """Returns the next row's address."""
-    data = NO_BOUND + bounds.lower | NO_BOUND + bounds.upper << 8 | work << 16
+    data = NO_BOUND + bounds.lower | NO_BOUND + bounds.upper << 8 | work << 8 * WORK_BYTE
     return memory.store_all(address, [data, *limbs(key)])
 
 
@@ -85,4 +92,4 @@ def read_export(shape: Shape, address: Value) -> tuple[Value, Bounds, Value, Val
     """The key, bounds and work, and the next row's address."""
     data, *key = (memory.load(address + index * LIMB_BYTES) for index in range(1 + shape.limbs))
     bounds = Bounds((data & 255) - NO_BOUND, (data >> 8 & 255) - NO_BOUND)
-    return from_limbs(key), bounds, data >> 16, address + export_bytes(shape)
+    return from_limbs(key), bounds, data >> 8 * WORK_BYTE, address + export_bytes(shape)

@@ -15,6 +15,7 @@ from mpisearch.kernel.exact.bounds import Bounds
 from mpisearch.kernel.exact.context import (
     CONTEXT,
     Context,
+    bounds_from,
     read_export,
     remember,
     table_for,
@@ -27,6 +28,8 @@ from mpisearch.kernel.jit import cache
 from mpisearch.kernel.jit.compiler import Constant, entry_point
 from mpisearch.kernel.jit.polling import POLL_NODES
 from mpisearch.kernel.jit.words import Value
+
+LEARNED_WORK = MAX_WORK * 2 // 3  # bounds from the master are few, and worth keeping
 
 
 def _test(
@@ -47,18 +50,20 @@ def _test(
     if bound != STOPPED:
         key = table_key(shape, node, empty)
         bucket = bucket_of(shape, table_for(context, empty), key)
-        remember(shape, context, bucket, key, bound, target, context.nodes - start)
+        proven = bounds_from(bound, target)
+        remember(shape, context, bucket, key, empty, proven, context.nodes - start)
     return bound
 
 
 def _learn(
-    shape: Shape, context: Context, mover: Value, waiter: Value, lower: int, upper: int
+    shape: Shape, context: Context, mover: Value, waiter: Value, lower: int, upper: int, nodes: int
 ) -> None:
     node = make_node(shape, mover, waiter)
     empty = count_empty(shape, node)
     key = table_key(shape, node, empty)
     bucket = bucket_of(shape, table_for(context, empty), key)
-    record(shape, bucket, key, Bounds(lower, upper), MAX_WORK * 2 // 3)
+    remember(shape, context, bucket, key, empty, Bounds(lower, upper), nodes)
+    record(shape, bucket, key, Bounds(lower, upper), LEARNED_WORK)
 
 
 def _absorb(shape: Shape, context: Context, row: int, end: int) -> None:
@@ -87,7 +92,7 @@ def load(board: Board) -> EntryPoints:
     def build(*, cached: bool) -> EntryPoints:
         return EntryPoints(
             entry_point(_test, (*common, stones, stones, *numbers), cached),
-            entry_point(_learn, (*common, stones, stones, *numbers), cached),
+            entry_point(_learn, (*common, stones, stones, *numbers, types.int64), cached),
             entry_point(_absorb, (*common, *numbers), cached),
         )
 

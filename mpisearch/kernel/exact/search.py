@@ -11,7 +11,7 @@ from mpisearch.kernel.exact.bounds import (
     move_bounds,
     odd_follow_up,
 )
-from mpisearch.kernel.exact.context import Context, remember, table_for, table_key
+from mpisearch.kernel.exact.context import Context, bounds_from, remember, table_for, table_key
 from mpisearch.kernel.exact.ordering import lane_with, move_priorities, still_open, without
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.exact.table import prefetch_children, tighten
@@ -66,7 +66,8 @@ def search(shape: Shape, context: Context, node: Node, empty: int, target: int) 
             write_frame(shape, context.trail, empty, best, spent, priorities, unsettled, keys)
             return STOPPED
         bucket, key = lane_of(buckets, lane), lane_of(keys, lane)
-        remember(shape, context, bucket, key, bound, 1 - target, context.nodes - start)
+        proven = bounds_from(bound, 1 - target)
+        remember(shape, context, bucket, key, empty - 1, proven, context.nodes - start)
         best = max(best, -bound)
         unsettled = without(unsettled, priority)
     return best

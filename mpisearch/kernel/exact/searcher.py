@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mpisearch.contracts import UNBOUNDED, Proven, Searcher, Trail
+from mpisearch.contracts import Proven, Searcher, Trail
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.kernel.exact import entry
-from mpisearch.kernel.exact.context import CONTEXT, export_bytes
+from mpisearch.kernel.exact.context import CONTEXT
+from mpisearch.kernel.exact.exports import Exports
 from mpisearch.kernel.exact.search import STOPPED
 from mpisearch.kernel.exact.shape import NO_BOUND, Shape
 from mpisearch.kernel.exact.trail import new_frames, read_trail
@@ -19,8 +20,6 @@ from mpisearch.kernel.jit.pages import private_memory
 from mpisearch.kernel.jit.polling import Poller
 
 NEAR_TABLE_BYTES = 512 << 10  # fits a core's own cache
-MAX_EXPORTS = 1 << 14  # a job
-EXPORTED_NODES = 32  # for each other table, since each takes in the entries of all the rest
 
 
 class ExactSearcher(Searcher):
@@ -35,25 +34,26 @@ class ExactSearcher(Searcher):
         self._game = rules(board)
         self._shape = shape = Shape(board)
         self._compiled = entry.load(board)
-        self._poller = Poller(interrupted)
 
         near = private_memory(max(NEAR_TABLE_BYTES, shape.smallest_table_bytes))
         self._tables = table, near  # the context holds bare addresses, so keep their owners
         self._frames = new_frames(shape)
-        self._exports = np.zeros(MAX_EXPORTS * export_bytes(shape), np.uint8)
-        self._exports_start = self._exports.ctypes.data
 
         fields = np.zeros(1, CONTEXT)
         self._counters = fields.view(np.int64).data  # far quicker to read than the record
         self._context = context = fields[0]
+        self._exports = exports = Exports(shape, context, other_tables)
+
+        def make_room_and_ask() -> bool:
+            exports.make_room()
+            return interrupted()
+
+        self._poller = Poller(make_room_and_ask if other_tables else interrupted)
         context["interrupted"] = self._poller.address
         for name, memory in ("main", table), ("near", near):
             context[f"{name}_table"] = memory.ctypes.data
             context[f"{name}_bits"] = (memory.nbytes // shape.bucket_bytes).bit_length() - 1
         context["trail"] = self._frames.ctypes.data
-        context["exported_nodes"] = EXPORTED_NODES * other_tables or UNBOUNDED
-        context["exports"] = self._exports_start
-        context["exports_end"] = self._exports_start + self._exports.nbytes
 
     @property
     def nodes(self) -> int:
@@ -76,15 +76,13 @@ class ExactSearcher(Searcher):
         return read_trail(self._shape, self._game, self._frames, state)
 
     def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:
-        for state, lower, upper, _ in proven:
+        for state, lower, upper, nodes in proven:
             bounds = max(lower, -NO_BOUND), min(upper, NO_BOUND)
-            self._compiled.learn(None, self._context, *self._limbs(state), *bounds)
+            self._compiled.learn(None, self._context, *self._limbs(state), *bounds, nodes)
         if entries:
             rows = np.frombuffer(b"".join(entries), np.uint8).copy()
             start = rows.ctypes.data
             self._compiled.absorb(None, self._context, start, start + rows.nbytes)
 
     def export_entries(self) -> bytes:
-        size = self._context["exports"] - self._exports_start
-        self._context["exports"] = self._exports_start
-        return self._exports[:size].tobytes()
+        return self._exports.take()
