@@ -109,6 +109,19 @@ class Probe(NamedTuple):
         return trail
 
 
+class Subtree(NamedTuple):
+    """A test for a whole group of workers. It has no budget: it is split when others lack work."""
+
+    state: State
+    target: int
+    key: Hashable  # None if it is not known
+    weight: float  # the chance that the test is needed
+    chance: float  # that the mover reaches the target
+
+    def run(self, searcher: Searcher) -> int | Trail:
+        return Probe(self.state, self.target, UNBOUNDED).run(searcher)
+
+
 class Job(NamedTuple):
     id: int
     task: Task
@@ -131,6 +144,9 @@ class Policy(Protocol):
 
     def worth_splitting(self) -> list[int]:
         """The ids of running jobs whose parts would be far better work than is handed out now."""
+
+    def weights(self) -> dict[int, float]:
+        """For running `Subtree` jobs, by id: the chance that each is needed, as it stands now."""
 
     def take_obsolete(self) -> list[int]:
         """The ids of running jobs whose results no longer matter."""

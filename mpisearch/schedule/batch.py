@@ -11,11 +11,12 @@ from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Move, State
+from mpisearch.schedule.budget import SMALLEST_PER_WORKER
 from mpisearch.schedule.queries.scores import Query, answer_alone, find_score, first_interval
 from mpisearch.schedule.speculative import PendingQuery, Speculative
 
 HARD_NODES = 500_000  # a position that needs more is worth splitting
-CHUNK_NODES = 200_000  # a chunk starts no further position after this many
+CHUNK_NODES = 200_000  # or more, if one master could not otherwise keep all workers busy
 POSITION_NODES = 200  # what reading and answering a position costs, counted in nodes
 MAX_READ_AHEAD = 50_000  # answers that may wait for an earlier one
 
@@ -53,11 +54,12 @@ class Request(NamedTuple):
 class Chunk(NamedTuple):
     items: list[Item]
     request: Request
+    budget: int  # it starts no further position after this many nodes
 
     def run(self, searcher: Searcher) -> tuple[list[Outcome], bool]:
         """The outcomes of the first few items, and whether the next one is hard."""
         outcomes: list[Outcome] = []
-        last_start = searcher.nodes + CHUNK_NODES
+        last_start = searcher.nodes + self.budget
         for item in self.items:
             outcome = item if isinstance(item, InputError) else self._attempt(searcher, item)
             if outcome is None:
@@ -94,6 +96,7 @@ class Batch:
         self._handed_out = 0  # the number of the first item that no job has yet had
         self._starved_at = 0  # how many had been fed when a worker last found none
         self._chunk_size = 1
+        self._chunk_nodes = max(CHUNK_NODES, SMALLEST_PER_WORKER * workers)
 
     def wanted(self) -> int:
         """How many items to feed now. A lone worker's chunks do not depend on timing."""
@@ -138,7 +141,7 @@ class Batch:
             self._waiting.appendleft((first + self._chunk_size, rest))
             items = items[: self._chunk_size]
         self._handed_out = max(self._handed_out, first + len(items))
-        job = Job(new_job_id(), Chunk(items, self._request))
+        job = Job(new_job_id(), Chunk(items, self._request, self._chunk_nodes))
         self._running[job.id] = first, items
         return job
 
@@ -149,7 +152,7 @@ class Batch:
         first, items = self._running.pop(job_id)
         outcomes, next_is_hard = result or ([], False)
         if taken := len(outcomes) + next_is_hard:
-            fitting = CHUNK_NODES // (POSITION_NODES + nodes // taken)
+            fitting = self._chunk_nodes // (POSITION_NODES + nodes // taken)
             self._chunk_size = max(1, min(fitting, 2 * self._chunk_size))
         if next_is_hard:
             self._split(first + taken - 1, items[taken - 1])
@@ -172,6 +175,9 @@ class Batch:
 
     def worth_splitting(self) -> list[int]:
         return self._splitter.worth_splitting()
+
+    def weights(self) -> dict[int, float]:
+        return self._splitter.weights()
 
     def take_obsolete(self) -> list[int]:
         return self._splitter.take_obsolete()

@@ -28,6 +28,10 @@ class Budget:
     def spend(self, nodes: int) -> None:
         self._spent += nodes
 
+    def for_group(self, workers: int) -> Budget:
+        """Even a group of one shares its subtrees with others, so it is no lone worker."""
+        return Budget(max(workers, 2), self._largest)
+
     def nodes(self, seconds: float, waiting_seconds: float) -> int:
         """The budget after `seconds` of search, of which the master waited `waiting_seconds`."""
         if self._workers == 1:
@@ -47,6 +51,9 @@ class FixedBudget:
 
     def spend(self, nodes: int) -> None:
         pass
+
+    def for_group(self, workers: int) -> FixedBudget:
+        return self
 
     def nodes(self, seconds: float, waiting_seconds: float) -> int:
         return self._nodes

@@ -125,6 +125,9 @@ class ForkJoin:
     def worth_splitting(self) -> list[int]:
         return []
 
+    def weights(self) -> dict[int, float]:
+        return {}
+
     def wasted_jobs(self) -> set[int]:
         return self._wasted
 

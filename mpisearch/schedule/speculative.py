@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mpisearch.contracts import Job, Probe, Proven, Trail, new_job_id
+from mpisearch.contracts import Job, Probe, Proven, Task, Trail, new_job_id
 from mpisearch.schedule.queries.scores import Query
 from mpisearch.schedule.toptree import Node, TopTree
 
@@ -18,11 +18,18 @@ SPLIT_ODDS, LONG_SHOT = 5.0, 0.05
 RECENCY = 0.1  # the weight of the latest job in the usual chance
 
 
+@dataclass(kw_only=True)
+class Root:
+    """What waits for a root of the top tree."""
+
+    nodes: int = 0
+    weight: float = 1.0  # the chance that its answer is needed
+
+
 @dataclass
-class PendingQuery:
+class PendingQuery(Root):
     query: Query[Any]
     on_answer: Callable[[Any], None]
-    nodes: int = 0
 
 
 class Speculative:
@@ -32,11 +39,11 @@ class Speculative:
         self.tree = TopTree(keep_history=keep_history)
         self._affinity = affinity
         self._max_nodes = max_nodes
-        self._roots: dict[Node, PendingQuery] = {}
-        self._running: dict[int, tuple[Node, PendingQuery]] = {}
+        self._roots: dict[Node, Root] = {}
+        self._running: dict[int, tuple[Node, Root]] = {}
         self._obsolete: list[int] = []
         self._best_left = 1.0  # no idle leaf is likelier to be needed; it spares us a look
-        self._usual_chance = 1.0  # of the jobs that idle workers have lately got
+        self.usual_chance = 1.0  # of the jobs that idle workers have lately got
         self._handed_out: set[int] = set()  # if history is kept
 
     def ask(self, query: Query[Any], on_answer: Callable[[Any], None] = lambda _: None) -> None:
@@ -59,40 +66,49 @@ class Speculative:
     def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
         if (root := self._most_urgent_root(least_chance)) is None:
             if not least_chance:
-                self._usual_chance = 0.0
+                self.usual_chance = 0.0
             return None
-        self._usual_chance += (root.urgency - self._usual_chance) * RECENCY
+        self.usual_chance += (self._best_left - self.usual_chance) * RECENCY
         node = root.most_urgent_leaf(table if self._affinity else None)
+        return Job(self._start(node, self._roots[root], table), self._task(node, budget))
+
+    def _start(self, node: Node, pending: Root, table: int) -> int:
         job_id = node.job_id = new_job_id()
         node.table = table
         node.touch()
-        self._running[job_id] = node, self._roots[root]
+        self._running[job_id] = node, pending
         if node.history:
             self._handed_out.add(job_id)
             node.history.job_ids.append(job_id)
-        share = ROOT_SHARE if node is root else 1
-        return Job(job_id, Probe(node.state, node.target, int(budget * share)))
+        return job_id
+
+    def _task(self, node: Node, budget: int) -> Task:
+        return Probe(node.state, node.target, int(budget * (ROOT_SHARE if node.is_root else 1)))
 
     def _most_urgent_root(self, least_chance: float) -> Node | None:
         """None if no idle leaf is likelier than `least_chance` to be needed."""
         if self._best_left <= least_chance:
             return None
         most_urgent, self._best_left = None, 0.0
-        for root in self._roots:
+        for root, pending in self._roots.items():
             if root.stale:
                 root.refresh()
-            if root.urgency > self._best_left:
-                most_urgent, self._best_left = root, root.urgency
+            if (chance := root.urgency * pending.weight) > self._best_left:
+                most_urgent, self._best_left = root, chance
         return most_urgent if self._best_left > least_chance else None
 
     def worth_splitting(self) -> list[int]:
         likely: dict[Node, float] = {}
-        least = max(self._usual_chance * SPLIT_ODDS, LONG_SHOT)
-        for root in self._roots if least <= 1 else ():
-            if root.stale:
-                root.refresh()
-            root.collect_likely(1.0, least, likely)
+        least = max(self.usual_chance * SPLIT_ODDS, LONG_SHOT)
+        for root, pending in self._roots.items() if least <= 1 else ():
+            if pending.weight >= least:
+                if root.stale:
+                    root.refresh()
+                root.collect_likely(pending.weight, least, likely)
         return [node.job_id for node in likely if node.job_id is not None]
+
+    def weights(self) -> dict[int, float]:
+        return {}
 
     def accept(self, job_id: int, result: int | Trail | None, nodes: int) -> None:
         if job_id not in self._running:
@@ -108,10 +124,17 @@ class Speculative:
         elif result is not None:
             self.tree.graft(node, result)
         while self.tree.answered:
-            root, bound = self.tree.answered.pop()
-            self.open(self._roots.pop(root), bound)
+            self._answer(*self.tree.answered.pop())
         if len(self.tree.nodes) > self._max_nodes:
             self.tree.fold_side_branches(list(self._roots))
+        self._note_abandoned()
+
+    def _answer(self, root: Node, bound: int) -> None:
+        pending = self._roots.pop(root)
+        assert isinstance(pending, PendingQuery)
+        self.open(pending, bound)
+
+    def _note_abandoned(self) -> None:
         while self.tree.abandoned:
             self._obsolete.append(self.tree.abandoned.pop())
             del self._running[self._obsolete[-1]]

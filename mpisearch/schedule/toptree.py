@@ -48,11 +48,13 @@ class Node:
         "children",
         "cost",
         "history",
+        "is_root",
         "job_id",
         "key",
         "most_urgent",
         "open",
         "parents",
+        "place",
         "stale",
         "state",
         "table",
@@ -63,6 +65,8 @@ class Node:
     def __init__(self, key: Hashable, state: State, target: int, chance: float, table: int) -> None:
         self.key, self.state, self.target = key, state, target
         self.open = True
+        self.is_root = False  # a query waits for it, so it stays even if no parent needs it
+        self.place = 0  # how many of its first parent's moves come before it
         self.parents: list[Node] = []
         self.children: list[Node] = []
         self.best = -UNBOUNDED  # the most that any settled move can score
@@ -112,6 +116,18 @@ class Node:
             needed *= child.chance
         return favourite
 
+    def weight(self, known: dict[Node, float]) -> float:
+        """The chance that this node is needed. `known` has the roots', and gains others."""
+        if self not in known:
+            for parent in self.parents:
+                needed = parent.weight(known)
+                for sibling in parent.children:
+                    if sibling is self:
+                        break
+                    needed *= sibling.chance
+                known[self] = max(needed, known.get(self, 0.0))
+        return known[self]
+
     def collect_likely(self, needed: float, least: float, found: dict[Node, float]) -> None:
         """This fresh node and all below it that are at least so likely to be needed."""
         found[self] = needed
@@ -124,7 +140,7 @@ class Node:
 
 class TopTree:
     def __init__(self, *, keep_history: bool = False) -> None:
-        self._keep_history = keep_history
+        self.keeps_history = keep_history
         self.root_histories: list[History] = []
         self.nodes: dict[tuple[Hashable, int], Node] = {}
         self.bounds: OrderedDict[Hashable, tuple[int, int]] = OrderedDict()
@@ -132,12 +148,24 @@ class TopTree:
         self.abandoned: list[int] = []  # job ids
         self.proven: list[Proven] = []
 
-    def add_root(self, state: State, target: int) -> Node:
-        root = Node(None, state, target, chance=0.5, table=-1)
-        if self._keep_history:
-            root.history = History()
+    def add_root(
+        self, state: State, target: int, key: Hashable = None, chance: float = 0.5
+    ) -> Node:
+        """With a key, it may be a node that is in the graph already."""
+        if (root := self.nodes.get((key, target))) is None:
+            root = Node(key, state, target, chance, table=-1)
+            if key is not None:
+                self.nodes[key, target] = root
+        root.is_root = True
+        if self.keeps_history:
+            root.history = root.history or History()
             self.root_histories.append(root.history)
         return root
+
+    def remove_root(self, root: Node) -> None:
+        root.is_root = False
+        if not root.parents:
+            self._drop(root)
 
     def graft(self, node: Node, trail: Trail) -> None:
         """Give a leaf its children, and the first child its own, and so on down the trail."""
@@ -172,6 +200,7 @@ class TopTree:
             if child_node is None:
                 chance = 1.0 - _chance_of_cut(node.chance, place)
                 child_node = self.nodes[key, target] = Node(key, state, target, chance, node.table)
+                child_node.place = place
             if node not in child_node.parents:  # two moves can lead to one node
                 child_node.parents.append(node)
                 node.children.append(child_node)
@@ -188,9 +217,9 @@ class TopTree:
             node.history.reached_target = bound >= node.target
         if derived:
             self.proven.append(Proven(node.state, lower, upper, node.cost))
-        if node.key is None:
+        if node.is_root:
             self.answered.append((node, bound))
-        else:
+        if node.key is not None:
             self._remember(node.key, lower, upper)
         parents, node.parents = node.parents, []
         for parent in parents:
@@ -223,7 +252,7 @@ class TopTree:
         children, node.children = node.children, []
         for child in children:
             child.parents.remove(node)
-            if not child.parents:
+            if not (child.parents or child.is_root):
                 self._drop(child)
 
     def fold_side_branches(self, roots: list[Node]) -> None:
