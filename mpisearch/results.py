@@ -20,6 +20,7 @@ class WorkerStats:
     jobs: int
     nodes: int
     busy_seconds: float
+    leader: int | None = None  # with two levels: the rank that gave it its jobs
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

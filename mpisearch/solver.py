@@ -45,7 +45,8 @@ class Solver:
 
     `memory` is the size of each host's table, in bytes or as text such as "512M". With
     `dedicated_master`, rank 0 only schedules. Without `share_bounds`, hosts learn nothing from each
-    other. `trace` names a file that gets a record of every job when the solver closes. `book` and
+    other. With `levels=2`, the default on many ranks, each group of up to `group_size` ranks has a
+    leader. `trace` names a file that gets a record of every job when the solver closes. `book` and
     `journal` name files too. The other options are those of the command line.
     """
 
@@ -58,6 +59,8 @@ class Solver:
         algorithm: str = SPECULATIVE,
         split_depth: int = SPLIT_DEPTH,
         transport: str = MESSAGES,
+        levels: int | None = None,
+        group_size: int | None = None,
         trace: str | os.PathLike[str] | None = None,
         book: str | os.PathLike[str] | None = None,
         journal: str | os.PathLike[str] | None = None,
@@ -71,6 +74,8 @@ class Solver:
             algorithm=algorithm,
             split_depth=split_depth,
             transport=transport,
+            levels=levels,
+            group_size=group_size,
             trace=None if trace is None else Path(trace),
             book=None if book is None else Path(book),
             journal=None if journal is None else Path(journal),

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
+from mpisearch.cluster.layout import GROUP_SIZE, TWO_LEVEL_RANKS
 from mpisearch.cluster.protocol import TRANSPORTS
 from mpisearch.errors import InputError
 from mpisearch.formats.naming import Notation, notation_for
@@ -106,6 +107,10 @@ def add_table_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
     add("--memory", metavar="SIZE", help="the table on each host, such as 512M")
     add("--dedicated-master", action="store_true", help="rank 0 only schedules")
     add("--no-sharing", action="store_true", help="no bounds pass between hosts, and no affinity")
+    levels = f"2 gives each group of ranks a leader (default: 2 from {TWO_LEVEL_RANKS} ranks on)"
+    add("--levels", type=positive, choices=(1, 2), metavar="N", help=levels)
+    size = f"two levels, with up to N ranks in a group (default: {GROUP_SIZE})"
+    add("--group-size", type=positive, metavar="N", help=size)
     add("--hostfile", type=Path, metavar="FILE", help="the hosts for --ranks")
     return group
 
@@ -186,6 +191,8 @@ def _solver_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "algorithm": arguments.algorithm,
         "split_depth": arguments.split_depth,
         "transport": arguments.transport,
+        "levels": arguments.levels,
+        "group_size": arguments.group_size,
         **{role: None if name is None else Path(name) for role, name in files.items()},
     }
 

@@ -18,7 +18,7 @@ from mpisearch.games.diagrams import text_diagram
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.position import winning_cells
-from mpisearch.results import Choice, Solution
+from mpisearch.results import Choice, Solution, WorkerStats
 
 # What to colour in a text diagram: empty cells, each player's stones, a winning line, the numbers.
 BOARD_STYLES = {
@@ -90,12 +90,14 @@ def _print_verdict(position: AnyPosition, verdict: str, move: Move, notation: No
 
 
 def _print_effort(result: Solution | Choice) -> None:
-    def row(rank: int, host: str, jobs: int, nodes: int, busy_seconds: float) -> Sequence[object]:
-        busy = min(busy_seconds / result.seconds, 1) if result.seconds else 0
-        return rank, host, f"{jobs:,}", f"{nodes:,}", f"{busy:.0%}"
+    def row(worker: WorkerStats) -> Sequence[object]:
+        busy = min(worker.busy_seconds / result.seconds, 1) if result.seconds else 0
+        effort = f"{worker.jobs:,}", f"{worker.nodes:,}", f"{busy:.0%}"
+        return worker.rank, worker.host, *[worker.leader] * led, *effort
 
-    rows = (row(**vars(worker)) for worker in result.workers)
-    console().print("", table(("rank", "host", "jobs", "nodes", "busy"), rows, left=("host",)))
+    led = result.workers[0].leader is not None
+    headings = "rank", "host", *["leader"] * led, "jobs", "nodes", "busy"
+    console().print("", table(headings, map(row, result.workers), left=("host",)))
     console().print(f"\n{result.nodes:,} nodes in {result.seconds:.2f} s")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -32,15 +33,19 @@ class PendingJob(Generic[Owner]):
 class Liveness(Generic[Owner]):
     """Silence is timed only while the master listens: its own pauses say nothing of a worker."""
 
-    def __init__(self, workers: int, *, can_stall: bool) -> None:
+    def __init__(self, workers: int, *, can_stall: bool, gives_up: bool = True) -> None:
         self.pending: dict[int, PendingJob[Owner]] = {}
         self.listened = 0.0
         self.silent: set[int] = set()
         self._held = [0] * workers
         # The other workers, by the number of jobs that they hold. Dicts serve as ordered sets.
-        self._holding: list[dict[int, None]] = [dict.fromkeys(range(workers)), {}, {}]
-        self._can_stall = can_stall
+        self._holding = defaultdict[int, dict[int, None]](dict, {0: dict.fromkeys(range(workers))})
+        self._can_stall, self._gives_up = can_stall, gives_up
         self._patience, self._next_check = STALL_SECONDS, 0.0
+
+    @property
+    def all_silent(self) -> bool:
+        return len(self.silent) == len(self._held)
 
     def worker_holding(self, jobs: int, among: Container[int]) -> int | None:
         for worker in self._holding[jobs]:
@@ -55,10 +60,10 @@ class Liveness(Generic[Owner]):
     def remove(self, job_id: int) -> PendingJob[Owner] | None:
         """None if the job has had a reply already."""
         if job := self.pending.pop(job_id, None):
-            self.silent.discard(job.worker)
-            self._change_held(job.worker, -1)
-            if job.overdue:
+            if job.worker in self.silent:
+                self.silent.remove(job.worker)
                 self._patience *= 2  # it was only slow, and so may the next one be
+            self._change_held(job.worker, -1)
         return job
 
     def _change_held(self, worker: int, change: int) -> None:
@@ -76,7 +81,7 @@ class Liveness(Generic[Owner]):
         if self.listened < self._next_check or not self._can_stall:
             return []
         self._next_check = self.listened + HEARTBEAT_SECONDS / 4
-        if len(self.silent) == len(self._held):
+        if self.all_silent and self._gives_up:
             silence = self.listened - max(job.heard for job in self.pending.values())
             if silence > HOPELESS_SECONDS:
                 raise ClusterError(f"no worker has answered for {silence:.0f} s")

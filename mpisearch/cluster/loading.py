@@ -36,10 +36,13 @@ class LoadedEngine:
 class LoadedEngines:
     """Times are those of `Liveness.listened`."""
 
-    def __init__(self, transport: Transport, *, share_bounds: bool) -> None:
-        self._transport, self._workers = transport, transport.workers
-        self._tables = {info.table for info in self._workers}
-        self._other_tables = len(self._tables) - 1 if share_bounds else 0
+    def __init__(
+        self, transport: Transport, relayed: Collection[int], *, share_bounds: bool
+    ) -> None:
+        """`relayed` are the tables that each engine's relay serves."""
+        self._transport, self._workers, self._relayed = transport, transport.workers, relayed
+        tables = {info.table for info in self._workers}
+        self._other_tables = len(tables) - 1 if share_bounds else 0
         self._room = min(info.room for info in self._workers)
         self._ids = itertools.count()
         self._offset = 0  # none is used twice, so no table can hold another's entries
@@ -53,16 +56,20 @@ class LoadedEngines:
         taken = sum(old.table_bytes for old in kept)
         size = table_size(engine, self._room._replace(size=max(self._room.size - taken, 0)))
         for old in [old for old in self.by_id.values() if old not in kept]:
-            self._unload(old)
-        loaded = LoadedEngine(next(self._ids), engine, size, Relay(self._tables), now)
+            self.unload(old.id)
         offset, self._offset = self._offset, self._offset + max(size, HUGE_PAGE) + HUGE_PAGE
-        self._transport.broadcast(Load(loaded.id, engine, size, offset, self._other_tables))
+        return self.load(Load(next(self._ids), engine, size, offset, self._other_tables), now)
+
+    def load(self, load: Load, now: float) -> LoadedEngine:
+        self._transport.broadcast(load)
+        relay = Relay(self._relayed)
+        loaded = LoadedEngine(load.engine_id, load.engine, load.table_bytes, relay, now)
         self.by_id[loaded.id] = loaded
         return loaded
 
-    def _unload(self, loaded: LoadedEngine) -> None:
-        del self.by_id[loaded.id]
-        self._transport.broadcast(Unload(loaded.id))
+    def unload(self, engine_id: int) -> None:
+        if self.by_id.pop(engine_id, None):
+            self._transport.broadcast(Unload(engine_id))
 
     def note_compiling(self, report: Compiling) -> None:
         if (loaded := self.by_id.get(report.engine_id)) and not loaded.compiling:
@@ -74,7 +81,7 @@ class LoadedEngines:
             return
         if report.error is not None:
             loaded.error = report.error
-            self._unload(loaded)
+            self.unload(loaded.id)
             return
         loaded.ready.add(worker)
         if loaded.usable_at is None:

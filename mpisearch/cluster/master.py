@@ -16,10 +16,12 @@ from mpisearch.cluster.loading import LoadedEngine, LoadedEngines
 from mpisearch.cluster.protocol import (
     Cancel,
     Compiling,
+    Failure,
     Heartbeat,
     Loaded,
     Order,
     Reply,
+    Report,
     SplitRequest,
     Transport,
 )
@@ -34,7 +36,7 @@ SHARED_JOB_NODES, HEAD_START = 200_000, 0.5
 
 
 @dataclass(eq=False, slots=True)
-class _ActiveRun:
+class ActiveRun:
     run: Run
     loaded: LoadedEngine
     searching: bool = False
@@ -43,19 +45,29 @@ class _ActiveRun:
     served: float = 0.0
 
 
-_Job: TypeAlias = PendingJob[_ActiveRun]
+RunJob: TypeAlias = PendingJob[ActiveRun]
 
 
 class Master:
+    gives_up = True  # once all workers have long been silent
+
     def __init__(self, transport: Transport, *, share_bounds: bool = True) -> None:
         self.transport, self.workers = transport, transport.workers
-        self.engines = LoadedEngines(transport, share_bounds=share_bounds)
+        self.engines = LoadedEngines(transport, self._relayed_tables(), share_bounds=share_bounds)
         self._worker_of = {info.rank: worker for worker, info in enumerate(self.workers)}
         in_other_processes = any(info.rank for info in self.workers)
-        self._jobs: Liveness[_ActiveRun] = Liveness(len(self.workers), can_stall=in_other_processes)
-        self._active: list[_ActiveRun] = []
+        self._jobs = Liveness[ActiveRun](
+            len(self.workers), can_stall=in_other_processes, gives_up=self.gives_up
+        )
+        self._active: list[ActiveRun] = []
         self._failure: Exception | None = None
         self._next_review = 0.0
+
+    def _relayed_tables(self) -> set[int]:
+        return {self._table_of(worker) for worker in range(len(self.workers))}
+
+    def _table_of(self, worker: int) -> int:
+        return self.workers[worker].table
 
     def start(self, run: Run) -> None:
         try:
@@ -67,7 +79,7 @@ class Master:
             run.error, run.ended = error, True
             run.notify()
             return
-        self._active.append(_ActiveRun(run, loaded))
+        self._active.append(ActiveRun(run, loaded))
         self._split(self._jobs.pending)  # so that the new run soon gets a worker
 
     def step(self) -> bool:
@@ -92,7 +104,7 @@ class Master:
             active.run.error = active.run.error or error
             self._end(active)
 
-    def _update(self, active: _ActiveRun, now: float) -> bool:
+    def _update(self, active: ActiveRun, now: float) -> bool:
         """Returns whether the run wants jobs."""
         run, jobs = active.run, self._jobs
         if active.drain_until is None:
@@ -111,12 +123,12 @@ class Master:
             self._end(active)
         return False
 
-    def _end(self, active: _ActiveRun) -> None:
+    def _end(self, active: ActiveRun) -> None:
         self._active.remove(active)
         active.run.ended = True
         active.run.notify()
 
-    def _time_left(self, active: _ActiveRun, now: float) -> float:
+    def _time_left(self, active: ActiveRun, now: float) -> float:
         if active.drain_until is not None:
             return active.drain_until - now
         return max(active.run.max_seconds - active.run.cost.seconds, 0)
@@ -129,7 +141,7 @@ class Master:
             return bool(self._active) or not all(job.overdue for job in pending)
         return not all(active.searching for active in self._active)
 
-    def _hand_out(self, searching: list[_ActiveRun], now: float) -> float:
+    def _hand_out(self, searching: list[ActiveRun], now: float) -> float:
         """Returns how long the master may then wait."""
         compete = len(searching) > 1
         if compete:
@@ -146,14 +158,14 @@ class Master:
                 if pause and self._send_jobs(active, compete):
                     pause = 0.0
                 if review:
-                    self._split(active.run.policy.worth_splitting())
+                    self._review(active, now)
             except Exception as error:
                 active.run.error = error
             if active.run.is_over:
                 pause = 0.0
         return pause
 
-    def _send_jobs(self, active: _ActiveRun, compete: bool) -> bool:
+    def _send_jobs(self, active: ActiveRun, compete: bool) -> bool:
         """Idle workers get any job. Busy ones get one that is sure to be needed, to go on with.
 
         A guess would be stale by the time that it starts. Returns True if it broke off with
@@ -178,6 +190,9 @@ class Master:
                     return True
         return False
 
+    def _review(self, active: ActiveRun, now: float) -> None:
+        self._split(active.run.policy.worth_splitting())
+
     def _split(self, job_ids: Iterable[int]) -> None:
         for job_id in job_ids:
             if (job := self._jobs.pending.get(job_id)) and job.can_split:
@@ -197,20 +212,24 @@ class Master:
                 if job := jobs.remove(report.job_id):
                     job.owner.jobs_out -= not job.overdue
                     self._take_in(job, report)
-            elif isinstance(report, Heartbeat):
-                jobs.hear_of(report.job_ids)
-            elif isinstance(report, Loaded):
-                self.engines.note_loaded(report, self._worker_of[report.rank], jobs.listened)
-            elif isinstance(report, Compiling):
-                self.engines.note_compiling(report)
             else:
-                self.fail(report.error, for_good=True)
+                self._note(report)
         for job in jobs.newly_overdue(self.transport.waited - waited_before):
             job.owner.jobs_out -= 1
             self._take_in(job, None)
             self._cancel([job.id])
 
-    def _take_in(self, job: _Job, reply: Reply | None) -> None:
+    def _note(self, report: Report) -> None:
+        if isinstance(report, Heartbeat):
+            self._jobs.hear_of(report.job_ids)
+        elif isinstance(report, Loaded):
+            self.engines.note_loaded(report, self._worker_of[report.rank], self._jobs.listened)
+        elif isinstance(report, Compiling):
+            self.engines.note_compiling(report)
+        elif isinstance(report, Failure):
+            self.fail(report.error, for_good=True)
+
+    def _take_in(self, job: RunJob, reply: Reply | None) -> None:
         active, run = job.owner, job.owner.run
         if run.ended:
             return
@@ -228,11 +247,11 @@ class Master:
                 proven = run.policy.take_proven()
             if run.on_proven and (reply.proven or proven):
                 run.on_proven([*reply.proven, *proven])
-            active.loaded.relay.add(proven, reply.entries, self.workers[job.worker].table)
+            active.loaded.relay.add(proven, reply.entries, self._table_of(job.worker))
         except Exception as error:
             run.error = run.error or error
 
-    def _account(self, active: _ActiveRun, reply: Reply) -> None:
+    def _account(self, active: ActiveRun, reply: Reply) -> None:
         run, worker = active.run, self._worker_of[reply.rank]
         run.cost.add(worker, reply.nodes, 1, reply.seconds)
         run.budget.spend(reply.nodes)

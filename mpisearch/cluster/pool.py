@@ -13,7 +13,8 @@ from collections.abc import Callable, Iterator
 
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.master import TICK, Master
-from mpisearch.cluster.protocol import Transport
+from mpisearch.cluster.protocol import Transport, searching_workers
+from mpisearch.cluster.root import RootMaster
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.kernel.engines import Engine
 from mpisearch.schedule.speculative import Speculative
@@ -27,11 +28,14 @@ class RankPool:
     """It lives from its making until `close`, and then the workers and their tables are gone."""
 
     def __init__(self, transport: Transport, layout: Layout) -> None:
-        self.workers = transport.workers
+        self.workers = searching_workers(transport.workers)
+        self.leaders = [info.rank for info in transport.workers if info.group]
         self.missing: list[int] = []  # ranks that had not stopped when the pool closed
         self.history: list[Run] | None = None  # every run, for an owner who makes this a list
         self.transport = transport  # for the master's thread alone
-        self._master = Master(transport, share_bounds=layout.share_bounds)
+        self.traces = False  # whether the runs of the history keep every reply
+        kind = RootMaster if self.leaders else Master
+        self._master = kind(transport, share_bounds=layout.share_bounds)
         self._new_runs: queue.SimpleQueue[Run | None] = queue.SimpleQueue()
         self._closing = False
         self._thread = threading.Thread(target=self._serve, name="master", daemon=True)
@@ -56,7 +60,7 @@ class RankPool:
         with the run, and raises the run's error.
         """
         if self.history is not None:
-            run.replies = []
+            run.replies = [] if self.traces else None
             self.history.append(run)
         try:
             self.wake(run)

@@ -1,7 +1,8 @@
 """The messages between the master and a worker, and the two ends of the line that carries them.
 
 A worker obeys its instructions in order. Every `Order` gets exactly one `Reply`, cancelled or not,
-and every `Load` exactly one `Loaded`.
+and every `Load` exactly one `Loaded`. With two levels, a leader is a worker to the root, and the
+master of its group.
 """
 
 from __future__ import annotations
@@ -13,9 +14,11 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 from mpisearch.contracts import Proven, Task
 from mpisearch.errors import ClusterError
 from mpisearch.kernel.engines import Engine
+from mpisearch.schedule.budget import Budget, FixedBudget
 
 TRANSPORTS = MESSAGES, SHARED_QUEUE, MAILBOXES = "messages", "shared-queue", "mailboxes"
 HEARTBEAT_SECONDS = 1.0
+UNNEEDED = -1  # in place of a job id, for work that went into no result
 _EPOCH = time.time() - time.monotonic()
 
 
@@ -45,9 +48,10 @@ class Unload(NamedTuple):
 class Order(NamedTuple):
     job_id: int
     engine_id: int
-    task: Task
+    task: Task | Part
     proven: Sequence[Proven] = ()  # for the worker's table
     entries: Sequence[bytes] = ()  # likewise, from other tables
+    part_id: int | None = None  # for a leader: the job whose task is its `Part` of this run
 
 
 class Cancel(NamedTuple):
@@ -58,6 +62,32 @@ class SplitRequest(NamedTuple):
     """Cut the job short, but not before it has got somewhere."""
 
     job_id: int
+
+
+class Part(NamedTuple):
+    """A leader's part in a run. It is the task of a job that lasts until the run cancels it.
+
+    A request to split that job is for whichever of the run's subtrees has the most to spare.
+    """
+
+    budget: Budget | FixedBudget
+    least_recorded: float  # the nodes that a bound must have cost for the journal to hear of it
+    traced: bool
+    usage_seconds: float  # between reports of `Usage`
+
+
+class Reweigh(NamedTuple):
+    """For a leader: the chances that some of its subtrees are needed have changed."""
+
+    part_id: int
+    weights: Sequence[tuple[int, float]]  # each with its job id
+
+
+class Entries(NamedTuple):
+    """Costly table entries, from one leader to another."""
+
+    engine_id: int
+    entries: bytes
 
 
 class Close(NamedTuple):
@@ -94,14 +124,32 @@ class Reply(NamedTuple):
     proven: Sequence[Proven] = ()  # for the journal
 
 
+class Demand(NamedTuple):
+    """A leader's workers get jobs with about this chance of being needed. It is 0 if they idle."""
+
+    part_id: int
+    chance: float
+    requests: int  # the orders and splits that it had seen
+
+
+class Usage(NamedTuple):
+    """What a leader's group has spent on a run, and found, since the last such report."""
+
+    part_id: int
+    shares: Sequence[tuple[int, int, int, float]]  # for a rank: its nodes, jobs and busy seconds
+    leader_seconds: float
+    proven: Sequence[Proven]
+    replies: Sequence[Reply]  # for a trace. Each has the id of the root's job that needed it
+
+
 class Failure(NamedTuple):
     """A worker can take no more jobs."""
 
     error: Exception
 
 
-Instruction: TypeAlias = Load | Unload | Order | Cancel | SplitRequest
-Report: TypeAlias = Compiling | Loaded | Heartbeat | Reply | Failure
+Instruction: TypeAlias = Load | Unload | Order | Cancel | SplitRequest | Reweigh
+Report: TypeAlias = Compiling | Loaded | Heartbeat | Reply | Demand | Usage | Failure
 
 
 class Room(NamedTuple):
@@ -120,6 +168,13 @@ class WorkerInfo(NamedTuple):
     table: int
     cores: int  # of its host
     room: Room
+    leader: int | None = None  # the rank that it takes its jobs from, if that is not the root
+    group: Sequence[WorkerInfo] = ()  # if it is a leader, which the root sees as one worker
+
+
+def searching_workers(workers: Sequence[WorkerInfo]) -> list[WorkerInfo]:
+    """With each leader replaced by its group."""
+    return [member for info in workers for member in info.group or [info]]
 
 
 class Transport(Protocol):
@@ -147,6 +202,15 @@ class Transport(Protocol):
 
     def close(self, patience: float) -> list[int]:
         """The ranks that have not stopped after so many seconds. It may be called again."""
+
+
+class GroupTransport(Transport, Protocol):
+    """A leader's end. What the root and other leaders send is received among the reports."""
+
+    def send_to_root(self, report: Report) -> None: ...
+
+    def offer(self, ranks: Sequence[int], entries: Entries) -> None:
+        """To each of these leaders that has taken what it was sent before."""
 
 
 class Link(Protocol):

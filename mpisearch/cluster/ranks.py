@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import socket
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from mpi4py import MPI
 
 from mpisearch.cluster.host_table import HostMemory, SharedHostMemory
-from mpisearch.cluster.layout import Layout
+from mpisearch.cluster.layout import Layout, peers_of
+from mpisearch.cluster.leader import Leader
 from mpisearch.cluster.protocol import MAILBOXES, MESSAGES, Link, Transport, WorkerInfo
 from mpisearch.cluster.room import my_cores, room_for_tables
 from mpisearch.cluster.searchers import Searchers
 from mpisearch.cluster.transports.channel import Channel, MessageChannel
 from mpisearch.cluster.transports.mailboxes import MailboxChannel, mailbox_bytes
-from mpisearch.cluster.transports.messages import ChannelLink, ChannelTransport
+from mpisearch.cluster.transports.messages import (
+    ChannelLink,
+    ChannelTransport,
+    GroupChannelTransport,
+)
 from mpisearch.cluster.transports.shared_queue import (
     QueueLink,
     QueueTransport,
@@ -25,6 +32,33 @@ from mpisearch.cluster.transports.threads import ThreadTransport
 from mpisearch.cluster.worker import work
 from mpisearch.errors import InputError
 from mpisearch.kernel.jit.pages import CACHE_LINE, aligned
+
+
+class _Role(NamedTuple):
+    """A rank's place in a pool of two levels."""
+
+    master: int
+    neighbours: dict[int, bytes]  # the wake-up addresses of those on its host that it talks to
+    leads: WorkerInfo | None = None
+    other_leaders: Sequence[int] = ()
+    peers: Sequence[int] = ()
+
+
+def _roles(
+    ranks: Sequence[WorkerInfo], leaders: Sequence[WorkerInfo], addresses: Sequence[bytes | None]
+) -> list[_Role]:
+    def neighbours(info: WorkerInfo, others: Sequence[WorkerInfo]) -> dict[int, bytes]:
+        near = (each.rank for each in (info, *others) if each.table == info.table)
+        return {rank: address for rank in near if (address := addresses[rank])}
+
+    roles = {0: _Role(0, neighbours(ranks[0], leaders))}
+    for leader in leaders:
+        for worker in leader.group:
+            roles[worker.rank] = _Role(leader.rank, neighbours(worker, [leader]))
+        others = [each.rank for each in leaders if each is not leader]
+        near = neighbours(leader, [ranks[0], *leader.group])
+        roles[leader.rank] = _Role(0, near, leader, others, peers_of(leader, leaders))
+    return [roles[info.rank] for info in ranks]
 
 
 class RankResources:
@@ -56,8 +90,21 @@ class RankResources:
         self._channel: Channel = MessageChannel(comm, by_value=layout.classes_by_value)
         self._queue: SharedQueue | None = None
         self._window: MPI.Win | None = None
-        if layout.transport != MESSAGES:
+        self._role: _Role | None = None
+        if layout.has_two_levels(comm.size):
+            self._form_groups()
+        elif layout.transport != MESSAGES:
             self._open_shared_transport(mailboxes=layout.transport == MAILBOXES)
+
+    def _form_groups(self) -> None:
+        """Rank 0 tells each rank of only those that it will talk to."""
+        addresses = self._comm.gather(self._channel.wakeup.address)
+        roles = None
+        if addresses is not None:
+            everyone, self._workers = self._workers, self._layout.leaders(self._workers[1:])
+            roles = _roles(everyone, self._workers, addresses)
+        self._role = role = self._comm.scatter(roles)
+        self._channel.master, self._channel.neighbours = role.master, role.neighbours
 
     def _open_shared_transport(self, *, mailboxes: bool) -> None:
         comm = self._comm
@@ -83,18 +130,31 @@ class RankResources:
 
     def serve(self) -> None:
         """Work until the pool is closed."""
-        link = ChannelLink(self._channel)
-        self._work(link)
-        link.close(self._searchers.rank)
+        if self._role and self._role.leads:
+            self._lead(self._role.leads, self._role)
+        else:
+            link = ChannelLink(self._channel)
+            self._work(link)
+            link.close(self._searchers.rank)
         self._free()
+
+    def _lead(self, leader: WorkerInfo, role: _Role) -> None:
+        first = leader.group[0]
+        local = self._local_worker(first) if first.rank == leader.rank else None
+        transport = GroupChannelTransport(self._channel, leader, role.other_leaders, local)
+        Leader(transport, leader.rank, role.peers).lead()
+        transport.leave()
+
+    def _local_worker(self, info: WorkerInfo) -> ThreadTransport:
+        return ThreadTransport(self._work, info, self._channel.wakeup.wake_self)
 
     def connect(self) -> Transport:
         """Closing the transport frees all that is here."""
         workers, local = self._workers, None
-        if self._layout.dedicated_master:
+        if self._role is None and self._layout.dedicated_master:
             workers = workers[1:]
-        else:
-            local = ThreadTransport(self._work, workers[0], self._channel.wakeup.wake_self)
+        elif self._role is None:
+            local = self._local_worker(workers[0])
         transport = ChannelTransport(self._channel, workers, local, self._free)
         return QueueTransport(transport, self._queue) if self._queue else transport
 

@@ -32,6 +32,7 @@ class Cost:
         self.by_worker = [WorkerCost() for _ in workers]
         self.nodes = 0
         self.seconds = self.waiting_seconds = 0.0  # the latter is the master's
+        self.leader_seconds: dict[int, float] = {}  # for each leader's rank: its time at work
         self._origin: tuple[float, float] | None = None
 
     def tick(self, now: float, waited: float) -> None:
@@ -51,7 +52,7 @@ class Cost:
 
     def worker_stats(self) -> tuple[WorkerStats, ...]:
         return tuple(
-            WorkerStats(rank=info.rank, host=info.host, **vars(share))
+            WorkerStats(rank=info.rank, host=info.host, leader=info.leader, **vars(share))
             for info, share in zip(self.workers, self.by_worker, strict=True)
         )
 

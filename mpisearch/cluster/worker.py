@@ -17,6 +17,7 @@ from mpisearch.cluster.protocol import (
     Link,
     Load,
     Order,
+    Part,
     Reply,
     SplitRequest,
     Unload,
@@ -51,11 +52,11 @@ class Inbox:
     def _file(self, message: Instruction | Close) -> None:
         if isinstance(message, Close):
             self._closed = True
-        elif not isinstance(message, Cancel | SplitRequest):
+        elif isinstance(message, Order | Load | Unload):
             self._queue.append(message)
             if isinstance(message, Order):
                 self._last_poll[message.job_id] = math.inf
-        elif message.job_id in self._last_poll:
+        elif isinstance(message, Cancel | SplitRequest) and message.job_id in self._last_poll:
             last = POLLS_BEFORE_SPLIT if isinstance(message, SplitRequest) else 0
             self._last_poll[message.job_id] = min(last, self._last_poll[message.job_id])
 
@@ -103,6 +104,7 @@ def work(link: Link, searchers: Searchers) -> None:
 def _do(order: Order, link: Link, inbox: Inbox, searchers: Searchers) -> Reply:
     if (searcher := searchers.get(order.engine_id)) is None:
         return Reply(order.job_id, searchers.rank, None)
+    assert not isinstance(order.task, Part)
     start, nodes = link.now(), searcher.nodes
     try:
         searcher.learn(order.proven, order.entries)

@@ -77,7 +77,7 @@ class _TimedPolicy(Speculative):
 
 def measure_master(job_nodes: int = TINY_JOB_NODES) -> MasterSpeed:
     """Search the empty board for a while, with a dedicated master and jobs of a fixed size."""
-    with job_pool(Layout(dedicated_master=True)) as pool:
+    with job_pool(Layout(dedicated_master=True, levels=1)) as pool:
         policy = _TimedPolicy(pool.transport)
         policy.ask(find_score((0, 0), first_interval(rules(BOARD), (0, 0), False)))
         cost = Cost(pool.workers)

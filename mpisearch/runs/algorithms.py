@@ -35,6 +35,7 @@ from mpisearch.runs.stores import Stores
 from mpisearch.schedule.forkjoin import ForkJoin
 from mpisearch.schedule.queries.classic import Classic
 from mpisearch.schedule.queries.methods import Method, NullWindows, QueryPolicy
+from mpisearch.schedule.root import RootPolicy
 from mpisearch.schedule.speculative import Speculative
 
 GAME_TABLE_BYTES = 128 << 20
@@ -97,7 +98,7 @@ class SpeculativeAlgorithm(Algorithm):
 
     def new_policy(self) -> Speculative:
         several_tables = len({info.table for info in self._pool.workers}) > 1
-        return Speculative(
+        return (RootPolicy if self._pool.leaders else Speculative)(
             affinity=several_tables and self._settings.share_bounds,
             keep_history=self._settings.trace is not None,
         )

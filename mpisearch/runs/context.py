@@ -32,6 +32,6 @@ def open_context(settings: Settings, open_pool: OpenPool = job_pool) -> Iterator
         tracing(settings.trace) as history,
         open_pool(settings.layout) as pool,
     ):
-        pool.history = history
+        pool.history, pool.traces = history, history is not None
         kind = ClassicAlgorithm if settings.is_classic else SpeculativeAlgorithm
         yield Context(pool, stores, kind(settings, pool, stores))

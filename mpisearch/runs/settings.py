@@ -19,6 +19,8 @@ class Settings:
     algorithm: str = SPECULATIVE
     split_depth: int = SPLIT_DEPTH
     transport: str = MESSAGES
+    levels: int | None = None
+    group_size: int | None = None
     trace: Path | None = None
     book: Path | None = None
     journal: Path | None = None
@@ -28,13 +30,34 @@ class Settings:
         check_choice("transport", self.transport, TRANSPORTS)
         if self.split_depth not in range(1, MAX_SPLIT_DEPTH + 1):
             raise InputError(f"the split depth must be from 1 to {MAX_SPLIT_DEPTH}")
+        self._check_levels()
         if (self.book or self.journal) and self.is_classic:
             raise InputError(f"books and journals work only with the algorithm {SPECULATIVE}")
         check_distinct(trace=self.trace, book=self.book, journal=self.journal)
 
+    def _check_levels(self) -> None:
+        levels, size = self.levels, self.group_size
+        if levels not in (None, 1, 2) or isinstance(levels, bool):
+            raise InputError(f"the levels must be 1 or 2, not {levels!r}")
+        if size is not None and (type(size) is not int or size < 1):
+            raise InputError(f"the group size must be a whole number above 0, not {size!r}")
+        if size and levels == 1:
+            raise InputError("groups need two levels")
+        if (size or levels == 2) and (self.transport != MESSAGES or self.is_classic):
+            raise InputError(
+                f"two levels work only with the algorithm {SPECULATIVE} "
+                f"and the transport {MESSAGES}"
+            )
+
     @property
     def layout(self) -> Layout:
-        return Layout(self.dedicated_master, self.transport, self.share_bounds)
+        return Layout(
+            self.dedicated_master,
+            self.transport,
+            self.share_bounds,
+            levels=1 if self.is_classic else self.levels,
+            group_size=self.group_size,
+        )
 
     @property
     def is_classic(self) -> bool:

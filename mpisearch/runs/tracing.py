@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from mpisearch.cluster.protocol import UNNEEDED
 from mpisearch.cluster.run import Run
 from mpisearch.errors import naming_file
 from mpisearch.formats.trace import TracedJob, write_trace
@@ -29,7 +30,7 @@ def tracing(path: Path | None) -> Iterator[list[Run] | None]:
 
 def _jobs(runs: Sequence[Run]) -> Iterator[TracedJob]:
     for run in runs:
-        wasted = run.policy.wasted_jobs()
+        wasted = run.policy.wasted_jobs() | {UNNEEDED}
         for worker, reply in run.replies or ():
             span = reply.start, reply.start + reply.seconds
             host = run.cost.workers[worker].host

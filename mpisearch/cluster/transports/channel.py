@@ -19,6 +19,7 @@ _RANK_DIED = MPI.ERR_PROC_FAILED, MPI.ERR_PROC_FAILED_PENDING
 class Channel(ABC):
     def __init__(self, wakeup: Wakeup, neighbours: dict[int, bytes], codec: Codec) -> None:
         self.wakeup, self.neighbours, self.codec = wakeup, neighbours, codec
+        self.master = 0  # the rank that this one takes its orders from
 
     @abstractmethod
     def _send(self, rank: int, data: bytes) -> None: ...
@@ -32,8 +33,8 @@ class Channel(ABC):
             self._send(rank, data)
 
     def receive(self, longest_sleep: float) -> Any:
-        """Wait for rank 0's next message."""
-        sleeps = self.sleeps(longest_sleep, woken=self.can_wake([0]))
+        """Wait for the master's next message."""
+        sleeps = self.sleeps(longest_sleep, woken=self.can_wake([self.master]))
         while (message := self.poll()) is None:
             next(sleeps)
         return message
@@ -48,6 +49,10 @@ class Channel(ABC):
 
     def is_receiving(self) -> bool:
         return False
+
+    def backed_up(self) -> set[int]:
+        """The ranks that have not taken all that they were sent."""
+        return set()
 
     def wake(self, rank: int) -> None:
         if address := self.neighbours.get(rank):
@@ -78,10 +83,10 @@ class MessageChannel(Channel):
     """Pickles, as MPI messages."""
 
     def __init__(self, comm: MPI.Intracomm, *, by_value: bool = False) -> None:
-        """All ranks make theirs together. Messages go to and from rank 0."""
+        """All ranks make theirs together. Each and its host's first rank can wake each other."""
         self._comm = comm
         self._status = MPI.Status()
-        self._sending: list[MPI.Request] = []
+        self._sending: list[tuple[int, MPI.Request]] = []
         self._arriving: list[tuple[int, MPI.Request, bytearray]] = []
         wakeup, host = Wakeup(), comm.Split_type(MPI.COMM_TYPE_SHARED)
         own = comm.rank, wakeup.address
@@ -94,18 +99,21 @@ class MessageChannel(Channel):
         try:
             request = self._comm.Isend(data, rank)
             if not request.Test():
-                self._sending.append(request)
+                self._sending.append((rank, request))
         except MPI.Exception as error:
             self._survive(error)
         self.wake(rank)
 
     def move_on(self) -> bool:
         if self._sending:
-            self._sending = [request for request in self._sending if self._test(request) is False]
+            self._sending = [each for each in self._sending if self._test(each[1]) is False]
         return bool(self._sending)
 
     def is_receiving(self) -> bool:
         return bool(self._arriving)
+
+    def backed_up(self) -> set[int]:
+        return {rank for rank, _ in self._sending}
 
     def poll(self) -> Any:
         self.move_on()

@@ -9,11 +9,21 @@ from __future__ import annotations
 import pickle
 from typing import Any
 
-from mpisearch.cluster.protocol import Cancel, CodecError, Order, Reply, SplitRequest
-from mpisearch.contracts import Probe, Proven
+from mpisearch.cluster.protocol import (
+    Cancel,
+    CodecError,
+    Demand,
+    Entries,
+    Order,
+    Reply,
+    Reweigh,
+    SplitRequest,
+)
+from mpisearch.contracts import Probe, Proven, Subtree
 
-_FLAT_KINDS = Reply, Cancel, SplitRequest
-_PROBE_ORDER, _OTHER = -1, -2
+_FLAT_KINDS = Reply, Cancel, SplitRequest, Demand, Reweigh, Entries
+_FLAT_TASKS = Probe, Subtree
+_ORDER, _OTHER = -1, -2
 
 
 class Codec:
@@ -28,9 +38,10 @@ class Codec:
     def encode(self, message: Any) -> bytes:
         kind = type(message)
         flat: tuple[int, object]
-        if kind is Order and type(message.task) is Probe:
-            job_id, engine_id, probe, proven, entries = message
-            flat = _PROBE_ORDER, (job_id, engine_id, tuple(probe), [*map(tuple, proven)], entries)
+        if kind is Order and type(message.task) in _FLAT_TASKS:
+            job_id, engine_id, task, proven, *rest = message
+            task = _FLAT_TASKS.index(type(task)), *task
+            flat = _ORDER, (job_id, engine_id, task, [*map(tuple, proven)], *rest)
         elif kind in _FLAT_KINDS:
             flat = _FLAT_KINDS.index(kind), tuple(message)
         else:
@@ -46,7 +57,8 @@ class Codec:
             number, fields = pickle.loads(data)
         except Exception as error:
             raise CodecError(f"every rank must be able to import the game: {error}") from error
-        if number == _PROBE_ORDER:
-            job_id, engine_id, probe, proven, entries = fields
-            return Order(job_id, engine_id, Probe(*probe), [*map(Proven._make, proven)], entries)
+        if number == _ORDER:
+            job_id, engine_id, task, proven, *rest = fields
+            task = _FLAT_TASKS[task[0]](*task[1:])
+            return Order(job_id, engine_id, task, [*map(Proven._make, proven)], *rest)
         return fields if number == _OTHER else _FLAT_KINDS[number](*fields)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from mpisearch.cluster.protocol import (
     Close,
+    Entries,
+    GroupTransport,
     Instruction,
     Link,
     Report,
@@ -24,18 +27,21 @@ class ChannelLink(Link):
         self._channel = channel
 
     def send(self, report: Report) -> None:
-        self._channel.send(0, report)
+        self._channel.send(self._channel.master, report)
 
     def receive(self, *, wait: bool) -> Any:
         return self._channel.receive(WORKER_SLEEP) if wait else self._channel.poll()
 
     def close(self, rank: int) -> None:
-        self._channel.send(0, Close(rank))
+        self._channel.send(self._channel.master, Close(rank))
         self._channel.flush()
 
 
 class ChannelTransport(Transport):
-    """Rank 0's own worker, if it has one, is `local`. `free` is called once all have stopped."""
+    """The master's own worker, if it has one, is `local`, and comes first among the workers.
+
+    `free` is called once all have stopped.
+    """
 
     def __init__(
         self,
@@ -46,15 +52,16 @@ class ChannelTransport(Transport):
     ) -> None:
         self.workers, self._channel, self._local, self._free = workers, channel, local, free
         self.waited = 0.0
-        self._ranks = [info.rank for info in workers if info.rank]
+        self._ranks = [info.rank for info in workers[bool(local) :]]
         self._woken, self._wanted = channel.can_wake([0, *self._ranks]), False
-        self._unstopped: set[int] | None = None
+        self._stopped: set[int] = set()
+        self._closing = self._freed = False
 
     def send(self, worker: int, message: Instruction) -> None:
-        if rank := self.workers[worker].rank:
-            self._channel.send(rank, message)
-        elif self._local:
+        if self._local and not worker:
             self._local.send(worker, message)
+        else:
+            self._channel.send(self.workers[worker].rank, message)
 
     def broadcast(self, message: Instruction) -> None:
         self._channel.send_to_all(self._ranks, message)
@@ -81,19 +88,61 @@ class ChannelTransport(Transport):
 
     def close(self, patience: float) -> list[int]:
         """Each worker echoes Close after its last reply, so nothing is left on the way."""
-        if self._unstopped is None:
-            self._unstopped = set(self._ranks)
+        if not self._closing:
+            self._closing = True
             self._channel.send_to_all(self._ranks, Close())
             if self._local:
                 self._local.close(patience)
+        missing = self._wait_for_close(self._ranks, patience)
+        if not (missing or self._freed):
+            self._freed = True
+            self._free()
+        return missing
+
+    def _wait_for_close(self, ranks: Sequence[int], patience: float) -> list[int]:
         deadline, sleeps = now() + patience, back_off(WORKER_SLEEP)
-        while self._unstopped:
+        missing = set(ranks) - self._stopped
+        while missing:
             if isinstance(message := self._channel.poll(), Close):
-                self._unstopped.remove(message.rank)
-                if not self._unstopped:
-                    self._free()
+                self._stopped.add(message.rank)
+                missing.discard(message.rank)
             elif message is None:
                 if now() > deadline:
                     break
                 next(sleeps)
-        return sorted(self._unstopped)
+        return sorted(missing)
+
+
+class GroupChannelTransport(ChannelTransport, GroupTransport):
+    def __init__(
+        self,
+        channel: Channel,
+        leader: WorkerInfo,
+        other_leaders: Sequence[int],
+        local: ThreadTransport | None,
+    ) -> None:
+        super().__init__(channel, leader.group, local, free=lambda: None)
+        self._rank, self._other_leaders = leader.rank, other_leaders
+
+    def send_to_root(self, report: Report) -> None:
+        self._channel.send(0, report)
+
+    def offer(self, ranks: Sequence[int], entries: Entries) -> None:
+        backed_up = self._channel.backed_up()
+        self._channel.send_to_all((rank for rank in ranks if rank not in backed_up), entries)
+
+    def receive(self, timeout: float) -> list[Report]:
+        """Another leader may be told to close before we are."""
+        reports: list[Any] = super().receive(timeout)
+        closed = [each for each in reports if isinstance(each, Close) and each.rank]
+        if not closed:
+            return reports
+        self._stopped.update(each.rank for each in closed)
+        return [each for each in reports if not (isinstance(each, Close) and each.rank)]
+
+    def leave(self) -> None:
+        """Stop the group, and take in the last entries, so that no message is left on the way."""
+        self.close(math.inf)
+        self._channel.send_to_all([0, *self._other_leaders], Close(self._rank))
+        self._wait_for_close(self._other_leaders, math.inf)
+        self._channel.flush()

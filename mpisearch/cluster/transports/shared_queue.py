@@ -19,12 +19,11 @@ from mpisearch.cluster.protocol import (
     Heartbeat,
     Instruction,
     Link,
-    Load,
     Order,
     Reply,
     Report,
+    SplitRequest,
     Transport,
-    Unload,
 )
 from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.transports.wakeup import SHORTEST_SLEEP, WORKER_SLEEP, back_off
@@ -149,7 +148,7 @@ class QueueTransport(Transport):
         if isinstance(message, Order):
             if not self._queue.add(message):
                 self._messages.send(worker, message)
-        elif isinstance(message, Load | Unload):
+        elif not isinstance(message, Cancel | SplitRequest):
             self._messages.send(worker, message)
         elif isinstance(message, Cancel) and self._queue.withdraw(message.job_id):
             self._own_reports.append(Reply(message.job_id, self.workers[worker].rank, None))
