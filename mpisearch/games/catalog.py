@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
+import os
 import pkgutil
+from pathlib import Path
 
 from mpisearch.errors import InputError, describe_error
+from mpisearch.games.files import import_file
 from mpisearch.games.game import Game
 from mpisearch.games.hexapawn import Hexapawn
 from mpisearch.games.tictactoe import TicTacToe
@@ -21,17 +25,44 @@ def game_named(name: str, sides: tuple[int, int] | None = None) -> Game:
         if sides not in (None, (3, 3)):
             raise InputError("tictactoe is played on 3x3 only")
         return TicTacToe()
-    if ":" not in name:
+    source, _, class_name = (name, "", "") if name.endswith(".py") else name.rpartition(":")
+    if not source:
         raise InputError(
-            f"there is no game {name!r}; choose {CONNECT}, tictactoe, hexapawn or "
+            f"there is no game {name!r}; choose {CONNECT}, tictactoe, hexapawn, file.py:Class or "
             "package.module:Class"
         )
     try:
-        kind = pkgutil.resolve_name(name)
-        if not (isinstance(kind, type) and issubclass(kind, Game)):
-            raise TypeError("it is not a subclass of mpisearch.Game")
-        game = kind(*sides or ())
+        is_file = source.endswith(".py") or os.sep in source
+        kind = _class_in_file(source, class_name) if is_file else pkgutil.resolve_name(name)
+        if not _is_game(kind):
+            raise InputError("it is not a subclass of mpisearch.Game")
+        game: Game = kind(*sides or ())
         hash(game.start())
-    except Exception as error:
-        raise InputError(f"cannot load the game {name}: {describe_error(error)}") from error
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot load the game {name}: {_cause(error)}") from error
     return game
+
+
+def _is_game(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Game)
+
+
+def _class_in_file(file: str, class_name: str) -> type:
+    path = Path(file).expanduser()
+    if not path.is_file():
+        raise InputError(f"there is no file {path.absolute()}")
+    names = vars(import_file(path))
+    if class_name not in names:
+        games = [name for name, k in names.items() if _is_game(k) and not inspect.isabstract(k)]
+        fault = f"it has no class {class_name}" if class_name else "name a class after a colon"
+        choices = ", ".join(f"{file}:{name}" for name in games)
+        advice = f"choose {choices}" if games else "it holds no complete subclass of mpisearch.Game"
+        raise InputError(f"{fault}; {advice}")
+    kind: type = names[class_name]
+    return kind
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, SyntaxError) and error.filename:  # its place is in no traceback
+        return f"{type(error).__name__}: {error.msg} ({error.filename}, line {error.lineno})"
+    return str(error) if isinstance(error, InputError) else describe_error(error)
