@@ -17,6 +17,7 @@ from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
 from mpisearch.formats.batch.records import printed_scores
 from mpisearch.games.board import Board
+from mpisearch.games.files import refuse_search_on_import
 from mpisearch.games.game_position import AnyPosition, as_position
 from mpisearch.games.grids import is_grid
 from mpisearch.games.position import STANDARD_BOARD, Position, read_position
@@ -108,6 +109,7 @@ class Solver:
 
     def open(self) -> Solver:
         """What `with` does first. Call it yourself to keep a solver over a notebook's cells."""
+        refuse_search_on_import()
         with self._lock:
             if self._opened is None:
                 self._source.join()

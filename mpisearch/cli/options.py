@@ -94,7 +94,7 @@ def add_position(parser: argparse.ArgumentParser) -> None:
 
 def add_game_options(parser: argparse.ArgumentParser, *, other_games: bool = True) -> None:
     add = parser.add_argument_group("game").add_argument
-    others = "connect (the default), tictactoe, hexapawn or package.module:Class"
+    others = "connect (the default), tictactoe, hexapawn, file.py:Class or module:Class"
     add("--game", default=CONNECT, metavar="NAME", help=others if other_games else "only connect")
     add("--board", type=_sides, metavar="WxH", help="columns x rows (default: 7x6)")
     add("--connect", type=positive, metavar="K", help="stones in a winning line (default: 4)")
