@@ -12,19 +12,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mpisearch.cluster import job
+from mpisearch.cluster import job, machine
 from mpisearch.cluster.launch import launch_command, launch_environment
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.cluster.run import Run
 from mpisearch.cluster.transports.simulator import Costs, VirtualTransport
-from mpisearch.errors import ClusterError, InputError
+from mpisearch.errors import ClusterError, InputError, describe_failure
 from mpisearch.experiments.bench import TINY_JOB_NODES, MasterSpeed, measure_master
 from mpisearch.experiments.workload import Workload
-from mpisearch.formats.measurements import Measurement
+from mpisearch.formats.measurements import PROCESSOR_SEPARATOR, STRONG, WEAK, Measurement
 from mpisearch.games.board import Board
-from mpisearch.games.position import Position
 from mpisearch.results import Answer
 from mpisearch.runs.batch import solve_many
 from mpisearch.runs.best import Limits, MoveSearch
@@ -62,7 +61,7 @@ class Trial:
                 context, load.board, load.lines(ranks), weak=load.weak, zero_based=load.zero_based
             )
             return sum(answer.score for answer in answers if isinstance(answer, Answer))
-        position = Position.from_moves(load.moves, load.board, zero_based=load.zero_based)
+        position = load.position()
         if load.depth is None:
             return solve(context, position, weak=load.weak).score
         return MoveSearch(context, position, Limits(load.depth)).choose(use_book=False).value
@@ -87,7 +86,7 @@ class Trial:
         crowds = Counter(info.host for info in workers)
         return Measurement(
             workload=str(self.workload),
-            scaling="weak" if self.workload.lines_per_rank else "strong",
+            scaling=WEAK if self.workload.lines_per_rank else STRONG,
             variant=self._variant(),
             simulated=simulated,
             ranks=ranks,
@@ -126,6 +125,8 @@ def _launch(request: dict[str, Any], ranks: int, hostfile: Path | None) -> Any:
             reply = json.loads(line.removeprefix(MARK))
             if "input_error" in reply:
                 raise InputError(reply["input_error"])
+            if "failure" in reply:
+                raise ClusterError(reply["failure"])
             return reply
     raise ClusterError(f"the run on {ranks} ranks failed with status {process.returncode}")
 
@@ -134,22 +135,25 @@ def _main(words: Sequence[str]) -> None:
     job.relax_garbage_collector()
     ranks, request = int(words[0]), json.loads(words[1])
     try:
+        processor = PROCESSOR_SEPARATOR.join(machine.gather_processors())
         job.join(ours_alone=True)
         if "job_nodes" in request:
             reply = measure_master(**request)._asdict()
         else:
             load = request["workload"]
-            workload = Workload(**load | {"board": Board(**load["board"])})
-            reply = dataclasses.asdict(
-                Trial(workload, Settings(**request["settings"])).run_here(ranks)
-            )
+            sides = load["sides"] and tuple(load["sides"])
+            workload = Workload(**load | {"board": Board(**load["board"]), "sides": sides})
+            run = Trial(workload, Settings(**request["settings"])).run_here(ranks)
+            reply = dataclasses.asdict(run) | {"processor": processor, "mpi": machine.mpi_library()}
     except InputError as error:
         reply = {"input_error": str(error)}
     except ClusterError as error:
-        sys.exit(f"mpisearch: {error}")
+        reply = {"failure": str(error)}
+    except Exception as error:  # in a user's game, say
+        reply = {"failure": describe_failure(0, error)}
     except KeyboardInterrupt:
         return
-    print(MARK + json.dumps(reply), flush=True)
+    print(f"\n{MARK}{json.dumps(reply)}", flush=True)  # a user's game may have begun a line
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import itertools
 import random
 from collections.abc import Iterator
@@ -11,8 +12,11 @@ from pathlib import Path
 from mpisearch.errors import InputError
 from mpisearch.formats.batch.source import Source
 from mpisearch.formats.lines import open_input
+from mpisearch.formats.prose import printable
 from mpisearch.games.board import Board
+from mpisearch.games.catalog import game_named
 from mpisearch.games.connect import rules
+from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.notation import EMPTY_BOARD, write_moves
 from mpisearch.games.position import Position
 
@@ -28,22 +32,43 @@ class Workload:
     zero_based: bool = False
     weak: bool = False
     depth: int | None = None  # a heuristic search, not a solve
+    game: str | None = None  # as `--game` names it, if it is not connect-k on `board`
+    sides: tuple[int, int] | None = None  # of that game
 
     @property
     def is_batch(self) -> bool:
         return self.file is not None or self.lines_per_rank is not None
 
     def __str__(self) -> str:
-        """It starts with the board, so that no spreadsheet takes it for a number or a formula."""
+        """It names all that changes the work, since runs with one name are compared."""
         if not self.is_batch:
-            what = "empty" if self.moves in ("", EMPTY_BOARD) else f"after {self.moves}"
+            start = "start" if self.game else "empty"
+            what = start if self.moves in ("", EMPTY_BOARD) else f"after {self.moves}"
+            what += " counted from 0" * (self.zero_based and what != start)
         else:
             what = Path(self.file).name if self.file else "random positions"
         if self.lines_per_rank:
             what += f", {self.lines_per_rank} a rank"
         if self.depth:
             what += f", depth {self.depth}"
-        return f"{self.board}, {what}" + ", outcome only" * self.weak
+        return printable(f"{self._game_title()}, {what}") + ", outcome only" * self.weak
+
+    def _game_title(self) -> str:
+        if self.game is None:
+            return str(self.board)
+        game = game_named(self.game, self.sides)
+        title, kind = str(game), type(game)
+        if self.sides and (sides := "{}x{}".format(*self.sides)) not in title:
+            title = f"{sides} {title}"
+        if ":" in self.game:  # two versions of a user's game may well share a name
+            file = Path(getattr(inspect.getmodule(kind), "__file__", None) or kind.__module__).name
+            title += f" ({file})" if str(game) == kind.__name__ else f" ({file}:{kind.__name__})"
+        return title if title[:1].isalnum() else f"game {title}"  # or it could be a formula
+
+    def position(self) -> AnyPosition:
+        if self.game is None:
+            return Position.from_moves(self.moves, self.board, zero_based=self.zero_based)
+        return GamePosition.from_moves(game_named(self.game, self.sides), self.moves)
 
     def lines(self, ranks: int) -> list[str | Position]:
         count = self.lines_per_rank and self.lines_per_rank * ranks

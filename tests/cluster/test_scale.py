@@ -1,9 +1,11 @@
 """Experiments on real ranks."""
 
 import os
+from datetime import UTC, datetime
 
-from helpers import run, run_json
+from helpers import ROOT, run, run_json
 
+from mpisearch.cluster.machine import processor_name
 from mpisearch.formats.measurements import read_measurements
 from mpisearch.formats.trace import read_trace
 
@@ -12,6 +14,7 @@ def test_strong_scaling_flags_more_ranks_than_cores(tmp_path):
     output, plot = tmp_path / "runs.csv", tmp_path / "plot.png"
     one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])}
     words = "scale", "45461667", "--repeats", 1, "--output", output, "--plot", plot
+    before = datetime.now(UTC).replace(microsecond=0)
     result = run(*words, **one_core if hasattr(os, "sched_setaffinity") else {})
     assert result.returncode == 0, result.stderr
     one, two = read_measurements(output)
@@ -19,6 +22,10 @@ def test_strong_scaling_flags_more_ranks_than_cores(tmp_path):
     assert ("more ranks than cores" in result.stdout) == two.oversubscribed
     assert two.oversubscribed or not hasattr(os, "sched_setaffinity")
     assert plot.read_bytes().startswith(b"\x89PNG")
+    assert one.processor == two.processor == processor_name()
+    assert one.mpi == two.mpi != "none"
+    assert f"{one.processor}; MPI: {one.mpi}" in result.stdout
+    assert before <= datetime.fromisoformat(one.date) <= datetime.now(UTC)
 
 
 def test_weak_scaling_grows_the_batch(tmp_path):
@@ -42,6 +49,18 @@ def test_simulated_figures_are_labelled(tmp_path):
     (series,) = run_json(*words, "--output", tmp_path / "runs.csv")["series"]
     assert series["name"].endswith("simulated")
     assert [(p["ranks"], p["simulated"]) for p in series["points"]] == [(1, False), (8, True)]
+
+
+def test_a_game_from_a_file_is_timed_and_simulated(tmp_path):
+    words = "scale", "a3,b2", "--game", f"{ROOT}/examples/nim.py:Nim", "--repeats", 1
+    real = run_json(*words, "--algorithm", "alphabeta,jamboree", cwd=tmp_path)["series"]
+    simulated = run_json(*words, "--simulate", "--ranks", 4, cwd=tmp_path)["series"]
+    assert [series["name"] for series in real + simulated] == [
+        f"Nim (nim.py), after a3,b2, {last}" for last in ("jamboree", "alphabeta", "simulated")
+    ]
+    runs = read_measurements(tmp_path / "scale.csv")
+    assert [run.ranks for run in runs] == [1, 1, 2, 1, 4]
+    assert {(run.score, run.processor) for run in runs} == {(1, processor_name())}
 
 
 def test_a_trace_holds_every_job(tmp_path):

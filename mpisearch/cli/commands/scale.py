@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import argparse
-import json
-from collections.abc import Iterator, Mapping, Sequence
+import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mpisearch.cli import options
+from mpisearch.cli import options, scaling
 from mpisearch.cli.terminal import note
 from mpisearch.cluster import world
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.errors import ClusterError, InputError
-from mpisearch.experiments.plots import check_can_plot, plot_speedup
-from mpisearch.experiments.summary import Point, Series, summarize
+from mpisearch.experiments.curves import plot_scaling
+from mpisearch.experiments.output import start_file
+from mpisearch.experiments.plots import check_can_plot
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats import measurements
-from mpisearch.formats.measurements import Measurement
+from mpisearch.formats.measurements import STRONG, Measurement
+from mpisearch.games.catalog import CONNECT_NAMES
 from mpisearch.games.grids import is_grid
-from mpisearch.runs.settings import Settings
+from mpisearch.games.position import STANDARD_BOARD
+from mpisearch.runs.settings import Settings, check_distinct
 from mpisearch.schedule.queries.classic import SEQUENTIAL, SPECULATIVE
 from mpisearch.sizes import parse_size
 
@@ -47,6 +50,7 @@ def register(commands: options.Commands) -> None:
         "mpisearch scale --ranks 1,2,4 --lines-per-rank 2000",
         "mpisearch scale --board 5x4 --algorithm alphabeta,split --transport messages,mailboxes",
         "mpisearch scale --simulate --ranks 4,16,64",
+        "mpisearch scale --game nim.py:Nim --algorithm alphabeta,jamboree,speculative",
     )
     options.add_position(parser)
     add, positive = parser.add_argument, options.positive
@@ -78,41 +82,47 @@ def register(commands: options.Commands) -> None:
         metavar="FILE",
         help="add the runs to this CSV (default: scale.csv)",
     )
-    add("--plot", type=Path, metavar="FILE", help="draw the speedup in a .png, .svg or .pdf")
+    add("--plot", type=Path, metavar="FILE", help="draw the runs in a .png, .svg or .pdf")
+    scaling.add_show_option(parser)
     add("--simulate", action="store_true", help=f"up to {MAX_SIMULATED} workers on a virtual clock")
     add("--workers-per-host", type=positive, metavar="N", help="for --simulate (default: one host)")
     options.add_output_options(parser)
-    options.add_game_options(parser, other_games=False)
+    options.add_game_options(parser)
     options.add_table_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    trials = _checked_trials(arguments)
-    measurements.start_file(arguments.output)
+    trials, metrics = _checked_trials(arguments), scaling.metrics_from(arguments)
+    start_file(arguments.output)
     runs: list[Measurement] = []
     for latest in (_simulate if arguments.simulate else _repeat)(trials, arguments):
+        if latest.simulated:  # its costs were measured where the real runs were made
+            latest = dataclasses.replace(latest, processor=runs[-1].processor, mpi=runs[-1].mpi)
+        latest = dataclasses.replace(latest, date=measurements.date_now())
         measurements.append(arguments.output, latest)
         runs.append(latest)
         if not arguments.quiet:
             kind = "simulated" if latest.simulated else "real"
             kind = ", ".join(filter(None, [kind, latest.variant]))
             note(f"{latest.ranks} {kind}: {latest.seconds:.3f} s, {latest.nodes:,} nodes")
-        if latest.scaling == "strong" and latest.score != runs[0].score:
+        if latest.scaling == STRONG and latest.score != runs[0].score:
             raise ClusterError(
                 f"the runs disagree on the score: {runs[0].score} and {latest.score}"
             )
-    summary = summarize(runs)
-    _print_json(summary) if arguments.json else _print_tables(summary)
+    scaling.print_json(runs) if arguments.json else scaling.print_tables(runs)
     if arguments.plot:
-        plot_speedup(summary, arguments.plot)
+        plot_scaling(runs, arguments.plot, metrics)
     return 0
 
 
 def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
     from mpisearch.experiments.trial import Trial
 
+    is_connect = arguments.game in CONNECT_NAMES
     workload = Workload(
-        options.board_from(arguments),
+        options.board_from(arguments) if is_connect else STANDARD_BOARD,
+        game=None if is_connect else arguments.game,
+        sides=None if is_connect else arguments.board,
         moves=arguments.position,
         file=arguments.batch and str(Path(arguments.batch).absolute()),
         lines_per_rank=arguments.lines_per_rank,
@@ -125,7 +135,9 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
         (workload.is_batch and workload.moves, "give a position or a batch, not both"),
         (workload.is_batch and workload.depth, "--depth takes a position, not a batch"),
         (workload.is_batch and arguments.algorithm != [SPECULATIVE], "a batch has one algorithm"),
-        (is_grid(workload.moves), "scale takes its position as moves"),
+        (workload.is_batch and not is_connect, "a batch is for --game connect only"),
+        (arguments.show and not arguments.plot, "--show needs --plot"),
+        (is_connect and is_grid(workload.moves), "scale takes its position as moves"),
         (arguments.simulate and arguments.transport != [MESSAGES], "only messages are simulated"),
         (workload.is_batch and arguments.simulate, "--simulate takes a position, not a batch"),
         (
@@ -144,6 +156,7 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
         workload.lines(arguments.counts[-1])
     if arguments.plot:
         check_can_plot(arguments.plot)
+    check_distinct(output=arguments.output, plot=arguments.plot)
     memory = parse_size(arguments.memory) if arguments.memory else None
     trials = []
     for algorithm in arguments.algorithm:
@@ -190,49 +203,3 @@ def _simulate(trials: list[Trial], arguments: argparse.Namespace) -> Iterator[Me
             )
         for workers in _parallel_counts(trial, arguments):
             yield trial.simulate(workers, arguments.workers_per_host, costs)
-
-
-def _print_json(summary: Mapping[Series, Sequence[Point]]) -> None:
-    def described(series: Series, point: Point) -> dict[str, object]:
-        simulated = series.simulated and point.ranks > 1
-        return point._asdict() | {"efficiency": point.efficiency, "simulated": simulated}
-
-    listed = [
-        {"name": str(series), "points": [described(series, point) for point in points]}
-        for series, points in summary.items()
-    ]
-    print(json.dumps({"series": listed}))
-
-
-def _print_tables(summary: Mapping[Series, Sequence[Point]]) -> None:
-    from mpisearch.cli.render import console, table
-
-    headings = [
-        "ranks",
-        "seconds",
-        "speedup",
-        "range",
-        "efficiency",
-        "extra nodes",
-        "busy",
-        "balance",
-        "master",
-    ]
-    for series, points in summary.items():
-        rows = [
-            (
-                f"{point.ranks}{'*' * point.oversubscribed}",
-                f"{point.seconds:.4g}",
-                f"{point.speedup:.3g}",
-                f"{point.lowest_speedup:.3g}-{point.highest_speedup:.3g}",
-                f"{point.efficiency:.0%}",
-                f"{point.extra_nodes:+.0%}",
-                f"{point.busy:.0%}",
-                f"{point.balance:.0%}",
-                f"{point.master_load:.0%}",
-            )
-            for point in points
-        ]
-        console().print(str(series), table(headings, rows))
-        if any(point.oversubscribed for point in points):
-            console().print("* more ranks than cores: the time says nothing about scaling")

@@ -1,0 +1,78 @@
+"""`--game file.py:Class`."""
+
+import pytest
+from helpers import messages, run, run_json
+
+from mpisearch import InputError
+from mpisearch.games.catalog import game_named
+
+# Its state is a class of the file's own, and it imports the file beside it.
+GAME = """\
+from __future__ import annotations
+from dataclasses import dataclass
+from mpisearch import Game, GamePosition, Solver
+from allowed_takes import TAKES
+
+@dataclass(frozen=True)
+class Pile:
+    size: int
+
+class Take(Game):
+    def start(self): return Pile(14)
+    def moves(self, state): return [take for take in TAKES if take <= state.size]
+    def play(self, state, move): return Pile(state.size - move)
+    def final_score(self, state): return None if state.size else -1
+
+class Broken(Take):
+    def play(self, state, move): return print("no newline", end="") or 1 / 0
+"""
+
+
+@pytest.fixture
+def file(tmp_path):
+    (folder := tmp_path / "my: games").mkdir()
+    (folder / "allowed_takes.py").write_text("TAKES = 1, 2, 3")
+    (folder / "take-1.0.py").write_text(GAME)
+    return folder / "take-1.0.py"
+
+
+@pytest.mark.parametrize(
+    ("words", "ranks"), [([], None), (["--ranks", 2], None), (["--transport", "mailboxes"], 2)]
+)
+def test_every_rank_finds_the_file(file, tmp_path, words, ranks):
+    words = "solve", "--game", f"{file.relative_to(tmp_path)}:Take", "--dedicated-master", *words
+    result = run_json(*words, ranks=ranks, cwd=tmp_path)
+    assert (result["score"], result["best_move"]) == (1, 2)
+    assert result["workers"][-1]["jobs"]
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "cause"),
+    [
+        (None, ":Take", "there is no file .*take-1.0.py"),
+        (GAME, "", "name a class after a colon; choose .*py:Take, .*py:Broken$"),
+        (GAME, ":Tak", "it has no class Tak; choose"),
+        (GAME, ":Pile", "not a subclass"),
+        ("\ndef f(:", ":Take", r"SyntaxError: .*take-1.0.py, line 2\)"),
+        ("import nowhere", ":Take", "No module named 'nowhere' .* line 1"),
+        ("raise SystemExit", ":Take", "SystemExit"),
+    ],
+    ids=["no file", "no name", "no class", "no game", "syntax", "import", "exit"],
+)
+def test_bad_files(file, source, name, cause):
+    file.write_text(source) if source else file.unlink()
+    with pytest.raises(InputError, match=cause):
+        game_named(f"{file}{name}")
+
+
+def test_a_search_on_import_is_refused_and_does_not_hang(file):
+    file.write_text(GAME + "with Solver() as s: s.solve(GamePosition.from_moves(Take()))")
+    result = run("solve", "--game", f"{file}:Take", ranks=2)
+    (message,) = messages(result.stderr)
+    assert (result.returncode, "if __name__" in message) == (2, True)
+
+
+def test_scale_names_the_line_of_a_failure(file, tmp_path):
+    result = run("scale", "--game", f"{file}:Broken", cwd=tmp_path)
+    (message,) = result.stderr.splitlines()
+    assert (result.returncode, "take-1.0.py, line 17, in play" in message) == (1, True)

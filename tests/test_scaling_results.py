@@ -1,0 +1,229 @@
+"""The CSV of `scale`, and the tables and plots that are made from it."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from helpers import ROOT, run
+
+from mpisearch import Board, InputError
+from mpisearch.cli.scaling import print_json, print_tables
+from mpisearch.cluster.machine import processor_in
+from mpisearch.experiments.curves import METRICS, draw_scaling, plot_scaling
+from mpisearch.experiments.output import start_file
+from mpisearch.experiments.summary import summarize
+from mpisearch.experiments.workload import Workload
+from mpisearch.formats.measurements import append, read_measurements
+
+VERSION_1 = """\
+format_version,workload,scaling,variant,simulated,ranks,workers,tables,oversubscribed,score,\
+seconds,nodes,jobs,busy_seconds,busiest_seconds,master_seconds
+1,"7x6 connect-4, empty",strong,,False,1,1,1,False,1,4.0,1000,5,4.0,4.0,0.0
+1,"7x6 connect-4, empty",strong,,False,1,1,1,False,1,2.0,1000,5,2.0,2.0,0.0
+1,"7x6 connect-4, empty",strong,,False,2,2,1,True,1,2.0,1100,50,3.0,2.0,0.2
+"""
+VERSION_2 = """\
+format_version,workload,scaling,variant,simulated,ranks,workers,tables,oversubscribed,score,\
+seconds,nodes,jobs,busy_seconds,busiest_seconds,master_seconds,processor,mpi,date,leaders,\
+leader_seconds
+2,"7x6 connect-4, empty",strong,,False,1,1,1,False,-1,8.0,1000,5,8.0,8.0,0.0,Xeon,MPICH 4.3.0,\
+2026-03-01T14:05:09Z,0,0.0
+2,"7x6 connect-4, empty",strong,,False,8,8,1,False,-1,2.0,1234,50,9.5,2.0,0.2,Xeon,MPICH 4.3.0,\
+2026-03-02T09:00:00Z,2,1.0
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "runs.csv"
+
+
+def read(path, text, encoding="utf-8"):
+    path.write_bytes(text.encode(encoding))
+    return read_measurements(path)
+
+
+@pytest.fixture
+def old(path):
+    return read(path, VERSION_1)
+
+
+@pytest.fixture
+def new(path):
+    return read(path, VERSION_2)
+
+
+def changed(runs, **fields):
+    return [replace(each, **fields) for each in runs]
+
+
+def test_median_is_compared_with_median(old):
+    ((one, two),) = (series.points for series in summarize(old))
+    assert (one.seconds, one.speedup, one.lowest_speedup, one.highest_speedup) == (3, 1, 0.75, 1.5)
+    assert (two.speedup, two.efficiency, two.busy, two.master_load) == (1.5, 0.75, 0.75, 0.1)
+    assert (two.extra_nodes, two.oversubscribed, two.balance) == (pytest.approx(0.1), True, 0.75)
+
+
+def test_the_baseline_is_the_fastest_median_and_not_the_luckiest_run(old):
+    lucky = [replace(old[0], variant="split", seconds=seconds) for seconds in (1, 6, 6)]
+    default, split = summarize([*old, *lucky, replace(old[2], variant="split", seconds=4)])
+    assert [(p.speedup, p.own_speedup) for p in split.points] == [(0.5, 1), (0.75, 1.5)]
+    assert default.title == "7x6 connect-4, empty, speculative"
+
+
+def test_weak_scaling_is_named_and_has_no_speedup_column(old, capsys):
+    print_json(changed(old, scaling="weak"))
+    (series,) = json.loads(capsys.readouterr().out)["series"]
+    assert (series["name"], series["scaling"]) == ("7x6 connect-4, empty, weak scaling", "weak")
+    assert [point["efficiency"] for point in series["points"]] == [1, 1.5]
+    assert series["points"][1]["extra_nodes"] == pytest.approx(-0.45)
+    print_tables(changed(old, scaling="weak"))
+    table = capsys.readouterr().out
+    assert ("weak scaling" in table, "speedup" in table) == (True, False)
+
+
+def test_the_leaders_load_is_shown_if_there_are_leaders(old, new, capsys):
+    print_tables(new)
+    _, headings, _, one, eight, caption = capsys.readouterr().out.splitlines()
+    ends = [line.split()[-2:] for line in (headings, one, eight)]
+    assert ends == [["master", "leaders"], ["0%", "-"], ["10%", "25%"]]
+    assert caption == "Measured on Xeon; MPI: MPICH 4.3.0; 2026-03-01 to 2026-03-02"
+    print_tables(old)
+    assert "leaders" not in capsys.readouterr().out
+
+
+def test_processors_and_libraries_are_kept_apart(old, new):
+    others = replace(new[1], processor="Xeon + EPYC", seconds=1), replace(new[1], mpi="Open MPI 5")
+    found = {
+        series.name.partition("empty, ")[2]: series.points[-1].speedup
+        for series in summarize([*old, *new, *others])
+    }
+    assert found == {
+        "on an unrecorded processor": 1.5,
+        "on Xeon, MPICH 4.3.0": 4,
+        "on Xeon + EPYC, MPICH 4.3.0": 8,
+        "on Xeon, Open MPI 5": 4,
+    }
+    with pytest.raises(InputError, match="on one rank of EPYC"):
+        summarize([*old, *new, replace(new[1], processor="EPYC")])
+
+
+def test_the_name_of_a_processor():
+    x86 = "cpu family\t: 6\nmodel\t\t: 85\nmodel name\t: Xeon  Gold\npower management:\n\n"
+    assert processor_in(x86 + "model name\t: other\n") == "Xeon Gold (family 6, model 85)"
+    arm = "CPU implementer\t: 0x41\nCPU part\t: 0xd0c\n"
+    assert processor_in(arm).endswith(" (implementer 0x41, part 0xd0c)")
+
+
+def test_strong_and_weak_scaling_never_share_axes(new, tmp_path):
+    runs = [*new, *changed(new, scaling="weak"), replace(new[1], simulated=True, seconds=4)]
+    strong, weak = draw_scaling(runs, tmp_path / "plot.png", METRICS).subfigs
+
+    def curves(part):
+        """For each panel: the ideal, and then each series."""
+        panels = ([a.lines[0], *(bars.lines[0] for bars in a.containers)] for a in part.axes)
+        return [[list(line.get_ydata()) for line in lines] for lines in panels]
+
+    assert curves(strong) == [
+        [[1, 8], [1, 4], [1, 2]],
+        [[1, 1], [1, 0.5], [1, 0.25]],
+        [[8, 1], [8, 2], [8, 4]],
+    ]
+    assert curves(weak) == [[[1, 1], [1, 4]], [[8, 8], [8, 2]]]
+    assert strong.get_suptitle().startswith("Strong scaling, partly simulated")
+    assert strong.legends[0].texts[-1].get_text().endswith(", simulated")
+    assert weak.get_suptitle().startswith("Weak scaling:")
+
+
+def test_users_text_stays_text_in_a_plot(new, tmp_path):
+    name = "$\\broken{$ <b>&\x1b"
+    plot_scaling(changed(new, workload=name, processor=name), tmp_path / "plot.svg", ["time"])
+    text = (tmp_path / "plot.svg").read_text()
+    assert ("&lt;b&gt;" in text, "<b>" in text, "\x1b" in text) == (True, False, False)
+
+
+def test_version_2_is_read_and_written(new, tmp_path):
+    last = new[-1]
+    assert (last.processor, last.mpi, last.date) == ("Xeon", "MPICH 4.3.0", "2026-03-02T09:00:00Z")
+    assert (last.leaders, last.leader_seconds) == (2, 1)
+    start_file(copy := tmp_path / "copy.csv")
+    for each in new:
+        append(copy, each)
+    assert copy.read_text() == VERSION_2
+
+
+@pytest.mark.parametrize("text", [VERSION_1, VERSION_2], ids=["1", "2"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_new_runs_are_added_to_old_ones(path, new, text, encoding):
+    text = text.rstrip().replace("empty", "café…").replace("\n", "\r\n") + ",my note"
+    earlier = read(path, text, encoding)
+    for each in new:
+        start_file(path)
+        append(path, each)
+    assert read_measurements(path) == [*earlier, *new]
+    assert (earlier[0].workload, b"my note" in path.read_bytes()) == ("7x6 connect-4, café…", True)
+
+
+def test_a_file_as_a_spreadsheet_saves_it(path, new):
+    saved = (
+        VERSION_2.replace(",", ";")
+        .replace("4; empty", "4,\xa0empty")
+        .replace("False", "FALSE")
+        .replace(".0;", ",0;")
+        .replace("9.5", "9,5")
+        .replace("1234", "1.234")
+        .replace("1000", "1,00E+03")
+        .replace("4.3,0", "4.3.0")
+    )
+    assert read(path, f"My runs;;\n;;\n{saved};;\n", "utf-16") == new
+    assert read(path, VERSION_2 + VERSION_2.replace("1234", '"1,234"')) == new + new
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("my,own\n1,2\n", "not a file of results"),
+        (VERSION_1.replace("\n1,", "\n3,"), "line 2: .* not '3'"),
+        (VERSION_1.replace("\n1,", "\n2,"), "line 2: .* lacks the column processor"),
+        (VERSION_1.replace("4.0,1000", "nan,1000"), "line 2: seconds cannot be"),
+        (VERSION_1.replace("4.0,1000", '"4,125",1000'), "line 2: seconds cannot be"),
+        (VERSION_1.replace("1000", "1.000"), "line 2: nodes cannot be"),
+        (VERSION_1.replace("False,2,2", "False,0,2"), "line 4: ranks cannot be below 1"),
+        (VERSION_1[:-20], "line 4"),
+        (VERSION_1.replace("nodes,jobs", "jobs,nodes"), "choose a new --output"),
+    ],
+)
+def test_other_files_are_refused_and_left_alone(path, content, cause):
+    path.write_text(content)
+    with pytest.raises(InputError, match=cause):
+        start_file(path)
+    assert path.read_text() == content
+
+
+def test_a_workload_names_its_game(tmp_path):
+    (tmp_path / "sum.py").write_text(
+        "from mpisearch import Hexapawn\n"
+        "class Sum(Hexapawn):\n"
+        "    def __str__(self): return '=1+1'\n"
+    )
+    names = {
+        ("hexapawn", (4, 3)): "4x3 hexapawn, start",
+        (f"{ROOT}/examples/nim.py:Nim", None): "Nim (nim.py), start",
+        (f"{tmp_path}/sum.py:Sum", None): "game =1+1 (sum.py:Sum), start",
+        (f"{tmp_path}/sum.py:Sum", (4, 3)): "4x3 =1+1 (sum.py:Sum), start",
+    }
+    assert {key: str(Workload(Board(), game=key[0], sides=key[1])) for key in names} == names
+    assert str(Workload(Board(), "33", zero_based=True)) != str(Workload(Board(), "33"))
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--game", "hexapawn", "--lines-per-rank", 2], "connect only"),
+        (["--plot", "a.png", "--show", "sped"], "choose from speedup, efficiency, time"),
+        (["--plot", "a.png", "--output", "a.png"], "also the output"),
+    ],
+)
+def test_a_bad_experiment_writes_nothing(tmp_path, words, cause):
+    result = run("scale", *words, cwd=tmp_path)
+    assert (result.returncode, cause in result.stderr, list(tmp_path.iterdir())) == (2, True, [])
