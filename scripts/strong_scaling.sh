@@ -4,4 +4,4 @@
 set -eu
 mkdir -p results
 exec mpisearch scale --ranks "${RANKS:-1,2,4}" --repeats 5 \
-    --output results/strong.csv --plot results/strong.png "$@"
+    --output results/strong.csv --plot results/strong.png --show speedup,efficiency,time "$@"

@@ -4,4 +4,4 @@
 set -eu
 mkdir -p results
 exec mpisearch scale --ranks "${RANKS:-1,2,4}" --repeats 5 --lines-per-rank 5000 \
-    --output results/weak.csv --plot results/weak.png "$@"
+    --output results/weak.csv --plot results/weak.png --show efficiency,time "$@"
