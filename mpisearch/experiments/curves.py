@@ -111,11 +111,11 @@ def _draw_panel(axes: Any, row: list[Series], metric: str) -> list[tuple[Any, st
 def _label_axes(axes: Any, metric: str, ranks: list[int]) -> None:
     from matplotlib.ticker import LogLocator, NullFormatter
 
-    many_ranks = ranks[-1] > 8
-    if many_ranks:
-        axes.set_xscale("log", base=2)
     low, high = axes.dataLim.intervaly
-    if metric != EFFICIENCY and high > 8 * low:
+    wide = metric != EFFICIENCY and high > 8 * low
+    if wide or ranks[-1] > 8:  # the ideal is straight only if both axes are logarithmic
+        axes.set_xscale("log", base=2)
+    if wide:
         axes.set_yscale("log", base=2 if metric == SPEEDUP else 10)
         if metric == TIME and high < 1000 * low:
             axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
