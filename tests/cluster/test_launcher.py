@@ -206,9 +206,9 @@ def test_many_ranks_start_cold_and_a_damaged_cache_heals(tmp_path):
     compiled = list(tmp_path.rglob("*.nbc"))
     assert len(compiled) == 3
     for file in compiled:
-        file.write_bytes(b"damaged")
-    solve(ranks=None)
-    assert not list(tmp_path.rglob("ready"))
+        code = file.read_bytes()
+        file.write_bytes(code[:1024] + bytes(4096) + code[5120:])
+    assert solve(ranks=2) == 1
 
 
 def test_an_unusable_cache_folder_is_no_obstacle(tmp_path):

@@ -25,6 +25,7 @@ _building = threading.Lock()  # Numba's cache folder is one setting for all thre
 
 @functools.cache
 def _fingerprint() -> str:
+    import llvmlite
     import numba
     from llvmlite import binding
 
@@ -36,7 +37,9 @@ def _fingerprint() -> str:
         digest.update(source.read_bytes() + f"{source}{source.stat().st_mtime}".encode())
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
-    digest.update(repr((sys.version, numba.__version__, processor, settings)).encode())
+    target = numba.config.CPU_NAME, numba.config.CPU_FEATURES  # a file can set these too
+    versions = sys.version, numba.__version__, llvmlite.__version__
+    digest.update(repr((versions, processor, target, settings)).encode())
     return digest.hexdigest()[:16]
 
 
@@ -65,41 +68,63 @@ def _folder(name: str) -> Path | None:
     return None
 
 
+def _compiled_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*/*.nb[ic]"))
+
+
+def _checksum(folder: Path) -> bytes:
+    digest = hashlib.sha256()
+    for file in _compiled_files(folder):
+        digest.update(file.name.encode() + file.read_bytes())
+    return digest.hexdigest().encode()
+
+
+def _is_intact(folder: Path) -> bool:
+    """Numba would run damaged machine code as it is."""
+    try:
+        # The folder is listed first, which makes NFS look again for a `ready` that was missing.
+        return _checksum(folder) == (folder / "ready").read_bytes()
+    except OSError:
+        return False
+
+
 def is_compiled(name: str) -> bool:
     folder = _folder(name)
-    return folder is not None and (folder / "ready").exists()
+    return folder is not None and _is_intact(folder)
 
 
 def load_or_compile(name: str, build: Callable[..., T]) -> T:
-    with _building:
-        return _load_or_compile(name, build)
-
-
-def _load_or_compile(name: str, build: Callable[..., T]) -> T:
     """Call `build(cached=...)`, with Numba's cache pointed at this search's own folder."""
     from numba.core import config
 
-    folder = _folder(name)
-    if folder is None:
-        return build(cached=False)
-    ready = folder / "ready"
-    users_choice, config.CACHE_DIR = config.CACHE_DIR, str(folder)
-    try:
-        with open(folder / "lock", "a+") as lock:
-            # One process compiles. The rest sleep here, and then all read at once.
-            fcntl.flock(lock, fcntl.LOCK_SH)
-            if not ready.exists():
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if ready.exists():
-                    fcntl.flock(lock, fcntl.LOCK_SH)
-            built = build(cached=True)
-            ready.touch()
-            return built
-    except Exception:
-        # A damaged cache or a full disk must not stop a search. A real fault is raised again.
-        for file in [ready, *folder.glob("*/*.nb[ic]")]:
+    with _building:
+        if (folder := _folder(name)) is None:
+            return build(cached=False)
+        users_choice, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+        try:
+            return _build_in(folder, build)
+        except Exception:
+            # A full disk must not stop a search. A real fault is raised again.
             with contextlib.suppress(OSError):
-                file.unlink()
-        return build(cached=False)
-    finally:
-        config.CACHE_DIR = users_choice
+                (folder / "ready").unlink()
+            return build(cached=False)
+        finally:
+            config.CACHE_DIR = users_choice
+
+
+def _build_in(folder: Path, build: Callable[..., T]) -> T:
+    """One process compiles. The rest sleep on the lock, and then all read at once.
+
+    Readers hold no lock, since nobody writes to an intact folder. So no lock is ever upgraded
+    from shared to exclusive, which can deadlock on NFS.
+    """
+    if not _is_intact(folder):
+        with open(folder / "lock", "a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not _is_intact(folder):
+                for file in [folder / "ready", *_compiled_files(folder)]:
+                    file.unlink(missing_ok=True)
+                built = build(cached=True)
+                (folder / "ready").write_bytes(_checksum(folder))
+                return built
+    return build(cached=True)
