@@ -1,5 +1,10 @@
 """Distributed game-tree search for Connect Four and its relatives."""
 
+import sys
+
+if sys.platform == "win32":
+    sys.exit("mpisearch: native Windows is not supported; use WSL (`wsl --install`)")
+
 from mpisearch.agent import connectx_agent
 from mpisearch.errors import ClusterError, InputError, StorageError, TimeLimitReached
 from mpisearch.games.board import Board
