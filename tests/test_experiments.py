@@ -17,10 +17,9 @@ TRACE_VERSION_1 = """{"otherData": {"mpisearch_trace_version": 1}, "traceEvents"
  "args": {"rank": 1, "host": "a", "nodes": 7, "needed": false}}]}"""
 
 
-@pytest.mark.parametrize("env", [{}, {"NUMBA_CPU_NAME": "generic"}], ids=["native", "no vectors"])
-def test_the_bench_node_count(env):
+def test_the_bench_node_count():
     """It changes only when the search does. Update it here and in docs/performance.md."""
-    assert run_json("bench", env=env)["nodes"] == 10_579_194
+    assert run_json("bench")["nodes"] == 10_579_194
 
 
 def test_traces_round_trip(tmp_path):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from llvmlite import ir
 from numba.core import cgutils
 
-from mpisearch.kernel.jit import LIMB_BITS, LIMB_BYTES
+from mpisearch.kernel.jit import LIMB_BITS, LIMB_BYTES, atomics
 from mpisearch.kernel.jit.compiler import formula
 from mpisearch.kernel.jit.words import I32, I64, Value, Word
 
@@ -26,7 +26,7 @@ def load(address: Word, limb_count: int = 1, lanes: int = 0) -> Word:
             vectors = [builder.insert_element(vector, limb, I32(lane)) for vector, limb in pairs]
         return Word(builder, vectors)
     kind = ir.IntType(limb_count * LIMB_BITS)
-    whole = builder.load_atomic(_pointer(address, kind), "unordered", limb_count * LIMB_BYTES)
+    whole = atomics.load(builder, _pointer(address, kind))
     parts = (builder.lshr(whole, kind(index * LIMB_BITS)) for index in range(limb_count))
     return Word(builder, [builder.trunc(part, I64) for part in parts])
 
@@ -37,7 +37,7 @@ def store(address: Word, word: Word) -> None:
     whole = kind(0)
     for index, limb in enumerate(word.limbs):
         whole = builder.or_(whole, builder.shl(builder.zext(limb, kind), kind(index * LIMB_BITS)))
-    builder.store_atomic(whole, _pointer(address, kind), "unordered", kind.width // 8)
+    atomics.store(builder, _pointer(address, kind), whole)
 
 
 def store_all(address: Word, words: Sequence[Word]) -> Word:
