@@ -3,6 +3,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= mpich,plot,test
+# Further requirements for pip, such as numba==0.61.2
+PINS ?=
 RUN = PATH="$(abspath $(VENV))/bin:$$PATH"
 # Open MPI needs these to run as root, or with more ranks than cores. MPICH ignores them.
 OPEN_MPI = OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
@@ -33,6 +35,6 @@ install: $(VENV)/installed
 
 $(VENV)/installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	$(VENV)/bin/python -m pip install --quiet --editable ".[$(EXTRAS)]" $(PINS)
 	$(VENV)/bin/python -m compileall -q mpisearch
 	touch $@
