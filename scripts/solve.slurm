@@ -14,5 +14,6 @@ source "$HOME/mpisearch-venv/bin/activate"
 
 # --mem must cover the table and 250 MB for each rank on the node.
 # With this many workers, the master is worth a core of its own.
-mpiexec -n "$SLURM_NTASKS" mpisearch solve --memory 8G --dedicated-master \
+# Slurm does not always set SLURM_NTASKS. Without -n, mpiexec fills the allocation.
+mpiexec ${SLURM_NTASKS:+-n "$SLURM_NTASKS"} mpisearch solve --memory 8G --dedicated-master \
     --journal "${JOURNAL:-solve.journal}" "$@"
