@@ -9,6 +9,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import gc
+import os
 import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -120,6 +121,16 @@ class _ThisProcess:
     lock = threading.Lock()
     job: Job | None = None
     dismissed = False
+
+    @classmethod
+    def forget(cls) -> None:
+        """A forked child is no rank, and must not speak for the one that it copies."""
+        if cls.job is not None:
+            atexit.unregister(cls.job.dismiss)
+        cls.lock, cls.job, cls.dismissed = threading.Lock(), None, False
+
+
+os.register_at_fork(after_in_child=_ThisProcess.forget)
 
 
 def join(*, ours_alone: bool = False) -> Job | None:

@@ -8,25 +8,18 @@ import subprocess
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from mpisearch.cluster import membership
+from mpisearch.cluster.membership import RANK_VARIABLES as RANK_VARIABLES
+from mpisearch.cluster.membership import launcher_rank as launcher_rank
 from mpisearch.errors import ClusterError, describe_failure
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
 INTERRUPTED = 130
-RANK_VARIABLES = (
-    "OMPI_COMM_WORLD_RANK",
-    "PMI_RANK",
-    "PMIX_RANK",
-    "PMI_ID",
-    "MV2_COMM_WORLD_RANK",
-    "PALS_RANKID",
-    "ALPS_APP_PE",
-)
-SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE")
 JOIN_SECONDS = 10.0
 EXPLAINING_RANKS = 8  # more would only repeat them
 
@@ -34,28 +27,20 @@ INSTALL_ADVICE = (
     "On a laptop, run `pip install mpich`. On a cluster, load the site's MPI first "
     "(often `module load mpi`), or name its library in MPI4PY_LIBMPI."
 )
-
-
-def _first_number(names: tuple[str, ...]) -> int | None:
-    values = (os.environ.get(name, "") for name in names)
-    return next((int(value) for value in values if value.isdigit()), None)
-
-
-def launcher_rank() -> int | None:
-    """This process's rank according to its launcher, or None if it has none."""
-    rank = _first_number(RANK_VARIABLES)
-    if rank is None and "SLURM_STEP_NUM_TASKS" in os.environ and _launcher_size() > 1:
-        return _first_number(("SLURM_PROCID",))
-    return rank
-
-
-def _launcher_size() -> int:
-    return _first_number((*SIZE_VARIABLES, "SLURM_STEP_NUM_TASKS")) or 1
+NO_MPI_FROM_SRUN = (
+    "srun offers its tasks no MPI, so each runs alone. For one job, use mpiexec, `srun --mpi=pmix` "
+    "or `--mpi=pmi2`, or set MPISEARCH_MPI=1. For a task farm, MPISEARCH_MPI=0 hides this note"
+)
+DIFFERENT_COMMANDS = (
+    "the ranks were given different commands, so each runs alone. For one job with rank 0's "
+    "command, set MPISEARCH_MPI=1. For a task farm, MPISEARCH_MPI=0 hides this note"
+)
+WHY_A_TASK_WAITS = "If each task should run alone, set MPISEARCH_MPI=0."
 
 
 def find_world(thread_level: str | None = None) -> MPI.Intracomm | None:
     """COMM_WORLD, or None for a lone process, which needs no MPI."""
-    if launcher_rank() is None and "mpi4py.MPI" not in sys.modules:
+    if launcher_rank() is None:
         return None
     try:
         import mpi4py
@@ -69,14 +54,39 @@ def find_world(thread_level: str | None = None) -> MPI.Intracomm | None:
     if MPI.Is_finalized() or not MPI.Is_initialized():
         return None
     if MPI.COMM_WORLD.size > 1:
+        membership.note_joined()
         return MPI.COMM_WORLD
-    if _launcher_size() > 1:
+    if (size := membership.launcher_size()) > 1:
         raise ClusterError(
-            f"the launcher started {_launcher_size()} ranks, but it does not match the MPI library "
+            f"the launcher started {size} ranks, but it does not match the MPI library "
             f"in use ({MPI.get_vendor()[0]}), so each rank is alone. Use that library's own "
-            "mpiexec, or `--ranks`, or name the launcher's library in MPI4PY_LIBMPI."
+            "mpiexec, or `--ranks`, or name the launcher's library in MPI4PY_LIBMPI. "
+            "If each process should run alone, set MPISEARCH_MPI=0."
         )
     return None
+
+
+def leave_a_task_farm(words: Sequence[str]) -> str | None:
+    """Ranks that were given different commands each run their own, alone. All ranks call this.
+
+    Only this tells a task farm from a job where the launcher offers MPI to both. On the first
+    task, returns a note for a user who may have meant a job.
+    """
+    if membership.users_choice() is not None:
+        return None
+    if (rank := launcher_rank()) is None:
+        return NO_MPI_FROM_SRUN if membership.is_first_of_sruns_tasks() else None
+    if "mpi4py.MPI" in sys.modules:  # a script has been here, perhaps not on every rank
+        return None
+    with explaining_a_wait(None if membership.parent_is_launcher() else rank, WHY_A_TASK_WAITS):
+        comm = find_world("serialized")
+    if comm is None or not comm.allreduce(comm.bcast(list(words)) != list(words), max):
+        return None
+    from mpi4py import MPI
+
+    MPI.Finalize()  # at exit, it would make each task wait for the slowest
+    membership.run_alone()
+    return None if rank else DIFFERENT_COMMANDS
 
 
 @contextlib.contextmanager
