@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import itertools
 import logging
 import os
 import signal
@@ -15,7 +16,7 @@ from mpisearch import __version__
 from mpisearch.cli import terminal
 from mpisearch.cli.options import Parser
 from mpisearch.cli.ranks import Parent, run_on_ranks
-from mpisearch.cluster import job, launch, world
+from mpisearch.cluster import job, membership, rendezvous, world
 from mpisearch.errors import ClusterError, InputError, StorageError, describe_failure
 
 FAILED, BAD_INPUT = 1, 2
@@ -46,17 +47,23 @@ def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     if any(word.startswith("--game") for word in words):
         sys.path.append(os.getcwd())  # on every rank, since each imports the user's game
+    invitation = rendezvous.take_invitation()
     try:
+        if _only_asks_for_help(words):  # which must work whatever the state of MPI
+            return 0 if membership.rank_zero_speaks_for_us() else _run_and_explain(words, None)
+        if doubt := world.leave_a_task_farm(words):
+            terminal.note(doubt)
         ranks = job.join(ours_alone=True)
+    except InputError as error:
+        return _complain(str(error), BAD_INPUT)
     except ClusterError as error:
-        if world.launcher_rank():
-            return 0  # rank 0 has the same error; failing here could cut its message short
+        if membership.rank_zero_speaks_for_us():
+            return 0  # failing here could cut its message short
         return _complain(str(error), FAILED)
 
     try:
-        connection = launch.connect_to_parent()
-        parent = Parent(connection) if connection else None
-    except launch.ParentGone:
+        parent = Parent(invitation) if invitation else None
+    except rendezvous.ParentGone:
         return 0
     terminal.streams_are_ours = parent is not None or world.launcher_rank() is None
     status = _run_and_explain(words, parent)
@@ -67,6 +74,11 @@ def main(words: Sequence[str] | None = None) -> int:
     if ranks is not None:
         ranks.exit_status = status
     return status
+
+
+def _only_asks_for_help(words: Sequence[str]) -> bool:
+    options = itertools.takewhile(lambda word: word != "--", words)
+    return not {"-h", "--help", "--version"}.isdisjoint(options)
 
 
 def _ignore_signals() -> None:
@@ -100,6 +112,10 @@ def _run_and_explain(words: Sequence[str], parent: Parent | None) -> int:
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
+    except SystemExit as error:  # as Rich answers a broken pipe
+        if parent is None or not isinstance(error.code, int):
+            raise
+        return error.code % 256
     except Exception as error:
         return _complain(describe_failure(0, error), FAILED)
 

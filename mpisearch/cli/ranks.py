@@ -13,8 +13,11 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from mpisearch.cluster.launch import LaunchedJob, ParentGone
+from mpisearch.cli.streams import STREAMS, CopiedStreams
+from mpisearch.cluster.launch import UNREACHED, LaunchedJob
+from mpisearch.cluster.rendezvous import Invitation, ParentGone
 from mpisearch.cluster.world import INTERRUPTED
+from mpisearch.errors import ClusterError
 
 LAUNCHER_SECONDS = 60.0  # that it may take to finish, once rank 0 has
 
@@ -22,18 +25,42 @@ LAUNCHER_SECONDS = 60.0  # that it may take to finish, once rank 0 has
 def run_on_ranks(ranks: int, words: Sequence[str], hostfile: Path | None) -> int:
     """Returns the command's status."""
     job, patience = LaunchedJob(ranks, ["-m", "mpisearch", *words], hostfile), 0.0
+    copied = None
     try:
-        if (rank_zero := job.accept()) is None:
-            return job.process.returncode or 1
+        if not (connections := _accept(job)):
+            if job.process.returncode:
+                return job.process.returncode  # the launcher or rank 0 has said why
+            raise ClusterError(UNREACHED)
+        rank_zero, *streams = connections
         with rank_zero:
+            if streams:
+                copied = CopiedStreams(streams, with_stdin=_reads_stdin(words))
             status, interrupted = _attend(rank_zero)
             patience = LAUNCHER_SECONDS
             job.end(patience)
     finally:
         launcher_status = job.end(patience)
+    if copied is not None:
+        copied.finish()
     if status is None:
         return INTERRUPTED if interrupted else launcher_status or 1
     return status
+
+
+def _accept(job: LaunchedJob) -> list[socket.socket]:
+    """Rank 0's connections, or none. TCP cannot pass open files, so each stream then has one."""
+    with contextlib.closing(job.listener):
+        if (first := job.accept()) is None:
+            return []
+        if first.family == socket.AF_UNIX:
+            return [first]
+        streams = [stream for _ in STREAMS if (stream := job.accept())]
+        return [first, *streams] if len(streams) == len(STREAMS) else []
+
+
+def _reads_stdin(words: Sequence[str]) -> bool:
+    """Other commands must leave it to the script that runs them."""
+    return words[0] in ("play", "ugi") or any(word.rpartition("=")[2] == "-" for word in words)
 
 
 def _attend(rank_zero: socket.socket) -> tuple[int | None, bool]:
@@ -45,22 +72,29 @@ def _attend(rank_zero: socket.socket) -> tuple[int | None, bool]:
         with contextlib.suppress(OSError):
             rank_zero.send(bytes([number]))
 
-    status = b""
-    with contextlib.suppress(ConnectionError):
-        socket.send_fds(rank_zero, [b"\0"], [0, 1, 2])
+    try:
+        if rank_zero.family == socket.AF_UNIX:
+            socket.send_fds(rank_zero, [b"\0"], STREAMS)
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, forward)
         status = rank_zero.recv(1)
+    except ConnectionError:
+        status = b""  # rank 0 has died, and the launcher will say so
+    except OSError as error:
+        raise ClusterError(f"lost contact with rank 0: {error.strerror}") from None
     return status[0] if status else None, bool(forwarded)
 
 
 class Parent:
     """Rank 0's side of `run_on_ranks`."""
 
-    def __init__(self, connection: socket.socket) -> None:
-        self._connection, streams = connection, list[int]()
-        with contextlib.suppress(ConnectionError):
-            _, streams, _, _ = socket.recv_fds(connection, 1, 3)
+    def __init__(self, invitation: Invitation) -> None:
+        self._connection, streams = invitation.connect(), list[int]()
+        if self._connection.family == socket.AF_UNIX:
+            with contextlib.suppress(ConnectionError):
+                _, streams, _, _ = socket.recv_fds(self._connection, 1, len(STREAMS))
+        else:
+            streams = [invitation.connect().detach() for _ in STREAMS]
         if not streams:
             raise ParentGone
         for number, stream in enumerate(streams):

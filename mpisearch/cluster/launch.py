@@ -6,25 +6,31 @@ The job lives only as long as its connection to the process that started it.
 from __future__ import annotations
 
 import contextlib
-import json
+import functools
 import os
-import secrets
-import select
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from mpisearch.cluster import membership
+from mpisearch.cluster.rendezvous import PARENT, Listener
 from mpisearch.cluster.world import INSTALL_ADVICE
 from mpisearch.errors import ClusterError, InputError
 
-PARENT = "MPISEARCH_PARENT"
-HANDSHAKE_SECONDS = 5.0
-SECRET_BYTES = 16
+STOP_SECONDS = 5.0
+UNREACHED = (
+    "rank 0 did not reach this process. If it runs on another host, that one must be in the "
+    "hostfile, and able to connect to this one over TCP; or put this host first in the hostfile"
+)
+# The names, or their beginnings, of the variables that ranks on other hosts need.
+FORWARDED = ("MPISEARCH_", "NUMBA_", "MPI4PY_", "PYTHON", "LD_LIBRARY_PATH", "XDG_CACHE_HOME")
+OPEN_MPI_FORWARDED = "OMPI_MCA_mca_base_env_list"
 # Open MPI 4 and 5: allow root and more ranks than cores, and leave rank 0's threads unpinned.
 OPEN_MPI_DEFAULTS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -45,88 +51,95 @@ def find_launcher() -> str:
     return launcher
 
 
-def launch_command(ranks: int, arguments: Sequence[str], hostfile: Path | None = None) -> list[str]:
+@functools.cache
+def is_open_mpi(launcher: str) -> bool:
+    version = subprocess.run([launcher, "--version"], stdin=subprocess.DEVNULL, capture_output=True)
+    return b"Open MPI" in version.stdout or b"OpenRTE" in version.stdout
+
+
+def _forwarded(environment: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in environment if name.startswith(FORWARDED))
+
+
+def launch_command(
+    ranks: int,
+    arguments: Sequence[str],
+    hostfile: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> list[str]:
     """The command that runs Python with `arguments` on every rank."""
-    if hostfile is not None and not hostfile.is_file():
+    launcher, options = find_launcher(), []
+    if hostfile is not None:
+        _hosts_in(hostfile)
+        options = ["-machinefile", str(hostfile.absolute())]
+        environment = environment or launch_environment()
+        # Open MPI passes on only what is named. It refuses -x beside a list of the user's.
+        # Give no values here: anyone can read a command line, and one of them is a secret.
+        if OPEN_MPI_FORWARDED not in environment and is_open_mpi(launcher):
+            options += [word for name in _forwarded(environment) for word in ("-x", name)]
+    return [launcher, *options, "-n", str(ranks), sys.executable, *arguments]
+
+
+def _hosts_in(hostfile: Path) -> list[str]:
+    """From lines of `host:N` or `[user@]host slots=N`."""
+    if not hostfile.is_file():
         raise InputError(f"the hostfile {hostfile} does not exist")
-    hosts = ["-machinefile", str(hostfile.absolute())] if hostfile else []
-    return [find_launcher(), *hosts, "-n", str(ranks), sys.executable, *arguments]
+    try:
+        lines = hostfile.read_text("utf-8-sig", errors="replace").splitlines()
+    except OSError as error:
+        raise InputError(f"cannot read the hostfile {hostfile}: {error.strerror}") from None
+    entries = (line.partition("#")[0].split() for line in lines)
+    return [words[0].rpartition("@")[2].partition(":")[0] for words in entries if words]
 
 
-def launch_environment() -> dict[str, str]:
-    return OPEN_MPI_DEFAULTS | dict(os.environ)
+def other_hosts(hostfile: Path | None, environment: Mapping[str, str]) -> list[str]:
+    """Where the launcher may put ranks. After `salloc`, our own host need not be among them."""
+    allocated = environment.get("SLURM_JOB_NODELIST", "").split()  # perhaps as `node[1-4]`
+    hosts = _hosts_in(hostfile) if hostfile else allocated
+    here = rf"localhost|127\.[\d.]+|{re.escape(socket.gethostname())}"
+    return [host for host in hosts if not re.fullmatch(here, host)]
+
+
+def launch_environment(added: Mapping[str, str] | None = None) -> dict[str, str]:
+    environment = OPEN_MPI_DEFAULTS | membership.environment_outside_the_job()
+    environment.pop(PARENT, None)
+    environment |= added or {}
+    if (listed := environment.get(OPEN_MPI_FORWARDED)) is not None:
+        delimiter = environment.get(f"{OPEN_MPI_FORWARDED}_delimiter", ";")
+        names = filter(None, [*_forwarded(environment), listed])
+        environment[OPEN_MPI_FORWARDED] = delimiter.join(names)
+    return environment
 
 
 class LaunchedJob:
-    """Each side proves itself with a secret that only the job's environment holds."""
-
     def __init__(self, ranks: int, arguments: Sequence[str], hostfile: Path | None) -> None:
-        command = launch_command(ranks, arguments, hostfile)
-        self._secrets = [secrets.token_hex(SECRET_BYTES) for _ in range(2)]
-        self._listener, address = _listen()
-        self.process = subprocess.Popen(
-            command,
-            env=launch_environment() | {PARENT: json.dumps([address, *self._secrets])},
-            stdin=subprocess.DEVNULL,
-            start_new_session=True,  # Ctrl-C then reaches us alone
-        )
+        self.listener = Listener(other_hosts(hostfile, launch_environment()))
+        try:
+            added = {PARENT: self.listener.invitation, membership.CHOICE: "1"}
+            environment = launch_environment(added)
+            self.process = subprocess.Popen(
+                launch_command(ranks, arguments, hostfile, environment),
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,  # Ctrl-C then reaches us alone
+            )
+        except BaseException:
+            self.listener.close()
+            raise
 
     def accept(self) -> socket.socket | None:
-        """The connection to rank 0, or None if the job ends first."""
-        theirs, ours = (secret.encode() for secret in self._secrets)
-        with self._listener:
-            while self.process.poll() is None:
-                if select.select([self._listener], [], [], 0.05)[0]:
-                    connection = self._listener.accept()[0]
-                    with contextlib.suppress(OSError):
-                        _expect(connection, theirs)
-                        connection.sendall(ours)
-                        return connection
-                    connection.close()
+        """The next connection from rank 0, or None if the job ends first."""
+        while self.process.poll() is None:
+            if connection := self.listener.accept(0.05):
+                return connection
         return None
 
     def end(self, patience: float) -> int:
         """The launcher's status. It gets so many seconds to finish by itself."""
-        self._listener.close()
+        self.listener.close()
         for number in signal.SIGTERM, signal.SIGKILL:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 return self.process.wait(patience)
             self.process.send_signal(number)
-            patience = HANDSHAKE_SECONDS
+            patience = STOP_SECONDS
         return self.process.wait()
-
-
-def _listen() -> tuple[socket.socket, str]:
-    listener = socket.socket(socket.AF_UNIX)
-    # On Linux the name is abstract: it needs no folder, and leaves no file behind.
-    address = ("\0" if sys.platform == "linux" else "/tmp/") + f"mpisearch-{secrets.token_hex(8)}"
-    listener.bind(address)
-    listener.listen()
-    return listener, address
-
-
-def _expect(connection: socket.socket, secret: bytes) -> None:
-    connection.settimeout(HANDSHAKE_SECONDS)
-    if not secrets.compare_digest(connection.recv(len(secret), socket.MSG_WAITALL), secret):
-        raise ConnectionRefusedError("the other side does not know the secret")
-    connection.settimeout(None)
-
-
-class ParentGone(Exception):
-    """The process that started this job has ended, so the job should too."""
-
-
-def connect_to_parent() -> socket.socket | None:
-    """On rank 0. None if the job is no `LaunchedJob`."""
-    if (text := os.environ.pop(PARENT, None)) is None:
-        return None
-    address, ours, theirs = json.loads(text)
-    connection = socket.socket(socket.AF_UNIX)
-    try:
-        connection.connect(address)
-        connection.sendall(ours.encode())
-        _expect(connection, theirs.encode())
-    except OSError:
-        connection.close()
-        raise ParentGone from None
-    return connection

@@ -5,10 +5,13 @@ import shutil
 import subprocess
 
 import pytest
-from helpers import ADDRESSES, eventually, ip
+from helpers import ADDRESSES, eventually, ip, started
+
+from mpisearch.cluster.launch import find_launcher, is_open_mpi
 
 # Stands in for ssh. Each host has its own name and its own shared memory.
 REMOTE_SHELL = """#!/bin/sh
+echo "$*" >> "$0.log"
 while [ "${{1#-}}" != "$1" ]; do shift; done
 case $1 in
     {addresses[0]}) name={names[0]} ;;
@@ -63,3 +66,30 @@ def remote_shell(hosts, tmp_path):
     shell.write_text(REMOTE_SHELL.format(addresses=ADDRESSES, names=hosts))
     shell.chmod(0o755)
     return shell
+
+
+@pytest.fixture
+def from_afar(hosts, remote_shell, tmp_path):
+    """Starts Python on the first host, with a hostfile that has only the second.
+
+    As with ssh, the launcher's helper on that host inherits none of our variables.
+    """
+    ssh, hostfile = tmp_path / "ssh", tmp_path / "hostfile"
+    ssh.write_text(f'#!/bin/sh\ncd /\nexec env -i PATH="$PATH" HOME="$HOME" {remote_shell} "$@"\n')
+    ssh.chmod(0o755)
+    slots = " slots=2" if is_open_mpi(find_launcher()) else ":2"
+    hostfile.write_text(f"# Rank 0 is not where we are.\n{ADDRESSES[1]}{slots}\n")
+    settings = {
+        "HYDRA_LAUNCHER": "ssh",
+        "HYDRA_LAUNCHER_EXEC": str(ssh),
+        "HYDRA_IFACE": "eth0",
+        "OMPI_MCA_plm_rsh_agent": str(ssh),
+        "PRTE_MCA_plm_ssh_agent": str(ssh),
+    }
+
+    def start(words, env=None, **options):
+        inside = ["ip", "netns", "exec", hosts[0], *words]
+        return started(inside, settings | (env or {}), **options)
+
+    start.hostfile = hostfile
+    return start

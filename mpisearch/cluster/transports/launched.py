@@ -18,11 +18,12 @@ from pathlib import Path
 
 from mpisearch.cluster import world
 from mpisearch.cluster.job import relax_garbage_collector
-from mpisearch.cluster.launch import LaunchedJob, ParentGone, connect_to_parent
+from mpisearch.cluster.launch import UNREACHED, LaunchedJob
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.master import TICK
 from mpisearch.cluster.pool import CLOSE_PATIENCE
 from mpisearch.cluster.protocol import CodecError, Failure, Instruction, Report, Transport
+from mpisearch.cluster.rendezvous import ParentGone, take_invitation
 from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.transports.threads import lone_worker, receive_from
 from mpisearch.errors import ClusterError, InputError, portable
@@ -47,13 +48,15 @@ class LaunchedTransport(Transport):
         try:
             if (accepted := self._job.accept()) is None:
                 raise EOFError
+            self._job.listener.close()
             self._socket, self._connection = accepted, Connection(os.dup(accepted.fileno()))
             self._connection.send((sys.path, layout._replace(classes_by_value=True)))
             if isinstance(workers := self._connection.recv(), Exception):
                 raise workers
         except (EOFError, ConnectionError):
             status = self._job.end(CLOSE_PATIENCE)
-            raise ClusterError(f"{ranks} ranks could not start; mpiexec gave {status}") from None
+            cause = f"mpiexec gave {status}" if status else UNREACHED
+            raise ClusterError(f"{ranks} ranks could not start; {cause}") from None
         except BaseException:
             self._job.end(0)
             raise
@@ -126,12 +129,12 @@ def _main() -> None:
     from mpisearch.cluster import borrowed
 
     relax_garbage_collector()
+    invitation = take_invitation()
     comm, request = world.find_world("serialized"), None
     if not (comm and comm.rank):
         with contextlib.suppress(ParentGone, EOFError, ConnectionError):
-            parent = connect_to_parent()
-            assert parent is not None
-            request = (connection := Connection(parent.detach())).recv()
+            assert invitation is not None
+            request = (connection := Connection(invitation.connect().detach())).recv()
     if (request := comm.bcast(request) if comm else request) is None:
         return
     sys.path[:], layout = request

@@ -1,0 +1,116 @@
+"""Processes that have a launcher's variables, but are no ranks."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, TIMEOUT, command, messages, run, run_json, run_script, started
+
+from mpisearch.cluster.launch import find_launcher
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="ranks are told apart by /proc")
+SLURM_SHELL = {"SLURM_STEP_NUM_TASKS": "8", "SLURM_PROCID": "0"}
+MISMATCHED = {"MV2_COMM_WORLD_RANK": "0", "MV2_COMM_WORLD_SIZE": "4"}
+SOLVE = "solve", "112233", "--memory", "1M"
+MPISEARCH = shlex.join(command())
+RANK = "${PMI_RANK:-$OMPI_COMM_WORLD_RANK}"
+
+
+def summary(result):
+    return result["score"], len(result["workers"])
+
+
+def in_a_shell_on_two_ranks(script, env=None):
+    with started([find_launcher(), "-n", "2", "sh", "-c", script], env) as process:
+        stdout, stderr = process.communicate("", timeout=TIMEOUT)
+    assert process.returncode == 0, stderr
+    return sorted(summary(json.loads(line)) for line in stdout.splitlines()), messages(stderr)
+
+
+def test_an_interactive_slurm_shell():
+    allocation = {"SLURM_JOBID": "7", "SLURM_NODELIST": "localhost", "SLURM_TASKS_PER_NODE": "8"}
+    assert "usage:" in run("--help", env=SLURM_SHELL).stdout
+    assert summary(run_json(*SOLVE, env=SLURM_SHELL)) == (18, 1)
+    assert summary(run_json(*SOLVE, "--ranks", 2, env=SLURM_SHELL | allocation)) == (18, 2)
+
+
+def test_a_task_of_a_slurm_farm_answers():
+    assert summary(run_json(*SOLVE, env=SLURM_SHELL | {"SLURM_PROCID": "5"})) == (18, 1)
+
+
+def test_a_farm_under_mpiexec_runs_every_command():
+    solve = f"{MPISEARCH} solve --memory 1M --json"
+    script = f"if [ {RANK} = 0 ]; then {solve} 112233; else {solve} 11223377; {solve} 112233; fi"
+    results, (note,) = in_a_shell_on_two_ranks(script)
+    assert (results, "MPISEARCH_MPI=0" in note) == ([(17, 1), (18, 1), (18, 1)], True)
+
+
+@pytest.mark.parametrize(
+    ("choice", "memory", "results"),
+    [("", "1M", [(18, 2)]), ("0", "1M", [(18, 1)] * 2), ("1", f"1{RANK}M", [(18, 2)])],
+)
+def test_a_wrapper_script_is_a_rank_unless_the_variable_says_otherwise(choice, memory, results):
+    script = f"{MPISEARCH} solve 112233 --json --memory {memory}; exit $?"
+    assert in_a_shell_on_two_ranks(script, {"MPISEARCH_MPI": choice}) == (results, [])
+
+
+def test_the_variable_settles_a_mismatch():
+    assert "usage:" in run("solve", "--help", env=MISMATCHED).stdout
+    assert summary(run_json(*SOLVE, env=MISMATCHED | {"MPISEARCH_MPI": "0"})) == (18, 1)
+    for env, status, cause in [
+        (SLURM_SHELL | {"MPISEARCH_MPI": "1"}, 1, "does not match"),
+        ({"MPISEARCH_MPI": "yes"}, 2, "must be 0"),
+    ]:
+        result = run(*SOLVE, env=env)
+        (message,) = messages(result.stderr)
+        assert (result.returncode, cause in message) == (status, True)
+
+
+def test_help_is_printed_once_under_mpiexec():
+    assert run("--help", ranks=2).stdout.count("usage:") == 1
+
+
+def test_the_children_of_a_rank_run_alone_or_start_their_own_job(tmp_path):
+    source = f"""
+        import json, multiprocessing, subprocess
+        from mpi4py import MPI
+        from mpisearch import Solver
+
+        def child(flags, **options):
+            line = {MPISEARCH!r} + " solve 112233 --memory 1M --json " + flags
+            result = json.loads(subprocess.check_output(line, shell=True, **options))
+            return result["score"], len(result["workers"])
+
+        def solve():
+            with Solver(memory="1M") as solver:
+                print(len(solver.solve("112233").workers), flush=True)
+
+        if MPI.COMM_WORLD.rank:
+            print(child("", close_fds=False), child("--ranks 3"), flush=True)
+        MPI.COMM_WORLD.Barrier()
+        solve()
+        forked = multiprocessing.get_context("fork").Process(target=solve)
+        forked.start()
+        forked.join()
+    """
+    result = run_script(tmp_path, source, ranks=2)
+    assert sorted(result.stdout.splitlines()) == ["(18, 1) (18, 3)", "1", "2"], result.stderr
+    assert result.returncode == 0
+
+
+def test_a_long_tmpdir(tmp_path):
+    (folder := tmp_path / ("x" * 120)).mkdir()
+    assert summary(run_json(*SOLVE, "--ranks", 2, env={"TMPDIR": str(folder)})) == (18, 2)
+
+
+@pytest.mark.parametrize(("given", "start"), [({}, []), ({"SLURM_NTASKS": "6"}, ["-n", "6"])])
+def test_the_slurm_script_leaves_an_unknown_count_to_mpiexec(tmp_path, given, start):
+    (tmp_path / "mpisearch-venv/bin").mkdir(parents=True)
+    (tmp_path / "mpisearch-venv/bin/activate").write_text('mpiexec() { printf "%s " "$@"; }')
+    script = ["bash", "-c", 'module() { :; }; . "$0"', ROOT / "scripts/solve.slurm", "4453"]
+    env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | given
+    words = subprocess.check_output(script, env=env, text=True, timeout=TIMEOUT).split()
+    assert (words[: len(start) + 2], words[-1]) == ([*start, "mpisearch", "solve"], "4453")
