@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import gc
 import json
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.cluster.run import Run
-from mpisearch.cluster.transports.simulator import Costs, VirtualTransport
+from mpisearch.cluster.transports.simulator import Costs, simulated_cluster
 from mpisearch.errors import ClusterError, InputError, describe_failure
 from mpisearch.experiments.bench import TINY_JOB_NODES, MasterSpeed, measure_master
 from mpisearch.experiments.workload import Workload
@@ -49,10 +50,14 @@ class Trial:
 
     def simulate(self, workers: int, workers_per_host: int | None, costs: Costs) -> Measurement:
         def open_pool(layout: Layout) -> RankPool:
-            return RankPool(VirtualTransport(costs, workers=workers, hosts=hosts), layout)
+            return RankPool(simulated_cluster(costs, layout, workers=workers, hosts=hosts), layout)
 
         hosts = -(-workers // (workers_per_host or workers))
-        return self._measure(open_pool, workers, simulated=True)
+        gc.disable()  # or one master would pay for collecting the garbage of all ranks
+        try:
+            return self._measure(open_pool, workers, simulated=True)
+        finally:
+            gc.enable()
 
     def _search(self, context: Context, ranks: int) -> int:
         load = self.workload
@@ -75,6 +80,9 @@ class Trial:
             settings.transport: settings.transport != MESSAGES,
             "dedicated master": settings.dedicated_master,
             "no sharing": not settings.share_bounds,
+            "one level": settings.levels == 1,
+            "two levels": settings.levels == 2 and not settings.group_size,
+            f"groups of {settings.group_size}": bool(settings.group_size),
         }
         return ", ".join(note for note, applies in notes.items() if applies)
 
@@ -100,14 +108,17 @@ class Trial:
             busy_seconds=sum(load.busy_seconds for load in cost.by_worker),
             busiest_seconds=max(load.busy_seconds for load in cost.by_worker),
             master_seconds=cost.master_seconds,
+            leaders=len(context.pool.leaders),
+            leader_seconds=sum(cost.leader_seconds.values()),
         )
 
 
 def calibrate(hostfile: Path | None) -> Costs:
-    """The master's and a message's costs here, from real runs. A node's is left at 0."""
+    """The costs of a job and of a message here, from real runs. A node's is left at 0."""
     flooded = MasterSpeed(**_launch({"job_nodes": TINY_JOB_NODES}, 3, hostfile))
     paired = MasterSpeed(**_launch({"job_nodes": CALIBRATION_JOB_NODES}, 2, hostfile))
-    return Costs(0.0, flooded.cost, flooded.notice_seconds, max(paired.latency, 0.0))
+    job_seconds = flooded.worker_seconds / flooded.jobs
+    return Costs(0.0, job_seconds, flooded.notice_seconds, max(paired.latency, 0.0))
 
 
 def _launch(request: dict[str, Any], ranks: int, hostfile: Path | None) -> Any:

@@ -168,6 +168,8 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
                 algorithm=algorithm,
                 split_depth=arguments.split_depth,
                 transport=transport,
+                levels=arguments.levels,
+                group_size=arguments.group_size,
             )
             trials.append(Trial(workload, settings))
     return trials
@@ -198,8 +200,9 @@ def _simulate(trials: list[Trial], arguments: argparse.Namespace) -> Iterator[Me
         costs = machine._replace(node=node)
         if not arguments.quiet:
             note(
-                f"measured: {costs.node * 1e9:.0f} ns a node, {costs.master * 1e6:.0f} us of the "
-                f"master a job, {costs.latency * 1e6:.0f} us a message"
+                f"measured: {costs.node * 1e9:.0f} ns a node, {costs.job * 1e6:.0f} us a job, "
+                f"{costs.message * 1e6:.0f} us to send a message, and {costs.latency * 1e6:.0f} us "
+                "for it to arrive"
             )
         for workers in _parallel_counts(trial, arguments):
             yield trial.simulate(workers, arguments.workers_per_host, costs)

@@ -1,47 +1,52 @@
-"""A transport that runs any number of real workers on one core, on a virtual clock.
+"""A transport that runs the real workers and leaders, any number of them, in virtual time.
 
-Each worker is a thread in the real worker loop. Only one thread runs at a time: the one whose
-virtual clock is earliest, until it next looks at its messages. So table writes and cancellations
-land in the order they would on a machine with a core for each worker.
+A worker is charged for its nodes, its jobs and the bounds that it takes in. A master is charged the
+processor time that it really takes, so its top tree costs what it would on a cluster.
 """
 
 from __future__ import annotations
 
-import heapq
-import itertools
-import threading
-from collections import deque
+import functools
+import math
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mpisearch.cluster.host_table import HostMemory, HostTable
+from mpisearch.cluster.layout import Layout, leading, peers_of
+from mpisearch.cluster.leader import Leader
 from mpisearch.cluster.protocol import (
     Close,
+    Entries,
+    GroupTransport,
     Instruction,
     Link,
     Order,
-    Reply,
     Report,
     Transport,
     WorkerInfo,
 )
 from mpisearch.cluster.room import room_for_tables
 from mpisearch.cluster.searchers import Searchers
+from mpisearch.cluster.transports.codec import Codec
+from mpisearch.cluster.transports.virtual_time import Network, VirtualRank
 from mpisearch.cluster.worker import work
 from mpisearch.kernel.jit.pages import private_memory
 
 ENTRY_BYTES = 16  # taking in one exported entry is charged as one node
+_CODEC = Codec()
 
 
 class Costs(NamedTuple):
     """In seconds."""
 
     node: float
-    master: float  # for each job: half for its order, and half for its reply
-    notice: float  # the master's, to cancel or hurry a job
-    latency: float  # from sending a message to acting on it
+    job: float  # a worker's, apart from the nodes
+    message: float  # MPI's share of sending one, or of receiving one
+    latency: float  # from sending a message to acting on it, within a host
+    charges_masters: bool = True  # if not, they pay only for messages, and a run repeats exactly
 
 
 class _VirtualMemory(HostMemory):
@@ -61,119 +66,110 @@ class _InstantSearchers(Searchers):
         action()
 
 
-class _VirtualWorker(Link):
-    def __init__(self, network: VirtualTransport, searchers: Searchers) -> None:
-        self._network, self._searchers = network, searchers
-        self.inbox: deque[tuple[float, Any]] = deque()  # with arrival times
-        self.idle = False
-        self.turn = threading.Semaphore(0)
-        self._clock, self._nodes_charged = 0.0, 0
-
-    def run(self) -> None:
-        self.turn.acquire()
-        try:
-            work(self, self._searchers)
-        except Exception as error:
-            self._network.failure = error
-        self._network.turn.release()
+class _VirtualLink(Link):
+    def __init__(self, rank: VirtualRank, master: int, searchers: Searchers, costs: Costs) -> None:
+        self._rank, self._master, self._searchers, self._costs = rank, master, searchers, costs
+        self._nodes_charged = 0
 
     def now(self) -> float:
         nodes, self._nodes_charged = self._nodes_charged, self._searchers.nodes
-        self._clock += max(self._nodes_charged - nodes, 0) * self._network.costs.node
-        return self._clock
+        self._rank.clock += max(self._nodes_charged - nodes, 0) * self._costs.node
+        return self._rank.clock
 
     def send(self, report: Report) -> None:
-        self._network.schedule(self.now() + self._network.costs.latency, report)
-
-    def _pause(self, until: float | None) -> None:
-        self.idle = until is None
-        if until is not None:
-            self._network.schedule(until, self)
-        self._network.turn.release()
-        self.turn.acquire()
+        self._rank.clock = self.now() + self._costs.message
+        self._rank.post(self._master, _CODEC.encode(report))
 
     def receive(self, *, wait: bool) -> Any:
-        self._pause(self.now())
-        if wait:
-            self._pause(max(self._clock, self.inbox[0][0]) if self.inbox else None)
-            self._clock = max(self._clock, self.inbox[0][0])
-        if not self.inbox or self.inbox[0][0] > self._clock:
+        self.now()
+        self._rank.wait(math.inf if wait else 0.0)
+        if (data := self._rank.take()) is None:
             return None
-        message = self.inbox.popleft()[1]
+        message, costs = _CODEC.decode(data), self._costs
+        self._rank.clock += costs.message
         if isinstance(message, Order):
-            entries = sum(map(len, message.entries)) / ENTRY_BYTES
-            self._clock += (len(message.proven) + entries) * self._network.costs.node
+            bounds = len(message.proven) + sum(map(len, message.entries)) / ENTRY_BYTES
+            self._rank.clock += costs.job + bounds * costs.node
         return message
 
 
-class VirtualTransport(Transport):
-    def __init__(self, costs: Costs, *, workers: int, hosts: int) -> None:
-        self.costs = costs
-        self.turn = threading.Semaphore(0)
-        self.failure: Exception | None = None
-        homes = [rank * hosts // workers for rank in range(workers)]
-        room = room_for_tables(1)
-        room = room._replace(
-            size=room.size // hosts, place=f"each of {hosts} shares of {room.place}"
-        )
-        self.workers: Sequence[WorkerInfo] = [
-            WorkerInfo(rank, f"simulated-{home}", home, workers, room)
-            for rank, home in enumerate(homes)
-        ]
-        self._clock = self.waited = 0.0
-        self._events: list[tuple[float, int, Report | _VirtualWorker]] = []
-        self._order = itertools.count()
-        memories = {home: _VirtualMemory() for home in homes}
-        self._workers = [
-            _VirtualWorker(self, _InstantSearchers(rank, memories[home]))
-            for rank, home in enumerate(homes)
-        ]
-        for worker in self._workers:
-            threading.Thread(target=worker.run, daemon=True).start()
-            self.schedule(0.0, worker)
+class _VirtualTransport(GroupTransport):
+    def __init__(self, rank: VirtualRank, workers: Sequence[WorkerInfo], costs: Costs) -> None:
+        self._rank, self.workers, self._costs = rank, workers, costs
+        self.waited = 0.0
+        self._processor_time = time.thread_time if costs.charges_masters else lambda: 0.0
+        self._resumed: float | None = None
 
-    def schedule(self, time: float, event: Report | _VirtualWorker) -> None:
-        heapq.heappush(self._events, (time, next(self._order), event))
+    def now(self) -> float:
+        if self._resumed is not None:
+            before, self._resumed = self._resumed, self._processor_time()
+            self._rank.clock += self._resumed - before
+        return self._rank.clock
+
+    def _post(self, ranks: Sequence[int], message: object) -> None:
+        data = _CODEC.encode(message)
+        self.now()
+        for rank in ranks:
+            self._rank.clock += self._costs.message
+            self._rank.post(rank, data)
+        self._resumed = self._processor_time()  # the simulator's own work is free
 
     def send(self, worker: int, message: Instruction | Close) -> None:
-        self._clock += self.costs.master / 2 if isinstance(message, Order) else self.costs.notice
-        receiver, arrival = self._workers[worker], self._clock + self.costs.latency
-        receiver.inbox.append((arrival, message))
-        if receiver.idle:
-            receiver.idle = False
-            self.schedule(arrival, receiver)
+        self._post([self.workers[worker].rank], message)
+
+    def send_to_root(self, report: Report) -> None:
+        self._post([0], report)
+
+    def offer(self, ranks: Sequence[int], entries: Entries) -> None:
+        self._post(ranks, entries)
 
     def receive(self, timeout: float) -> list[Report]:
-        deadline, reports = self._clock + timeout, []
-        while self._events and self._events[0][0] <= deadline:
-            time, _, event = heapq.heappop(self._events)
-            if isinstance(event, _VirtualWorker):
-                event.turn.release()
-                self.turn.acquire()
-                if self.failure is not None:
-                    raise self.failure
-            else:
-                self._wait_until(time)
-                deadline = self._clock
-                reports.append(event)
-        self._wait_until(deadline)
-        self._clock += sum(isinstance(each, Reply) for each in reports) * self.costs.master / 2
-        return reports
-
-    def _wait_until(self, time: float) -> None:
-        if time > self._clock:
-            self.waited += time - self._clock
-            self._clock = time
+        start = self.now()
+        self._rank.wait(timeout)
+        self.waited += self._rank.clock - start
+        arrived = list(iter(self._rank.take, None))
+        self._rank.clock += len(arrived) * self._costs.message
+        self._resumed = self._processor_time()
+        return [_CODEC.decode(data) for data in arrived]
 
     def wake(self) -> None:
         pass  # it never waits in real time
 
-    def now(self) -> float:
-        return self._clock
-
     def close(self, patience: float) -> list[int]:
-        for worker in range(len(self._workers)):
-            self.send(worker, Close())
-        while self._events:
-            self.receive(1.0)
+        self._post([info.rank for info in self.workers], Close())
+        while self._rank.network.failure is None and self.receive(math.inf):
+            pass
         return []
+
+
+def _lead(rank: VirtualRank, leader: WorkerInfo, peers: Sequence[int], costs: Costs) -> None:
+    transport = _VirtualTransport(rank, leader.group, costs)
+    Leader(transport, leader.rank, peers).lead()
+    for worker in range(len(leader.group)):
+        transport.send(worker, Close())
+
+
+def simulated_cluster(costs: Costs, layout: Layout, *, workers: int, hosts: int) -> Transport:
+    """Rank 0 and each leader have a core of their own, beside the workers' cores."""
+    room = room_for_tables(1)
+    room = room._replace(size=room.size // hosts, place=f"each of {hosts} shares of {room.place}")
+    homes = (worker * hosts // workers for worker in range(workers))
+    members = [
+        WorkerInfo(rank, f"simulated-{home}", home, workers, room)
+        for rank, home in enumerate(homes, start=1)
+    ]
+    network, leaders = Network(costs.latency), []
+    if layout.has_two_levels(workers):
+        groups = enumerate(layout.groups(members), start=workers + 1)
+        leaders = [leading(group[0]._replace(rank=rank), group) for rank, group in groups]
+        members = [info for leader in leaders for info in leader.group]
+    for leader in leaders:
+        rank = VirtualRank(network, leader.rank, leader.table)
+        rank.start(functools.partial(_lead, rank, leader, peers_of(leader, leaders), costs))
+    memories = [_VirtualMemory() for _ in range(hosts)]
+    for info in members:
+        rank = VirtualRank(network, info.rank, info.table)
+        searchers = _InstantSearchers(info.rank, memories[info.table])
+        link = _VirtualLink(rank, info.leader or 0, searchers, costs)
+        rank.start(functools.partial(work, link, searchers))
+    return _VirtualTransport(VirtualRank(network, 0, 0), leaders or members, costs)
