@@ -148,6 +148,9 @@ class Policy(Protocol):
     def weights(self) -> dict[int, float]:
         """For running `Subtree` jobs, by id: the chance that each is needed, as it stands now."""
 
+    def revise(self, chances: Sequence[tuple[int, float]]) -> None:
+        """For running `Subtree` jobs, by id: a new chance that the mover reaches the target."""
+
     def take_obsolete(self) -> list[int]:
         """The ids of running jobs whose results no longer matter."""
 

@@ -31,7 +31,7 @@ from mpisearch.cluster.protocol import (
 from mpisearch.errors import portable
 
 OTHER_HOSTS = -1  # in a relay, they count as one table
-ENTRIES_SECONDS = 0.0002  # between sendings, for each host that is sent to
+ENTRIES_SECONDS = 0.0004  # between sendings, for each host that is sent to
 
 
 class Leader(Master):

@@ -12,7 +12,6 @@ from mpisearch.contracts import Proven
 from mpisearch.schedule.group import GroupPolicy
 
 DEMAND_ODDS = 1.5  # a smaller change is not worth the root's time
-DEMAND_SECONDS = 0.001  # for the workers to start on a request, and between reports
 
 
 class LeaderPart:
@@ -41,7 +40,7 @@ class LeaderPart:
     def count_request(self, now: float) -> None:
         """The root guesses at our demand after each order or split, so it must be told again."""
         self._requests += 1
-        self._demand, self._next_demand = None, now + DEMAND_SECONDS
+        self._demand, self._next_demand = None, now + self._part.demand_seconds
 
     def close(self) -> None:
         self.policy.close()
@@ -62,10 +61,10 @@ class LeaderPart:
         if run.ended:
             yield Reply(self.id, self._rank, error)
         elif now >= self._next_demand:
-            told, chance = self._demand, policy.usual_chance
-            if told is None or not told / DEMAND_ODDS <= chance <= told * DEMAND_ODDS:
-                self._demand, self._next_demand = chance, now + DEMAND_SECONDS
-                yield Demand(self.id, chance, self._requests)
+            told, chance, chances = self._demand, policy.usual_chance, policy.take_chances()
+            if chances or told is None or not told / DEMAND_ODDS <= chance <= told * DEMAND_ODDS:
+                self._demand, self._next_demand = chance, now + self._part.demand_seconds
+                yield Demand(self.id, chance, self._requests, chances)
 
     def _take_usage(self) -> Usage:
         cost = self.run.cost

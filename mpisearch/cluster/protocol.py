@@ -74,6 +74,7 @@ class Part(NamedTuple):
     least_recorded: float  # the nodes that a bound must have cost for the journal to hear of it
     traced: bool
     usage_seconds: float  # between reports of `Usage`
+    demand_seconds: float  # between those of `Demand`, and for the workers to start on a request
 
 
 class Reweigh(NamedTuple):
@@ -130,6 +131,7 @@ class Demand(NamedTuple):
     part_id: int
     chance: float
     requests: int  # the orders and splits that it had seen
+    chances: Sequence[tuple[int, float]] = ()  # for `Policy.revise`
 
 
 class Usage(NamedTuple):

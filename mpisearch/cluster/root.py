@@ -7,6 +7,7 @@ that would serve it better, a group with a far higher one is asked to split one 
 
 from __future__ import annotations
 
+import heapq
 import math
 from dataclasses import dataclass, field
 
@@ -26,11 +27,13 @@ from mpisearch.cluster.protocol import (
 from mpisearch.contracts import SURE, Subtree, new_job_id
 
 JOBS_PER_WORKER = 2  # that a leader may hold: one at work, and one to go on with
+JOBS_PER_ROUND = 16  # then the root looks at its messages, which may offer better work
 GAIN = 1.5  # a group takes a subtree that is this many times as likely as its present work
-SPLIT_ODDS = 2.0  # and gives one up for a group whose work is this many times less likely
+SPLIT_ODDS = 2.5  # and gives one up for a group whose work is this many times less likely
 NEW_WORK_SHARE = 0.7  # of a subtree's weight: its group's demand, until the leader says otherwise
-REWEIGH_ODDS, REWEIGH_SECONDS = 1.4, 0.002
+REWEIGH_ODDS, REWEIGH_SECONDS = 1.4, 0.005
 USAGE_SECONDS = 0.002  # for each leader, so that the reports come at one rate however many report
+DEMAND_SECONDS, LEAST_DEMAND_SECONDS = 0.000125, 0.002  # likewise
 RECORDED_NODES_PER_WORKER = 4096  # likewise, for the bounds that go to a journal
 
 
@@ -47,6 +50,10 @@ class _Group:
     requests: int = 0
     has_split: bool = False
 
+    @property
+    def has_room(self) -> bool:
+        return len(self.weights) < JOBS_PER_WORKER * self.size
+
     def need(self) -> tuple[float, float]:
         """The lowest is served first."""
         return self.demand, len(self.weights) / self.size
@@ -60,6 +67,7 @@ class RootMaster(Master):
         self._groups: dict[ActiveRun, list[_Group]] = {}
         self._parts: dict[int, _Group] = {}
         self._next_reweigh: dict[ActiveRun, float] = {}
+        self._behind = False  # jobs wait to be handed out, so there is no need to split others
 
     def _table_of(self, worker: int) -> int:
         return 0  # any one leader may take our bounds, since it passes them on to the others
@@ -79,17 +87,23 @@ class RootMaster(Master):
         return [each for each in groups if each.worker in ready - self._jobs.silent]
 
     def _send_jobs(self, active: ActiveRun, compete: bool) -> bool:
-        neediest = None
-        for group in self._available(active):
+        groups = self._available(active)
+        for group in groups:
             if group.has_split:
                 group.has_split = False
                 self._send_job(group, least_chance=1.0)  # the part that it is going on with
-            if (
-                neediest is None
-                or (group.demand <= neediest.demand and group.need() < neediest.need())
-            ) and len(group.weights) < JOBS_PER_WORKER * group.size:
-                neediest = group
-        return neediest is not None and self._send_job(neediest, min(neediest.demand * GAIN, SURE))
+        needs = [(*group.need(), group.worker, group) for group in groups if group.has_room]
+        heapq.heapify(needs)
+        for _ in range(JOBS_PER_ROUND):
+            if not needs:
+                return False
+            group = heapq.heappop(needs)[-1]
+            if not self._send_job(group, min(group.demand * GAIN, SURE)):
+                return False
+            if group.has_room:
+                heapq.heappush(needs, (*group.need(), group.worker, group))
+        self._behind = True
+        return True
 
     def _send_job(self, group: _Group, least_chance: float) -> bool:
         active, run = group.active, group.active.run
@@ -113,6 +127,7 @@ class RootMaster(Master):
             least_recorded=recorded,
             traced=run.replies is not None,
             usage_seconds=USAGE_SECONDS * len(self.workers),
+            demand_seconds=max(DEMAND_SECONDS * len(self.workers), LEAST_DEMAND_SECONDS),
         )
         group.part_id, group.requests = new_job_id(), 0
         self._parts[group.part_id] = group
@@ -124,6 +139,9 @@ class RootMaster(Master):
         group.active.jobs_out += 1
 
     def _review(self, active: ActiveRun, now: float) -> None:
+        if self._behind:
+            self._behind = False
+            return
         groups = sorted(self._available(active), key=_Group.need)
         for poor, rich in zip(groups, reversed(groups), strict=True):
             if rich.part_id is None or rich.demand <= SPLIT_ODDS * poor.demand:
@@ -151,6 +169,8 @@ class RootMaster(Master):
             group = self._parts.get(report.part_id)
             if group and group.weights and group.requests == report.requests:
                 group.demand = report.chance
+            if group and report.chances and not group.active.run.ended:
+                group.active.run.policy.revise(report.chances)
         elif isinstance(report, Usage):
             self._take_usage(self._parts[report.part_id], report)
         else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from mpisearch.contracts import SURE, Job, Proven, Searcher, new_job_id
@@ -178,6 +178,9 @@ class Batch:
 
     def weights(self) -> dict[int, float]:
         return self._splitter.weights()
+
+    def revise(self, chances: Sequence[tuple[int, float]]) -> None:
+        self._splitter.revise(chances)
 
     def take_obsolete(self) -> list[int]:
         return self._splitter.take_obsolete()

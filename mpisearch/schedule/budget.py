@@ -5,6 +5,7 @@ from __future__ import annotations
 SMALLEST = 50_000
 SMALLEST_IN_ALL = 400_000  # a few workers find enough to do in a coarse tree
 SMALLEST_PER_WORKER = 2000  # so that the master can serve every worker within one job
+SMALLEST_PER_GROUP_WORKER = 6000  # a leader has the root and the other leaders to attend to as well
 LARGEST = 4_000_000  # under a second, so that progress keeps showing
 JOBS_PER_WORKER = 10
 MASTER_LOAD = 0.85
@@ -18,10 +19,12 @@ class Budget:
     for as long as the master is busy more than `MASTER_LOAD` of the time.
     """
 
-    def __init__(self, workers: int, largest: int = LARGEST) -> None:
+    def __init__(
+        self, workers: int, largest: int = LARGEST, per_worker: int = SMALLEST_PER_WORKER
+    ) -> None:
         self._workers, self._largest = workers, largest
         self._spent = 0
-        lowest = max(SMALLEST, SMALLEST_IN_ALL / workers, SMALLEST_PER_WORKER * workers)
+        lowest = max(SMALLEST, SMALLEST_IN_ALL / workers, per_worker * workers)
         self._floor = self._lowest_floor = lowest
         self._period_start = self._waited_before = 0.0
 
@@ -30,7 +33,7 @@ class Budget:
 
     def for_group(self, workers: int) -> Budget:
         """Even a group of one shares its subtrees with others, so it is no lone worker."""
-        return Budget(max(workers, 2), self._largest)
+        return Budget(max(workers, 2), self._largest, SMALLEST_PER_GROUP_WORKER)
 
     def nodes(self, seconds: float, waiting_seconds: float) -> int:
         """The budget after `seconds` of search, of which the master waited `waiting_seconds`."""

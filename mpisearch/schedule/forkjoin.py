@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -130,6 +130,9 @@ class ForkJoin:
 
     def wasted_jobs(self) -> set[int]:
         return self._wasted
+
+    def revise(self, chances: Sequence[tuple[int, float]]) -> None:
+        pass
 
     def take_obsolete(self) -> list[int]:
         obsolete, self._obsolete = self._obsolete, []

@@ -18,6 +18,8 @@ from mpisearch.schedule.toptree import History, Node
 # A move is worth giving to another group if its chance of being needed is at least this share of
 # that of the jobs which our own workers get.
 SPARE_SHARE = 0.5
+LEAST_SPLIT_NODES = 30_000  # spent on a subtree. The parts of a smaller one only burden the root
+NOTABLE_CHANGE = 0.2  # in the chance that a subtree reaches its target
 REVIEWS_AFTER_SPLIT = 2  # for which work on a split subtree goes on: part of it will come back
 
 
@@ -30,6 +32,7 @@ class Result(NamedTuple):
 @dataclass(kw_only=True)
 class _SubtreeRoot(Root):
     job_id: int
+    chance: float  # that it reaches its target, as the root has it
     reviews_left: int = REVIEWS_AFTER_SPLIT
 
 
@@ -64,7 +67,9 @@ class GroupPolicy(Speculative):
         twin = self.tree.nodes.get((task.key, task.target))
         taken = twin is not None and twin.is_root and self._split.pop(twin, None) is None
         node = self.tree.add_root(task.state, task.target, None if taken else task.key, task.chance)
-        self._roots[node] = root = _SubtreeRoot(weight=task.weight, job_id=job_id)
+        self._roots[node] = root = _SubtreeRoot(
+            weight=task.weight, job_id=job_id, chance=task.chance
+        )
         self._subtrees[job_id] = node, root
         self._best_left = 1.0
 
@@ -130,7 +135,11 @@ class GroupPolicy(Speculative):
 
     def split(self) -> None:
         """Give back the subtree that has the most to spare, as a trail, if any has."""
-        offers = [(*self._spare(node, root.weight), root) for node, root in self._subtrees.values()]
+        offers = [
+            (*self._spare(node, root.weight), root)
+            for node, root in self._subtrees.values()
+            if root.nodes >= LEAST_SPLIT_NODES
+        ]
         spare, line, subtree = max(offers, key=lambda offer: offer[0], default=(0.0, [], None))
         if spare and subtree:
             trail: Trail = [
@@ -152,6 +161,15 @@ class GroupPolicy(Speculative):
                 return spare, line
             node = first
         return 0.0, []
+
+    def take_chances(self) -> list[tuple[int, float]]:
+        """For `Policy.revise` at the root: the subtrees whose outcome now looks different."""
+        changed = []
+        for node, subtree in self._subtrees.values():
+            if abs(node.chance - subtree.chance) > NOTABLE_CHANGE:
+                subtree.chance = node.chance
+                changed.append((subtree.job_id, node.chance))
+        return changed
 
     def review(self) -> None:
         """Call it every millisecond or so."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -109,6 +109,13 @@ class Speculative:
 
     def weights(self) -> dict[int, float]:
         return {}
+
+    def revise(self, chances: Sequence[tuple[int, float]]) -> None:
+        for job_id, chance in chances:
+            if running := self._running.get(job_id):
+                running[0].chance = chance
+                running[0].touch()
+        self._best_left = 1.0
 
     def accept(self, job_id: int, result: int | Trail | None, nodes: int) -> None:
         if job_id not in self._running:

@@ -15,8 +15,9 @@ from mpisearch.contracts import UNBOUNDED, Child, Proven, Trail, interval
 from mpisearch.games.game import State
 
 # Of the nodes that reach their target and have not yet done so, the share that do it with the
-# move in this place. The last share serves all later places.
-CUT_SHARES = 0.94, 0.7, 0.7
+# move in this place. The last share serves all later places. First moves cut more often than this,
+# but less so at nodes that are costly enough to be split.
+CUT_SHARES = 0.75, 0.6, 0.5
 REMEMBERED_BOUNDS = 50_000
 HOME_ADVANTAGE = 1.5  # how much likelier a job must be to draw a worker from its table's subtrees
 

@@ -9,7 +9,7 @@ from mpisearch.kernel.exact.context import WORK_BYTE, Context, export_bytes
 from mpisearch.kernel.exact.shape import Shape
 
 MAX_EXPORTS = 1 << 14  # a job
-EXPORTED_NODES = 32  # for each other table, since each takes in the entries of all the rest
+EXPORTED_NODES = 12  # for each other table, since each takes in the entries of all the rest
 
 
 class Exports:
