@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from mpisearch.cluster.launch import find_launcher, launch_command, launch_environment
+from mpisearch.cluster.world import RANK_VARIABLES
 from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine, LimitedEngine
 from mpisearch.kernel.jit.pages import private_memory
@@ -143,3 +144,15 @@ def stones(board, moves):
 def holds(bound, target, score):
     """Whether `bound` is a true answer to the test of `target`."""
     return score >= bound >= target or score <= bound < target
+
+
+def pid_of_rank(process, rank):
+    marks = {f"{name}={rank}".encode() for name in RANK_VARIABLES}
+    for pid in descendants(process.pid):
+        if marks & set(Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")):
+            return pid
+    raise AssertionError(f"rank {rank} is not running")
+
+
+def wait_for_lines(path, count):
+    assert eventually(lambda: path.exists() and path.read_bytes().count(b"\n") >= count, 60)

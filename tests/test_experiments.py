@@ -1,4 +1,6 @@
 import json
+import threading
+import time
 
 import pytest
 from helpers import run, run_json
@@ -9,8 +11,9 @@ from mpisearch.experiments.trial import Trial
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats.trace import TracedJob, read_trace, write_trace
 from mpisearch.runs.settings import Settings
+from mpisearch.schedule.toptree import TopTree
 
-COSTS = Costs(node=150e-9, master=100e-6, notice=10e-6, latency=50e-6)
+COSTS = Costs(node=150e-9, job=100e-6, message=10e-6, latency=50e-6, charges_masters=False)
 TRACE_VERSION_1 = """{"otherData": {"mpisearch_trace_version": 1}, "traceEvents": [
 {"ph": "M", "name": "thread_name", "pid": 0, "tid": 1, "args": {"name": "rank 1 on a"}},
 {"ph": "X", "name": "wasted", "pid": 0, "tid": 1, "ts": 0, "dur": 500000,
@@ -46,16 +49,33 @@ def test_the_simulation_repeats_exactly_and_charges_its_costs():
     one, eight = (trial.simulate(workers, None, COSTS) for workers in (1, 8))
     assert eight == trial.simulate(8, None, COSTS)
     assert (one.score, eight.score, eight.simulated) == (2, 2, True)
-    overhead = one.jobs * (COSTS.master + 2 * COSTS.latency)
+    overhead = one.jobs * (COSTS.job + 4 * COSTS.message + 2 * COSTS.latency)
     assert one.seconds == pytest.approx(one.nodes * COSTS.node + overhead, rel=0.001)
     assert one.seconds / 8 < eight.seconds < one.seconds / 2
-    assert trial.simulate(8, None, COSTS._replace(master=5e-3)).seconds > 2 * eight.seconds
+    assert trial.simulate(8, None, COSTS._replace(message=2e-3)).seconds > 2 * eight.seconds
+
+
+def test_each_master_is_charged_its_own_processor_time(monkeypatch):
+    def slow_graft(*arguments):
+        spent.seconds = getattr(spent, "seconds", 0) + 0.01
+        grafters.append(threading.current_thread().name)
+        graft(*arguments)
+
+    spent, grafters, graft = threading.local(), [], TopTree.graft
+    monkeypatch.setattr(time, "thread_time", lambda: getattr(spent, "seconds", 0))
+    monkeypatch.setattr(TopTree, "graft", slow_graft)
+    trial = Trial(Workload(Board(), "443"), Settings(memory=8 << 20, group_size=2))
+    result = trial.simulate(4, None, COSTS._replace(message=0, charges_masters=True))
+    by_root = grafters.count("master")
+    assert 0 < by_root < len(grafters)
+    assert result.master_seconds == pytest.approx(0.01 * by_root)
+    assert result.leader_seconds == pytest.approx(0.01 * (len(grafters) - by_root), rel=0.1)
 
 
 def test_a_thousand_simulated_workers():
     trial = Trial(Workload(Board(6, 4)), Settings(memory=1 << 20))
     result = trial.simulate(1024, 64, COSTS)
-    assert (result.score, result.workers, result.tables) == (-1, 1024, 16)
+    assert (result.score, result.workers, result.tables, result.leaders) == (-1, 1024, 16, 32)
 
 
 def test_sharing_between_hosts_saves_nodes():

@@ -52,7 +52,8 @@ def test_variables_arrive_and_the_secret_is_on_no_command_line(
     with remote(from_afar, "batch", "-", env=expected | users_list) as process:
         print("112233", file=process.stdin, flush=True)
         assert process.stdout.readline() == "112233 18\n"
-        assert len(ranks := ranks_on(hosts[1])) == 2
+        ranks = ranks_on(hosts[1])
+        assert len(ranks) == 2
         for pid in ranks:
             entries = Path(f"/proc/{pid}/environ").read_text().split("\0")
             theirs = dict(entry.partition("=")[::2] for entry in entries)

@@ -6,7 +6,6 @@ import os
 import random
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 from helpers import (
@@ -16,27 +15,15 @@ from helpers import (
     eventually,
     is_open_mpi_5,
     is_running,
+    pid_of_rank,
     run,
     run_json,
     run_script,
     started,
+    wait_for_lines,
 )
 
-from mpisearch.cluster.world import RANK_VARIABLES
-
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-
-
-def pid_of_rank(process, rank):
-    marks = {f"{name}={rank}".encode() for name in RANK_VARIABLES}
-    for pid in descendants(process.pid):
-        if marks & set(Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")):
-            return pid
-    raise AssertionError(f"rank {rank} is not running")
-
-
-def wait_for_lines(path, count):
-    assert eventually(lambda: path.exists() and path.read_bytes().count(b"\n") >= count, 60)
 
 
 def test_a_solve_survives_the_kill_of_each_of_its_parts(tmp_path):
