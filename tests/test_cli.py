@@ -23,7 +23,7 @@ def test_analyze_as_json_with_zero_based_columns():
     assert (result["score"], result["outcome"], result["best_move"]) == (0, "draw", 4)
     assert (result["pv"][0], len(result["pv"])) == (4, 25)
     (worker,) = result["workers"]
-    assert set(worker) == {"rank", "host", "jobs", "nodes", "busy_seconds"}
+    assert set(worker) == {"rank", "host", "jobs", "nodes", "busy_seconds", "leader"}
     assert worker["nodes"] == result["nodes"]
 
 
