@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_book import VERSION_1 as BOOK
 from test_experiments import TRACE_VERSION_1
-from test_scaling_results import VERSION_1 as RESULTS_VERSION_1
 from test_inputs import CLEAN, FENS, FIRST, position_in
 from test_journal import VERSION_1 as JOURNAL
 from test_journal import line
+from test_scaling_results import VERSION_1 as RESULTS_VERSION_1
 
 from mpisearch import Board, GamePosition, Hexapawn, InputError, Position
 from mpisearch.explain.steps import Walk
