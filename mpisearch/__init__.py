@@ -13,7 +13,7 @@ from mpisearch.games.game_position import GamePosition
 from mpisearch.games.hexapawn import Hexapawn
 from mpisearch.games.position import Position
 from mpisearch.games.tictactoe import TicTacToe
-from mpisearch.results import Answer, Choice, Progress, Solution, WorkerStats
+from mpisearch.results import Answer, Choice, Progress, Solution, TotalCost, WorkerStats
 from mpisearch.solver import Solver
 
 __version__ = "0.1.0"
@@ -34,6 +34,7 @@ __all__ = [
     "StorageError",
     "TicTacToe",
     "TimeLimitReached",
+    "TotalCost",
     "WorkerStats",
     "connectx_agent",
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 Outcome = Literal["win", "draw", "loss"]
@@ -21,6 +21,26 @@ class WorkerStats:
     nodes: int
     busy_seconds: float
     leader: int | None = None  # with two levels: the rank that gave it its jobs
+
+
+@dataclass(frozen=True, kw_only=True)
+class TotalCost:
+    """Summed over all runs of a journal, or of one run without a journal."""
+
+    runs: int = 0
+    nodes: int = 0
+    seconds: float = 0.0
+    core_seconds: float = 0.0  # each run's seconds times its workers
+    complete: bool = True  # if not, some runs went uncounted, and each figure is a lower bound
+
+    def __add__(self, other: TotalCost) -> TotalCost:
+        return TotalCost(
+            runs=self.runs + other.runs,
+            nodes=self.nodes + other.nodes,
+            seconds=round(self.seconds + other.seconds, 6),
+            core_seconds=round(self.core_seconds + other.core_seconds, 6),
+            complete=self.complete and other.complete,
+        )
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -43,6 +63,19 @@ class Solution(Answer):
     pv: tuple[Any, ...] | None  # best play to the end of the game, if asked for
     workers: tuple[WorkerStats, ...]
     master_seconds: float  # how long the master was at work rather than waiting
+    total: TotalCost = TotalCost()
+    table_bytes: int | None = None  # on each host; None for other games and classic algorithms
+
+
+def _restore_solution(solution: Solution, state: list[Any]) -> None:
+    """A class with slots pickles as a list, and an earlier release's lacks the last fields."""
+    for place, field in enumerate(fields(solution)):
+        value = state[place] if place < len(state) else field.default
+        object.__setattr__(solution, field.name, value)
+
+
+# Not in the class, where early releases of Python 3.11 would replace it.
+Solution.__setstate__ = _restore_solution  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,3 +102,5 @@ class Progress:
     moves: Mapping[Any, tuple[int, int]]  # the same for each move, in an analysis
     nodes: int
     seconds: float
+    total: TotalCost = TotalCost()
+    table_bytes: int | None = None  # as in a `Solution`

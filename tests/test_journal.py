@@ -72,14 +72,15 @@ def test_a_weak_solve_records_no_false_score(path):
         (b"x", "is not a journal"),
         (VERSION_1.replace(b"99999", b"99998"), "damaged at line 2"),
         (VERSION_1.replace(b'"height": 6', b'"height": 5'), "damaged at line 1"),
-        (line({"format": "mpisearch-journal", "version": 2}), "has version 2"),
+        (line({"format": "mpisearch-journal", "version": 3}), "has version 3"),
         (line({"format": "mpisearch-journal", "version": 1, "game": "go"}), "another game"),
         (
             VERSION_1 + line({"position": "7/7/7/7/7/3r3 y", "lower": 3, "upper": 9, "nodes": 1}),
             "line 4",
         ),
+        (VERSION_1 + line({"cost": {"runs": 1, "nodes": "many"}}), "line 4: the cost"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_refused_file_is_untouched(path, content, cause):
     path.write_bytes(content)
@@ -139,6 +140,7 @@ def test_verify_passes_a_true_journal_and_catches_altered_bounds(path):
     assert report["followed"] > 0 < report["searched"] == report["leaves"]
 
     header, *records = (json.loads(text[9:]) for text in path.read_bytes().splitlines())
+    records = [record for record in records if "position" in record]
     leaves = {claim.state for claim in audit(load_journal(path)).leaves}
     is_leaf = [Position.from_fen(record["position"])._stones in leaves for record in records]
     for index in is_leaf.index(True), len(records) - 1:

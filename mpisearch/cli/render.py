@@ -114,6 +114,8 @@ def print_solution(
     if solution.best_move is not None:
         console().print("", move_table(position, solution, notation, weak=weak))
         _print_effort(solution)
+        for line in prose.total_lines(solution.total):
+            console().print(line, soft_wrap=True)
 
 
 def print_choice(position: AnyPosition, choice: Choice, notation: Notation) -> None:

@@ -79,6 +79,7 @@ class Master:
             run.error, run.ended = error, True
             run.notify()
             return
+        run.table_bytes = loaded.table_bytes
         self._active.append(ActiveRun(run, loaded))
         self._split(self._jobs.pending)  # so that the new run soon gets a worker
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from mpisearch.cluster.protocol import Reply, WorkerInfo
 from mpisearch.contracts import Policy, Proven
 from mpisearch.kernel.engines import Engine
-from mpisearch.results import WorkerStats
+from mpisearch.results import TotalCost, WorkerStats
 from mpisearch.schedule.budget import Budget, FixedBudget
 
 # How long a run waits for its cancelled jobs, so that their nodes are counted.
@@ -50,6 +50,11 @@ class Cost:
     def master_seconds(self) -> float:
         return self.seconds - self.waiting_seconds
 
+    def total(self) -> TotalCost:
+        seconds = round(self.seconds, 6)
+        core_seconds = round(seconds * len(self.workers), 6)
+        return TotalCost(runs=1, nodes=self.nodes, seconds=seconds, core_seconds=core_seconds)
+
     def worker_stats(self) -> tuple[WorkerStats, ...]:
         return tuple(
             WorkerStats(rank=info.rank, host=info.host, leader=info.leader, **vars(share))
@@ -71,6 +76,7 @@ class Run:
     on_proven: Callable[[Sequence[Proven]], None] | None = None
     replies: list[tuple[int, Reply]] | None = None  # each with its worker, if tracing
 
+    table_bytes: int | None = None  # on each host, once the run has started
     stopped: bool = False  # the caller sets this to end the run early
     ended: bool = False
     error: BaseException | None = None

@@ -6,6 +6,8 @@ import dataclasses
 from typing import Any
 
 from mpisearch.formats.naming import Notation
+from mpisearch.games.game_position import AnyPosition
+from mpisearch.games.position import Position
 from mpisearch.results import Answer, Choice, Progress, Solution
 
 
@@ -25,6 +27,18 @@ def answer_object(answer: Answer, notation: Notation) -> dict[str, Any]:
         fields["master_seconds"] = round(answer.master_seconds, 6)
         fields["workers"] = [dataclasses.asdict(worker) for worker in answer.workers]
     return fields
+
+
+def run_object(position: AnyPosition, result: Solution | Progress, version: str) -> dict[str, Any]:
+    """What a record of a solve needs besides its answer."""
+    board = position.board if isinstance(position, Position) else None
+    return {
+        "board": board and f"{board.width}x{board.height}",
+        "connect": board and board.connect,
+        "version": version,
+        "table_bytes": result.table_bytes,
+        "total": dataclasses.asdict(result.total),
+    }
 
 
 def choice_object(choice: Choice, notation: Notation) -> dict[str, Any]:

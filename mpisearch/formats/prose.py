@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.position import Position
-from mpisearch.results import Choice
+from mpisearch.results import Choice, TotalCost
 
 PLAYERS = {1: "first", 2: "second"}
 
@@ -41,6 +41,30 @@ def describe_choice(position: AnyPosition, choice: Choice) -> str:
     if choice.ends_in is not None:
         words += f" on move {position.ply + choice.ends_in}"
     return f"{'from the opening book' if choice.from_book else 'proven'}: {words}"
+
+
+def describe_seconds(seconds: float) -> str:
+    for unit, length in ("days", 86400), ("h", 3600), ("min", 60):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{seconds:.1f} s"
+
+
+def describe_total(total: TotalCost) -> str:
+    if not (total.runs or total.complete):
+        return "not recorded"
+    words = (
+        f"{total.nodes:,} nodes in {describe_seconds(total.seconds)} "
+        f"({describe_seconds(total.core_seconds)} of core time)"
+    )
+    if not total.complete:
+        return f"at least {words}; the journal's first runs recorded no cost"
+    return f"{words}, over {total.runs:,} run{'s' * (total.runs != 1)}"
+
+
+def total_lines(total: TotalCost) -> list[str]:
+    """None unless there is more to the total than the present run."""
+    return [f"In all: {describe_total(total)}"] if total.runs > 1 or not total.complete else []
 
 
 def describe_bounds(lower: int, upper: int) -> str:

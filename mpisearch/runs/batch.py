@@ -16,7 +16,7 @@ from mpisearch.results import Answer
 from mpisearch.runs.algorithms import SpeculativeAlgorithm
 from mpisearch.runs.context import Context
 from mpisearch.runs.solve import solve
-from mpisearch.runs.stores import record_in
+from mpisearch.runs.stores import charging, record_in
 from mpisearch.schedule.batch import Batch, Item, Request
 
 
@@ -54,7 +54,7 @@ def solve_many(
     feed()
     if batch.finished:
         return
-    with pool.drive(run) as turns:
+    with charging(journal, run.cost), pool.drive(run) as turns:
         for _ in turns:
             yield from _answers(batch)
             on_pause()

@@ -9,9 +9,10 @@ from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError, TimeLimitReached
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.position import stones_of
+from mpisearch.kernel.engines import ExactEngine
 from mpisearch.results import Progress, Solution
 from mpisearch.runs.context import Context
-from mpisearch.runs.stores import record_in
+from mpisearch.runs.stores import charging, record_in
 from mpisearch.schedule.queries.solve import SolveQuery
 
 PROGRESS_SECONDS = 0.1
@@ -49,7 +50,13 @@ def solve(
         lower, upper = map(score_of, query.bounds())
         moves = {move: (score_of(by_move[move][0]), score_of(by_move[move][1])) for move in order}
         return Progress(
-            lower=lower, upper=upper, moves=moves, nodes=cost.nodes, seconds=cost.seconds
+            lower=lower,
+            upper=upper,
+            moves=moves,
+            nodes=cost.nodes,
+            seconds=cost.seconds,
+            total=cost.total() if journal is None else journal.cost,
+            table_bytes=run.table_bytes if isinstance(engine, ExactEngine) else None,
         )
 
     def record_roots() -> None:
@@ -64,7 +71,7 @@ def solve(
     record_roots()
     next_report = PROGRESS_SECONDS
     try:
-        with pool.drive(run, stop) as turns:
+        with charging(journal, cost), pool.drive(run, stop) as turns:
             for _ in turns:
                 if progress is not None and cost.seconds >= next_report:
                     next_report = cost.seconds + PROGRESS_SECONDS
@@ -87,6 +94,8 @@ def solve(
         seconds=cost.seconds,
         workers=cost.worker_stats(),
         master_seconds=cost.master_seconds,
+        total=final.total,
+        table_bytes=final.table_bytes,
     )
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from mpisearch.cluster.run import Run
+from mpisearch.cluster.run import Cost, Run
 from mpisearch.contracts import Proven, Searcher
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
@@ -86,6 +87,10 @@ class Stores:
             self._closed = True
         if self._journal is not None:
             self._journal.close()
+
+
+def charging(journal: Journal | None, cost: Cost) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext() if journal is None else journal.charging(cost.total)
 
 
 def record_in(journal: Journal | None, run: Run) -> None:

@@ -12,10 +12,18 @@ from mpisearch.errors import InputError
 from mpisearch.games import grids
 from mpisearch.games.board import Board
 from mpisearch.games.connect import ConnectK, Stones, rules
+from mpisearch.results import TotalCost
 
-VERSION = 1
+VERSIONS = 1, 2  # the second promises that every run has recorded its cost
+VERSION = VERSIONS[-1]
 FORMAT, GAME = "mpisearch-journal", "connect"
 MAX_LINE = 64 << 10
+COST_FIELDS = {
+    "runs": (int,),
+    "nodes": (int,),
+    "seconds": (int, float),
+    "core_seconds": (int, float),
+}
 
 
 class Bounds(NamedTuple):
@@ -46,6 +54,11 @@ class Contents:
     clashes: list[str] = field(default_factory=list)  # records that contradict earlier ones
     lines: int = 0
     whole_bytes: int = 0  # up to a torn last record
+    version: int = VERSION
+    cost: TotalCost = field(init=False)  # as last recorded
+
+    def __post_init__(self) -> None:
+        self.cost = TotalCost(complete=self.version > 1)
 
     def add(self, state: Stones, bounds: Bounds) -> Bounds | None:
         """Returns what is now known of the position, if that is more than before."""
@@ -68,15 +81,29 @@ def _line(record: dict[str, Any]) -> bytes:
     return b"%08x %s\n" % (zlib.crc32(text), text)
 
 
-def header_line(board: Board) -> bytes:
-    return _line({"format": FORMAT, "version": VERSION, "game": GAME, **asdict(board)})
+def header_line(board: Board, version: int = VERSION) -> bytes:
+    return _line({"format": FORMAT, "version": version, "game": GAME, **asdict(board)})
 
 
-def bounds_line(game: ConnectK, state: Stones, bounds: Bounds) -> bytes:
+def bounds_line(
+    game: ConnectK, state: Stones, bounds: Bounds, cost: TotalCost | None = None
+) -> bytes:
     record = {"position": grids.write_fen(game, state), **bounds._asdict()}
     if not bounds.root:
         del record["root"]
-    return _line(record)
+    return _line(record | _cost_record(cost) if cost else record)
+
+
+def _cost_record(cost: TotalCost) -> dict[str, Any]:
+    return {"cost": {name: getattr(cost, name) for name in COST_FIELDS}}
+
+
+def cost_line(contents: Contents, cost: TotalCost) -> bytes:
+    if contents.version > 1:
+        return _line(_cost_record(cost))
+    # Readers of version 1 skip an unknown key, but refuse a record that has no bounds.
+    game, empty = rules(contents.board), (0, 0)
+    return bounds_line(game, empty, Bounds(*game.possible_scores(empty), 0, False), cost)
 
 
 def checkpoint_line(checkpoint: Checkpoint) -> bytes:
@@ -101,7 +128,8 @@ def _lines(file: IO[bytes]) -> Iterator[bytes]:
 def read_journal(file: IO[bytes], name: object) -> Contents:
     lines = _lines(file)
     first = next(lines, b"")
-    contents = Contents(_read_header(first, name), lines=1, whole_bytes=len(first))
+    board, version = _read_header(first, name)
+    contents = Contents(board, lines=1, whole_bytes=len(first), version=version)
     for line in lines:
         place = f"the journal {name} is damaged at line {contents.lines + 1}"
         if (record := _checked(line)) is None:
@@ -117,26 +145,39 @@ def read_journal(file: IO[bytes], name: object) -> Contents:
     return contents
 
 
-def _read_header(line: bytes, name: object) -> Board:
+def _read_header(line: bytes, name: object) -> tuple[Board, int]:
     header = _checked(line)
     if header is None and FORMAT.encode() in line[:50]:
         raise InputError(f"the journal {name} is damaged at line 1")
     if header is None or header.get("format") != FORMAT:
         raise InputError(f"{name} is not a journal")
-    if header.get("version") != VERSION:
+    if header.get("version") not in VERSIONS:
         raise InputError(
             f"the journal {name} has version {header.get('version')!r:.20}, "
-            f"and this release reads version {VERSION}"
+            f"and this release reads up to version {VERSION}"
         )
     if header.get("game") != GAME:
         raise InputError(f"the journal {name} is for another game, {header.get('game')!r:.40}")
     try:
-        return Board(*(header.get(side.name, 0) for side in fields(Board)))
+        return Board(*(header.get(side.name, 0) for side in fields(Board))), header["version"]
     except InputError as error:
         raise InputError(f"the journal {name} is damaged at line 1: {error}") from None
 
 
+def _read_cost(cost: Any, *, complete: bool) -> TotalCost:
+    if not isinstance(cost, dict) or not all(
+        type(cost.get(name)) in kinds and 0 <= cost[name] < 1e30
+        for name, kinds in COST_FIELDS.items()
+    ):
+        raise InputError("the cost has the wrong fields")
+    return TotalCost(**{name: cost[name] for name in COST_FIELDS}, complete=complete)
+
+
 def _read_record(contents: Contents, record: dict[str, Any]) -> None:
+    if "cost" in record:
+        contents.cost = _read_cost(record["cost"], complete=contents.cost.complete)
+        if len(record) == 1:
+            return
     if isinstance(batch := record.get("batch"), dict):
         kinds = {name: type(value) for name, value in asdict(Checkpoint("")).items()}
         counts = [value for value in batch.values() if type(value) is int]
@@ -150,7 +191,9 @@ def _read_record(contents: Contents, record: dict[str, Any]) -> None:
     game = rules(contents.board)
     state = grids.stones_from(game, grids.read_fen(fen))
     bounds = Bounds._make([*numbers, record.get("root") is True])
-    known = contents.add(state, bounds) or bounds
     least, most = game.possible_scores(state)
+    if "cost" in record and bounds == (least, most, 0, False):
+        return  # it only carries the cost
+    known = contents.add(state, bounds) or bounds
     if max(known.lower, least) > min(known.upper, most):
         contents.clashes.append(f"line {contents.lines + 1} leaves no possible score for {fen}")

@@ -15,13 +15,14 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import FileIO
 from pathlib import Path
 
 from mpisearch.errors import InputError, StorageError, naming_file
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
+from mpisearch.results import TotalCost
 from mpisearch.store import entries
 from mpisearch.store.entries import Bounds, Checkpoint, Contents
 from mpisearch.store.files import replace_file, sync_folder, write_all
@@ -52,6 +53,8 @@ class Journal:
                 self._file.close()
                 raise
         self._roots = sum(bounds.root for bounds in self.contents.bounds.values())
+        self._ended_cost = self.contents.cost  # of the runs that are over
+        self._meters: list[Callable[[], TotalCost]] = []  # of the others
         self._mutex = threading.Lock()  # over the file and every field; never held during a sync
         self._open = self._unsynced = True
         self._failure: OSError | None = None  # the thread's, until a caller is told
@@ -79,14 +82,17 @@ class Journal:
                 raise InputError(f"the journal {self.path} is in use by another run")
 
     def _resume(self, board: Board) -> Contents:
-        header, status = entries.header_line(board), os.fstat(self._file.fileno())
+        status = os.fstat(self._file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise InputError(f"{self.path} is not a journal: it is not a regular file")
         with open(self._file.fileno(), "rb", closefd=False) as reader:
             reader.seek(0)
-            if status.st_size < len(header) and header.startswith(reader.read()):
-                write_all(self._file, header[status.st_size :])
-                return Contents(board, lines=1)
+            start = reader.read(entries.MAX_LINE)
+            for version in reversed(entries.VERSIONS):
+                header = entries.header_line(board, version)
+                if len(start) < len(header) and header.startswith(start):
+                    write_all(self._file, header[len(start) :])
+                    return Contents(board, lines=1, version=version)
             reader.seek(0)
             contents = entries.read_journal(reader, self.path)
         if contents.board != board:
@@ -109,12 +115,16 @@ class Journal:
         with self._mutex:
             if not self._open:
                 return
-            lines = []
+            news = []
             for state, lower, upper, nodes in kept:
                 least, most = self._game.possible_scores(state)
                 bounds = Bounds(max(lower, least), min(upper, most), nodes, root)
                 if known := self.contents.add(state, bounds):
-                    lines.append(entries.bounds_line(self._game, state, known))
+                    news.append((state, known))
+            lines = [entries.bounds_line(self._game, *item) for item in news[:-1]]
+            if news:  # in one line with its cost, so that a kill cannot part them
+                cost = self._updated_cost()
+                lines.append(entries.bounds_line(self._game, *news[-1], cost))
             self._roots += len(lines) * root
             self._append(lines)
 
@@ -122,7 +132,39 @@ class Journal:
         with self._mutex:
             if self._open:
                 self.contents.checkpoint = checkpoint
-                self._append([entries.checkpoint_line(checkpoint)])
+                self._append([*self._cost_lines(), entries.checkpoint_line(checkpoint)])
+
+    @property
+    def cost(self) -> TotalCost:
+        """Of all its runs, up to now."""
+        with self._mutex:
+            return self._total()
+
+    @contextlib.contextmanager
+    def charging(self, meter: Callable[[], TotalCost]) -> Iterator[None]:
+        """The block is a run, and `meter` tells any thread what it has cost so far."""
+        with self._mutex:
+            self._meters.append(meter)
+        try:
+            yield
+        finally:
+            with self._mutex:
+                self._meters.remove(meter)
+                self._ended_cost += meter()
+                if self._open:
+                    self._append(self._cost_lines())
+
+    def _total(self) -> TotalCost:
+        return sum((meter() for meter in self._meters), self._ended_cost)
+
+    def _updated_cost(self) -> TotalCost | None:
+        """None if the file has it already. Otherwise the caller must write it."""
+        recorded, self.contents.cost = self.contents.cost, self._total()
+        return None if self.contents.cost == recorded else self.contents.cost
+
+    def _cost_lines(self) -> list[bytes]:
+        cost = self._updated_cost()
+        return [entries.cost_line(self.contents, cost)] if cost else []
 
     @property
     def is_open(self) -> bool:
@@ -198,9 +240,10 @@ class Journal:
             if len(costliest) == KEPT_BOUNDS:
                 self._least_nodes = max(self._least_nodes, costliest[-1][1].nodes // 2)
             contents.bounds, self._roots = dict(roots + costliest), len(roots)
-            checkpoint = contents.checkpoint
+            checkpoint, cost = contents.checkpoint, contents.cost
             backlog = self._backlog = list[bytes]()
-        lines = [entries.header_line(contents.board)]
+        lines = [entries.header_line(contents.board, contents.version)]
+        lines += [entries.cost_line(contents, cost)] if cost.runs else []
         lines += (entries.bounds_line(self._game, *item) for item in roots + costliest)
         lines += map(entries.checkpoint_line, filter(None, [checkpoint]))
 

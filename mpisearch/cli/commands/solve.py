@@ -5,13 +5,15 @@ from __future__ import annotations
 import argparse
 import json
 
+from mpisearch import __version__
 from mpisearch.cli import options
 from mpisearch.cli.terminal import StatusLine, note, resume_advice
 from mpisearch.cluster.world import INTERRUPTED
 from mpisearch.errors import TimeLimitReached
 from mpisearch.formats.naming import Notation
-from mpisearch.formats.objects import answer_object, unfinished_object
-from mpisearch.formats.prose import describe_bounds, printable
+from mpisearch.formats.objects import answer_object, run_object, unfinished_object
+from mpisearch.formats.prose import describe_bounds, printable, total_lines
+from mpisearch.games.game_position import AnyPosition
 from mpisearch.results import Progress
 
 OUT_OF_TIME = 3
@@ -57,16 +59,17 @@ def run(arguments: argparse.Namespace) -> int:
                     time_limit=arguments.time_limit,
                 )
         except TimeLimitReached as stop:
-            _print_bounds(stop.progress, "timed_out", notation, arguments)
+            _print_bounds(position, stop.progress, "timed_out", notation, arguments)
             return OUT_OF_TIME
         except KeyboardInterrupt:
             if latest is None:
                 raise
-            _print_bounds(latest, "interrupted", notation, arguments)
+            _print_bounds(position, latest, "interrupted", notation, arguments)
             return INTERRUPTED
 
         if arguments.json:
-            print(json.dumps(answer_object(solution, notation)), flush=True)
+            facts = run_object(position, solution, __version__)
+            print(json.dumps(answer_object(solution, notation) | facts), flush=True)
         else:
             from mpisearch.cli.render import print_solution
 
@@ -83,16 +86,22 @@ def _progress_line(progress: Progress) -> str:
 
 
 def _print_bounds(
-    progress: Progress, cause: str, notation: Notation, arguments: argparse.Namespace
+    position: AnyPosition,
+    progress: Progress,
+    cause: str,
+    notation: Notation,
+    arguments: argparse.Namespace,
 ) -> None:
     if arguments.json:
-        lines = [json.dumps(unfinished_object(progress, cause, notation))]
+        facts = run_object(position, progress, __version__)
+        lines = [json.dumps(unfinished_object(progress, cause, notation) | facts)]
     else:
         lines = [
             f"{cause.replace('_', ' ').capitalize()}. Proven so far: {_progress_line(progress)}"
         ]
         for move, bounds in progress.moves.items():
             lines.append(f"  move {notation.move_name(move)}: {describe_bounds(*bounds)}")
+        lines += total_lines(progress.total)
     print("\n".join(map(printable, lines)), flush=True)
     if arguments.journal:
         note(resume_advice(arguments.journal))

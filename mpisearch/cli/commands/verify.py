@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import json
 import random
 from pathlib import Path
 
 from mpisearch.cli import options
 from mpisearch.cli.terminal import StatusLine, note
-from mpisearch.formats.prose import describe_bounds
+from mpisearch.formats.prose import describe_bounds, describe_total
 from mpisearch.games.connect import rules
 from mpisearch.games.grids import write_fen
 from mpisearch.runs.settings import check_distinct
@@ -66,6 +67,8 @@ def run(arguments: argparse.Namespace) -> int:
         f"{found.followed:,} follow by minimax; "
         f"{len(leaves):,} of {len(found.leaves):,} leaves were searched again"
     )
+    figures["total"] = dataclasses.asdict(contents.cost)
+    lines.append(f"The journal's cost: {describe_total(contents.cost)}")
     with options.context_from(arguments) as context:
         with StatusLine(quiet=arguments.quiet) as status:
             false = false_claims(context, contents.board, leaves, status.count)
