@@ -13,7 +13,15 @@ from mpisearch.games.game_position import GamePosition
 from mpisearch.games.hexapawn import Hexapawn
 from mpisearch.games.position import Position
 from mpisearch.games.tictactoe import TicTacToe
-from mpisearch.results import Answer, Choice, Progress, Solution, TotalCost, WorkerStats
+from mpisearch.results import (
+    Answer,
+    Choice,
+    PresentTest,
+    Progress,
+    Solution,
+    TotalCost,
+    WorkerStats,
+)
 from mpisearch.solver import Solver
 
 __version__ = "0.1.0"
@@ -28,6 +36,7 @@ __all__ = [
     "Hexapawn",
     "InputError",
     "Position",
+    "PresentTest",
     "Progress",
     "Solution",
     "Solver",

@@ -71,6 +71,10 @@ class Searcher(Protocol):
         """The fail-soft value of an unfinished game and the first move to it; None if stopped."""
         raise TypeError(f"{type(self).__name__} runs only null-window tests")
 
+    def table_fill(self) -> float | None:
+        """The share of its table's entries that are in use, if it can tell."""
+        return None
+
     def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:
         """Put bounds that were proven elsewhere into the table. Costly `proven` are exported."""
         return
@@ -120,6 +124,13 @@ class Subtree(NamedTuple):
 
     def run(self, searcher: Searcher) -> int | Trail:
         return Probe(self.state, self.target, UNBOUNDED).run(searcher)
+
+
+class Headway(NamedTuple):
+    """How far a test has come."""
+
+    share: float  # of its work that is done: a guess
+    open_moves: Sequence[State] | None  # where its unsettled moves lead; None until it is split
 
 
 class Job(NamedTuple):

@@ -94,6 +94,17 @@ class Choice:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PresentTest:
+    """A score is found by a series of tests. This one asks: is it at least `target`?"""
+
+    target: int
+    move: int | None  # if the test is of one move's score
+    short_moves: tuple[int, ...]  # otherwise: the moves that are proven to score less
+    share_done: float  # a rough guess, from 0 to 1. It can fall
+    seconds_left: float | None  # likewise, for this test alone; None if there is no telling yet
+
+
+@dataclass(frozen=True, kw_only=True)
 class Progress:
     """What is proven so far: the score lies from `lower` to `upper`."""
 
@@ -104,3 +115,5 @@ class Progress:
     seconds: float
     total: TotalCost = TotalCost()
     table_bytes: int | None = None  # as in a `Solution`
+    table_fill: float | None = None  # the share in use, on the fullest host
+    test: PresentTest | None = None  # for connect-k with the default algorithm

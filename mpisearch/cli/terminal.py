@@ -94,16 +94,19 @@ class StatusLine:
     def due(self) -> bool:
         return not self._quiet and time.monotonic() - self._start >= self._next
 
-    def show(self, text: str) -> None:
+    def show(self, *parts: str) -> None:
+        """A terminal gives each part a row."""
         if not self.due():
             return
         elapsed = time.monotonic() - self._start
         if self._live:
             # With wrapping off, a long line cannot spill onto a row that we would not clear.
-            print(f"\r\x1b[?7l{text}\x1b[K\x1b[?7h", end="", file=sys.stderr, flush=True)
+            # The cursor returns to the first row, so a note is never drawn over.
+            rows, back = "\x1b[K\n".join(parts), "\x1b[A" * (len(parts) - 1)
+            print(f"\r\x1b[?7l{rows}\x1b[J\x1b[?7h{back}\r", end="", file=sys.stderr, flush=True)
             self._drawn, self._next = True, elapsed + 0.05
         else:
-            print(text, file=sys.stderr, flush=True)
+            print("; ".join(parts), file=sys.stderr, flush=True)
             self._next = elapsed + min(max(LOG_SECONDS, elapsed / 5), 60)
 
     def count(self, done: int, total: int) -> None:
@@ -111,7 +114,7 @@ class StatusLine:
 
     def clear(self) -> None:
         if self._drawn:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            print("\r\x1b[J", end="", file=sys.stderr, flush=True)
             self._drawn = False
 
     def __enter__(self) -> StatusLine:

@@ -160,6 +160,8 @@ class Master:
                     pause = 0.0
                 if review:
                     self._review(active, now)
+                if active.run.on_round:
+                    active.run.on_round()
             except Exception as error:
                 active.run.error = error
             if active.run.is_over:
@@ -256,6 +258,7 @@ class Master:
         run, worker = active.run, self._worker_of[reply.rank]
         run.cost.add(worker, reply.nodes, 1, reply.seconds)
         run.budget.spend(reply.nodes)
+        run.note_fill(reply.table_fill)
         active.served += reply.seconds
         if run.replies is not None and reply.start:
             run.replies.append((worker, reply._replace(result=None, entries=b"", proven=())))

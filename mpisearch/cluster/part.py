@@ -12,6 +12,7 @@ from mpisearch.contracts import Proven
 from mpisearch.schedule.group import GroupPolicy
 
 DEMAND_ODDS = 1.5  # a smaller change is not worth the root's time
+HEADWAY_SECONDS = 0.25
 
 
 class LeaderPart:
@@ -32,7 +33,8 @@ class LeaderPart:
         self._proven: list[Proven] = []
         self._requests = 0
         self._demand: float | None = None  # as the root has it, if we know
-        self._next_demand = self._next_usage = self._reported_seconds = 0.0
+        self._next_demand = self._next_usage = self._next_headway = 0.0
+        self._reported_seconds = 0.0
 
     def _record(self, proven: Sequence[Proven]) -> None:
         self._proven += (each for each in proven if each.nodes >= self._part.least_recorded)
@@ -53,7 +55,7 @@ class LeaderPart:
             policy.close(error)
         if run.ended or now >= self._next_usage:
             self._next_usage = now + self._part.usage_seconds
-            if (usage := self._take_usage()).shares or run.ended:
+            if (usage := self._take_usage(now)).shares or run.ended:
                 yield usage
         if policy.results:
             results, policy.results = policy.results, []
@@ -66,7 +68,7 @@ class LeaderPart:
                 self._demand, self._next_demand = chance, now + self._part.demand_seconds
                 yield Demand(self.id, chance, self._requests, chances)
 
-    def _take_usage(self) -> Usage:
+    def _take_usage(self, now: float) -> Usage:
         cost = self.run.cost
         shares = [
             (info.rank, share.nodes, share.jobs, share.busy_seconds)
@@ -84,4 +86,7 @@ class LeaderPart:
             reply._replace(job_id=self.policy.needed_by.get(reply.job_id, UNNEEDED))
             for _, reply in (self.run.ended and self.run.replies) or ()
         ]
-        return Usage(self.id, shares, seconds, proven, replies)
+        headway = None
+        if now >= self._next_headway:
+            self._next_headway, headway = now + HEADWAY_SECONDS, self.policy.headway_by_job()
+        return Usage(self.id, shares, seconds, proven, replies, self.run.table_fill, headway)

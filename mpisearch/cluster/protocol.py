@@ -8,10 +8,10 @@ master of its group.
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from mpisearch.contracts import Proven, Task
+from mpisearch.contracts import Headway, Proven, Task
 from mpisearch.errors import ClusterError
 from mpisearch.kernel.engines import Engine
 from mpisearch.schedule.budget import Budget, FixedBudget
@@ -123,6 +123,7 @@ class Reply(NamedTuple):
     seconds: float = 0.0
     entries: bytes = b""  # for the other tables
     proven: Sequence[Proven] = ()  # for the journal
+    table_fill: float | None = None
 
 
 class Demand(NamedTuple):
@@ -142,6 +143,8 @@ class Usage(NamedTuple):
     leader_seconds: float
     proven: Sequence[Proven]
     replies: Sequence[Reply]  # for a trace. Each has the id of the root's job that needed it
+    table_fill: float | None = None
+    headway: Mapping[int, Headway] | None = None  # now and then: of all its subtrees, by job id
 
 
 class Failure(NamedTuple):

@@ -185,6 +185,9 @@ class RootMaster(Master):
         for rank, nodes, jobs, busy_seconds in usage.shares:
             run.cost.add(self._member_of[rank], nodes, jobs, busy_seconds)
             group.active.served += busy_seconds
+        run.note_fill(usage.table_fill)
+        if usage.headway is not None:
+            run.headway[leader] = usage.headway
         seconds = run.cost.leader_seconds
         seconds[leader] = seconds.get(leader, 0.0) + usage.leader_seconds
         try:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 import queue
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mpisearch.cluster.protocol import Reply, WorkerInfo
-from mpisearch.contracts import Policy, Proven
+from mpisearch.contracts import Headway, Policy, Proven
 from mpisearch.kernel.engines import Engine
 from mpisearch.results import TotalCost, WorkerStats
 from mpisearch.schedule.budget import Budget, FixedBudget
@@ -74,9 +74,12 @@ class Run:
     max_nodes: float = math.inf
     drain_seconds: float = DRAIN_SECONDS
     on_proven: Callable[[Sequence[Proven]], None] | None = None
+    on_round: Callable[[], None] | None = None  # in the master's thread, so it may read the policy
     replies: list[tuple[int, Reply]] | None = None  # each with its worker, if tracing
 
     table_bytes: int | None = None  # on each host, once the run has started
+    table_fill: float | None = None  # of the fullest table, once a worker has told us
+    headway: dict[int, Mapping[int, Headway]] = field(default_factory=dict)  # from each leader
     stopped: bool = False  # the caller sets this to end the run early
     ended: bool = False
     error: BaseException | None = None
@@ -91,6 +94,10 @@ class Run:
         cost = self.cost
         at_limit = cost.seconds >= self.max_seconds or cost.nodes >= self.max_nodes
         return self.stopped or at_limit or self.error is not None or self.policy.finished
+
+    def note_fill(self, fill: float | None) -> None:
+        if fill is not None:
+            self.table_fill = max(fill, self.table_fill or 0.0)
 
     def notify(self) -> None:
         self.changes.put(None)

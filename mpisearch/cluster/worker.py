@@ -112,5 +112,5 @@ def _do(order: Order, link: Link, inbox: Inbox, searchers: Searchers) -> Reply:
     except (Exception, SystemExit) as error:
         result = portable(error, searchers.rank)
     cost = searcher.nodes - nodes, start, link.now() - start
-    found = searcher.export_entries(), searcher.take_proven()
+    found = searcher.export_entries(), searcher.take_proven(), searcher.table_fill()
     return Reply(order.job_id, searchers.rank, result, *cost, *found)

@@ -7,13 +7,16 @@ from collections.abc import Callable
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError, TimeLimitReached
+from mpisearch.games.connect import rules
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.position import stones_of
 from mpisearch.kernel.engines import ExactEngine
 from mpisearch.results import Progress, Solution
 from mpisearch.runs.context import Context
 from mpisearch.runs.stores import charging, record_in
+from mpisearch.runs.watch import TestWatch
 from mpisearch.schedule.queries.solve import SolveQuery
+from mpisearch.schedule.speculative import Speculative
 
 PROGRESS_SECONDS = 0.1
 
@@ -43,6 +46,10 @@ def solve(
     policy, cost = algorithm.new_policy(), Cost(pool.workers)
     run = Run(engine, policy, cost, max_seconds=time_limit or float("inf"))
     record_in(journal, run)
+    watch = None
+    if isinstance(engine, ExactEngine) and isinstance(policy, Speculative):
+        watch = TestWatch(run, policy, rules(engine.board), root)
+        run.on_round = watch.look
 
     def snapshot() -> Progress:
         by_move = query.move_bounds()
@@ -57,6 +64,8 @@ def solve(
             seconds=cost.seconds,
             total=cost.total() if journal is None else journal.cost,
             table_bytes=run.table_bytes if isinstance(engine, ExactEngine) else None,
+            table_fill=run.table_fill,
+            test=watch.test if watch else None,
         )
 
     def record_roots() -> None:

@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mpisearch.contracts import Job, Subtree, Task, Trail, new_job_id
+from mpisearch.contracts import Headway, Job, Subtree, Task, Trail, new_job_id
+from mpisearch.schedule.headway import headway_of
 from mpisearch.schedule.speculative import Root, Speculative
 from mpisearch.schedule.toptree import History, Node
 
@@ -170,6 +171,9 @@ class GroupPolicy(Speculative):
                 subtree.chance = node.chance
                 changed.append((subtree.job_id, node.chance))
         return changed
+
+    def headway_by_job(self) -> dict[int, Headway]:
+        return {job_id: headway_of(node, {}) for job_id, (node, _) in self._subtrees.items()}
 
     def review(self) -> None:
         """Call it every millisecond or so."""

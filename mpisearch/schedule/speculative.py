@@ -63,6 +63,11 @@ class Speculative:
     def finished(self) -> bool:
         return not self._roots
 
+    @property
+    def oldest_root(self) -> Node | None:
+        """Of equally urgent tests, it is the one that gets the next worker."""
+        return next(iter(self._roots), None)
+
     def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
         if (root := self._most_urgent_root(least_chance)) is None:
             if not least_chance:

@@ -53,6 +53,7 @@ class Node:
         "job_id",
         "key",
         "most_urgent",
+        "moves",
         "open",
         "parents",
         "place",
@@ -70,6 +71,7 @@ class Node:
         self.place = 0  # how many of its first parent's moves come before it
         self.parents: list[Node] = []
         self.children: list[Node] = []
+        self.moves: list[Child]  # those that were unsettled when it got its children
         self.best = -UNBOUNDED  # the most that any settled move can score
         self.cost = 0  # nodes spent on it and on its settled children
         self.job_id: int | None = None
@@ -179,7 +181,7 @@ class TopTree:
 
     def _expand(self, node: Node, best: int, children: list[Child]) -> bool:
         """False if known bounds prove the node instead."""
-        node.best = best
+        node.best, node.moves = best, children
         target, unsettled = 1 - node.target, []
         for key, state, place, bound in children:
             if bound is not None:

@@ -12,6 +12,7 @@ from mpisearch.cluster.world import INTERRUPTED
 from mpisearch.errors import TimeLimitReached
 from mpisearch.formats.naming import Notation
 from mpisearch.formats.objects import answer_object, run_object, unfinished_object
+from mpisearch.formats.progress import describe_effort, describe_proven, progress_lines
 from mpisearch.formats.prose import describe_bounds, printable, total_lines
 from mpisearch.games.game_position import AnyPosition
 from mpisearch.results import Progress
@@ -45,7 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
     def on_progress(progress: Progress) -> None:
         nonlocal latest
         latest = progress
-        status.show(_progress_line(progress))
+        if status.due():
+            status.show(*progress_lines(position, progress, notation, weak=arguments.weak))
 
     with options.solver_from(arguments) as solver:
         search = solver.analyze if arguments.analyze else solver.solve
@@ -77,14 +79,6 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _progress_line(progress: Progress) -> str:
-    line = describe_bounds(progress.lower, progress.upper)
-    if progress.moves:
-        solved = sum(lower == upper for lower, upper in progress.moves.values())
-        line += f", {solved} of {len(progress.moves)} moves solved"
-    return f"{line}; {progress.nodes:,} nodes in {progress.seconds:.1f} s"
-
-
 def _print_bounds(
     position: AnyPosition,
     progress: Progress,
@@ -96,12 +90,12 @@ def _print_bounds(
         facts = run_object(position, progress, __version__)
         lines = [json.dumps(unfinished_object(progress, cause, notation) | facts)]
     else:
-        lines = [
-            f"{cause.replace('_', ' ').capitalize()}. Proven so far: {_progress_line(progress)}"
-        ]
-        for move, bounds in progress.moves.items():
-            lines.append(f"  move {notation.move_name(move)}: {describe_bounds(*bounds)}")
-        lines += total_lines(progress.total)
+        bounds = describe_bounds(progress.lower, progress.upper)
+        proven = f"{bounds}; {describe_proven(position, progress, weak=arguments.weak)}"
+        lines = [f"{cause.replace('_', ' ').capitalize()}. Proven so far: {proven}"]
+        for move, (lower, upper) in progress.moves.items():
+            lines.append(f"  move {notation.move_name(move)}: {describe_bounds(lower, upper)}")
+        lines += [describe_effort(progress), *total_lines(progress.total)]
     print("\n".join(map(printable, lines)), flush=True)
     if arguments.journal:
         note(resume_advice(arguments.journal))

@@ -20,6 +20,7 @@ from mpisearch.kernel.jit.pages import private_memory
 from mpisearch.kernel.jit.polling import Poller
 
 NEAR_TABLE_BYTES = 512 << 10  # fits a core's own cache
+SAMPLED_ENTRIES = 2048  # keys are spread evenly, so the first entries show how full a table is
 
 
 class ExactSearcher(Searcher):
@@ -37,6 +38,7 @@ class ExactSearcher(Searcher):
 
         near = private_memory(max(NEAR_TABLE_BYTES, shape.smallest_table_bytes))
         self._tables = table, near  # the context holds bare addresses, so keep their owners
+        self._sample = table.view(np.uint64)[:: shape.limbs][:SAMPLED_ENTRIES]
         self._frames = new_frames(shape)
 
         fields = np.zeros(1, CONTEXT)
@@ -58,6 +60,9 @@ class ExactSearcher(Searcher):
     @property
     def nodes(self) -> int:
         return self._counters[0]
+
+    def table_fill(self) -> float:
+        return int(np.count_nonzero(self._sample)) / len(self._sample)
 
     def _limbs(self, state: Stones) -> Sequence[object]:
         if self._shape.limbs == 1:

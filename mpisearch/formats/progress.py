@@ -1,0 +1,87 @@
+"""The progress of a solve, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mpisearch.formats.naming import Notation
+from mpisearch.formats.prose import (
+    PLAYERS,
+    describe_bounds,
+    describe_score,
+    describe_seconds,
+    printable,
+    winner_of,
+    winning_move_number,
+)
+from mpisearch.games.game import Move
+from mpisearch.games.game_position import AnyPosition
+from mpisearch.games.position import Position
+from mpisearch.results import PresentTest, Progress
+from mpisearch.sizes import format_size
+
+TIME_UNITS = ("years", 365 * 86400), ("days", 86400), ("h", 3600), ("min", 60), ("s", 1)
+
+
+def progress_lines(
+    position: AnyPosition, progress: Progress, notation: Notation, *, weak: bool
+) -> list[str]:
+    """Each fits a narrow terminal. All is proven, except what is called a guess."""
+    proven = describe_proven(position, progress, weak=weak)
+    if progress.lower < progress.upper and progress.lower * progress.upper > 0:
+        proven += "; now finding how soon"
+    lines = [f"{proven} ({describe_bounds(progress.lower, progress.upper)})"]
+    if solved := [move for move, (lower, upper) in progress.moves.items() if lower == upper]:
+        count = f"{len(solved)} of {len(progress.moves)} moves solved"
+        lines.append(f"{count}: {_names(solved, notation)}")
+    if progress.test and isinstance(position, Position):
+        lines += _test_lines(position, progress.test, notation)
+    effort = describe_effort(progress)
+    if progress.table_bytes:
+        effort += f", table {format_size(progress.table_bytes)}"
+    if progress.table_fill is not None:
+        effort += f", {progress.table_fill:.0%} full"
+    return [printable(line) for line in (*lines, effort)]
+
+
+def describe_effort(progress: Progress) -> str:
+    return f"{progress.nodes:,} nodes in {describe_seconds(progress.seconds)}"
+
+
+def describe_proven(position: AnyPosition, progress: Progress, *, weak: bool) -> str:
+    lower, upper = progress.lower, progress.upper
+    if lower == upper or lower * upper > 0:
+        return describe_score(position, lower, weak=weak or lower < upper)
+    if lower * upper == 0:
+        return f"the {PLAYERS[winner_of(position, lower + upper)]} player wins or draws"
+    return "the outcome is open"
+
+
+def _test_lines(position: Position, test: PresentTest, notation: Notation) -> list[str]:
+    if test.target > 1:
+        aim = f"win by move {winning_move_number(position, test.target)}"
+    elif test.target < 0:
+        aim = f"survive move {winning_move_number(position, test.target - 1)}"
+    else:
+        aim = "win" if test.target else "avoid losing"
+    if test.move is not None:
+        aim += f" with {notation.move_phrase(test.move)}"
+    question = f"test: can the {PLAYERS[position.to_move]} player {aim}?"
+    if test.short_moves:
+        question += f" Not with {_names(test.short_moves, notation)}"
+    share = "under 1%" if test.share_done < 0.01 else f"{min(test.share_done, 0.99):.0%}"
+    guess = f"rough guess for this test: {share} done"
+    if test.seconds_left is not None:
+        guess += f", {_rough_time(test.seconds_left)} left"
+    return [question, guess]
+
+
+def _names(moves: Sequence[Move], notation: Notation) -> str:
+    names = ", ".join(str(notation.move_name(move)) for move in moves)
+    return f"{notation.move_noun}{'s' * (len(moves) > 1)} {names}"
+
+
+def _rough_time(seconds: float) -> str:
+    """To one figure, which is all that the guess is good for."""
+    unit, length = next((each for each in TIME_UNITS if seconds >= 2 * each[1]), TIME_UNITS[-1])
+    return f"{float(f'{max(seconds / length, 1):.0e}'):,.0f} {unit}"

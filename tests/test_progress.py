@@ -1,0 +1,171 @@
+"""What a long solve says of itself."""
+
+import io
+import random
+import re
+import sys
+
+import pytest
+from helpers import drive, new_searcher, new_table, stones
+from reference import Reference
+from test_two_levels import two_levels
+
+from mpisearch import Board, Position, PresentTest, Progress, Solver, TimeLimitReached
+from mpisearch.cli import terminal
+from mpisearch.cluster import part
+from mpisearch.cluster.run import Cost, Run
+from mpisearch.contracts import UNBOUNDED, Headway
+from mpisearch.formats.naming import notation_for
+from mpisearch.formats.progress import progress_lines
+from mpisearch.games.connect import rules
+from mpisearch.kernel.engines import ExactEngine
+from mpisearch.runs import watch
+from mpisearch.schedule.headway import Pace, headway_of
+from mpisearch.schedule.queries.methods import NullWindows
+from mpisearch.schedule.queries.solve import SolveQuery
+from mpisearch.schedule.speculative import Speculative
+from mpisearch.schedule.toptree import TopTree
+
+
+def words(lower, upper, played="", *, weak=False, zero_based=False, **fields):
+    position = Position.from_moves(played)
+    progress = Progress(lower=lower, upper=upper, nodes=1234, seconds=300, **{"moves": {}} | fields)
+    notation = notation_for(position, zero_based=zero_based)
+    return progress_lines(position, progress, notation, weak=weak)
+
+
+def present(target=1, **fields):
+    usual = {"move": None, "short_moves": (), "share_done": 0.0, "seconds_left": None}
+    return PresentTest(target=target, **usual | fields)
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "moves", "weak", "proven"),
+    [
+        (-1, 1, "", False, "the outcome is open"),
+        (0, 5, "", False, "the first player wins or draws"),
+        (0, 1, "4", True, "the second player wins or draws"),
+        (-5, 0, "4", False, "the first player wins or draws"),
+        (-5, -1, "", False, "the second player wins; now finding how soon"),
+        (1, 1, "", False, "the first player wins on move 41"),
+        (1, 1, "", True, "the first player wins"),
+        (0, 0, "", False, "a draw"),
+    ],
+)
+def test_what_is_proven(lower, upper, moves, weak, proven):
+    assert words(lower, upper, moves, weak=weak)[0].partition(" (score")[0] == proven
+
+
+@pytest.mark.parametrize(
+    ("target", "aim"),
+    [(2, "win by move 39"), (1, "win"), (0, "avoid losing"), (-1, "survive move 40")],
+)
+def test_the_question(target, aim):
+    assert words(-9, 9, test=present(target))[1:3] == [
+        f"test: can the first player {aim}?",
+        "rough guess for this test: under 1% done",
+    ]
+
+
+def test_moves_guesses_and_the_table():
+    test = present(short_moves=(1, 7), share_done=0.999, seconds_left=17_000)
+    assert words(-1, 1, test=test, table_bytes=1 << 27, table_fill=0.5, zero_based=True)[1:] == [
+        "test: can the first player win? Not with columns 0, 6",
+        "rough guess for this test: 99% done, 5 h left",
+        "1,234 nodes in 5.0 min, table 128M, 50% full",
+    ]
+    assert words(0, 1, test=present(move=4), moves={3: (0, 0), 4: (0, 1)})[1:3] == [
+        "1 of 2 moves solved: column 3",
+        "test: can the first player win with column 4?",
+    ]
+
+
+def test_a_log_gets_one_line_and_a_terminal_rows(monkeypatch):
+    monkeypatch.setattr(terminal.StatusLine, "due", lambda _: True)
+    for live, printed in (False, "a; b\n"), (True, "\ra<K>\nb<J><A>\r\r<J>"):
+        monkeypatch.setattr(terminal, "is_terminal", lambda _, live=live: live)
+        monkeypatch.setattr(sys, "stderr", io.StringIO())
+        with terminal.StatusLine(quiet=False) as status:
+            status.show("a", "b")
+        assert re.sub(r"\x1b\[(?:\?7.|(.))", r"<\1>", sys.stderr.getvalue()).replace("<>", "") == (
+            printed
+        )
+
+
+def test_the_share_grows_as_moves_are_refuted_and_as_a_leader_reports():
+    tree = TopTree()
+    root = tree.add_root("root", 1, chance=0.01)
+    assert headway_of(root, {}) == (0, None)
+    tree.graft(root, [(-9, [(name, name, place, None) for place, name in enumerate("abc")])])
+    first, second, _ = root.children
+    first.job_id = 5
+    shares = [headway_of(root, below).share for below in ({}, {5: Headway(0.5, None)})]
+    for child in first, second:
+        tree.prove(child, 0)
+        shares.append(headway_of(root, {}).share)
+    assert 0 == shares[0] < shares[1] < shares[2] < shares[3] < 1
+    assert headway_of(root, {}).open_moves == ["c"]
+
+
+def test_the_pace_leaves_out_what_a_journal_settled_at_once():
+    pace = Pace(start=100)
+    assert pace.seconds_left(100, 0.0) is None
+    guesses = [pace.seconds_left(100 + second, 0.6 + second / 100) for second in range(1, 21)]
+    assert guesses[-1] == pytest.approx(20)
+
+
+def test_no_move_is_called_short_that_is_not(monkeypatch):
+    monkeypatch.setattr(watch, "LOOK_SECONDS", 0)
+    board, reference, checked = Board(5, 4), Reference(5, 4, 4), 0
+    for seed in range(30):
+        moves = reference.random_moves(seed, 11)
+        state, game, policy = stones(board, moves), rules(board), Speculative()
+        method = NullWindows(game, UNBOUNDED, fine_scores=False)
+        SolveQuery(method, state, weak=False, analyze=False, line_length=UNBOUNDED).start(policy)
+        watcher = watch.TestWatch(Run(ExactEngine(board), policy, Cost([None])), policy, game, state)
+        tests = []
+
+        def look(watcher=watcher, tests=tests):
+            watcher.look()
+            tests.append(watcher.test)
+
+        drive(policy, board, random.Random(seed), workers=3, budget=4, each_round=look)
+        scores = reference.move_scores(reference.replay(moves))
+        for test in filter(None, tests):
+            assert 0 <= test.share_done <= 1
+            assert all(scores[move] < test.target for move in test.short_moves)
+            checked += len(test.short_moves)
+    assert checked
+
+
+def test_the_sampled_fill_is_near_the_true_one():
+    table = new_table(Board(), 1 << 22)
+    searcher = new_searcher(Board(), table=table)
+    assert searcher.table_fill() == 0
+    searcher.test((0, 0), 1, 1_000_000)
+    true_fill = (table.view("u8") != 0).mean()
+    assert 0 < searcher.table_fill() == pytest.approx(true_fill, abs=0.05)
+
+
+def stopped_with_headway(solver, position):
+    reports = []
+
+    def has_headway():
+        return any(each.test and each.test.share_done and each.table_fill for each in reports)
+
+    with pytest.raises(TimeLimitReached) as stop:
+        solver.solve(position, weak=True, progress=reports.append, stop=has_headway)
+    return stop.value.progress
+
+
+@pytest.mark.parametrize("options", [{"ranks": 1}, {"ranks": 2, "dedicated_master": True}])
+def test_a_solve_reports_its_test_and_table(options):
+    with Solver(memory="1M", **options) as solver:
+        progress = stopped_with_headway(solver, "1")
+    assert (progress.table_bytes, 0 < progress.table_fill <= 1) == (1 << 20, True)
+
+
+def test_a_lone_leader_reports_on_a_test_that_the_root_never_splits(monkeypatch):
+    monkeypatch.setattr(part, "HEADWAY_SECONDS", 0)
+    with two_levels(workers=2, hosts=1) as (solver, _):
+        assert 0 < stopped_with_headway(solver, Position.from_moves("1")).table_fill <= 1
