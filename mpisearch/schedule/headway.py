@@ -12,12 +12,11 @@ from collections.abc import Mapping
 from mpisearch.contracts import Headway
 from mpisearch.schedule.toptree import Node
 
-# Both were fitted to solves of openings on 7x6 and 8x5.
-LATER_MOVE_COST = 0.75  # of the move before it
-DOUBT = 2.5  # a power of the chance that a move is needed, which the scheduler sets high on purpose
+LATER_MOVE_COST = 0.8  # of the move before it; fitted to openings on 7x6, 8x5 and 6x8
 LEAST_SHARE = 0.003  # of the test. A smaller side branch is not worth the master's time
 # The pace leaves out the start of a test, where a journal or the table settles much at no cost.
-SKIPPED_START, LEAST_SECONDS = 0.1, 0.5
+SKIPPED_START = 0.25
+LEAST_SECONDS, LEAST_GROWTH = 0.5, 1.1  # less to go by gives wild guesses
 SAMPLE_STEP = 1.02  # so that a test of months keeps only a hundred samples or so
 UNKNOWN = Headway(0.0, None)
 
@@ -46,7 +45,7 @@ def _share_done(node: Node, share_of_test: float, below: Mapping[int, Headway]) 
     for key, _, place, glance in node.moves:
         if glance is None and key not in seen:
             seen.add(key)
-            cost = LATER_MOVE_COST**place * needed**DOUBT
+            cost = LATER_MOVE_COST**place * needed
             if child := children.get(key):
                 unsettled.append((child, cost))
                 needed *= child.chance
@@ -75,6 +74,6 @@ class Pace:
         while len(samples) > 1 and samples[1][0] <= seconds * SKIPPED_START:
             samples.popleft()
         then, share_then = samples[0]
-        if seconds - then < LEAST_SECONDS or share <= share_then:
+        if seconds - then < LEAST_SECONDS or share <= share_then * LEAST_GROWTH:
             return None
         return (1 - share) * (seconds - then) / (share - share_then)
