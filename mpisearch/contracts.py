@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Hashable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from mpisearch.games.game import Move, State
@@ -74,6 +75,10 @@ class Searcher(Protocol):
     def table_fill(self) -> float | None:
         """The share of its table's entries that are in use, if it can tell."""
         return None
+
+    def cold(self, table_bytes: int) -> AbstractContextManager[Searcher]:
+        """A searcher with a new table (a power of two in size) and no book. Its nodes are ours."""
+        raise TypeError(f"{type(self).__name__} has only its own table")
 
     def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:
         """Put bounds that were proven elsewhere into the table. Costly `proven` are exported."""

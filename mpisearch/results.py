@@ -117,3 +117,4 @@ class Progress:
     table_bytes: int | None = None  # as in a `Solution`
     table_fill: float | None = None  # the share in use, on the fullest host
     test: PresentTest | None = None  # for connect-k with the default algorithm
+    proof_leaves: int | None = None  # found so far, once the score is known and a proof is begun

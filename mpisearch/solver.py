@@ -25,6 +25,7 @@ from mpisearch.results import Answer, Choice, Progress, Solution
 from mpisearch.runs.batch import solve_many
 from mpisearch.runs.best import Limits, MoveSearch, engines_for
 from mpisearch.runs.context import Context, open_context
+from mpisearch.runs.proof import ProofWriter
 from mpisearch.runs.settings import Settings
 from mpisearch.runs.solve import solve
 from mpisearch.schedule.queries.classic import SPECULATIVE, SPLIT_DEPTH
@@ -147,21 +148,31 @@ class Solver:
         time_limit: float | None = None,
         stop: Callable[[], bool] | None = None,
         board: Board | None = None,
+        proof: str | os.PathLike[str] | None = None,
     ) -> Solution:
         """The exact score and a best move. Text is read as on the command line, on `board`.
 
         With `weak`, the score is only -1, 0 or 1. With `pv`, best play is followed to the end.
         `progress` is called about ten times a second, and once more on Ctrl-C. After `time_limit`
-        seconds, or once `stop` returns true, it raises TimeLimitReached.
+        seconds, or once `stop` returns true, it raises TimeLimitReached. `proof` names a file for
+        the top of the proof, which takes further search within the same limits.
         """
-        return solve(
-            self._context,
-            as_position(position, board),
+        text = position if isinstance(position, str) else None
+        context, position = self._context, as_position(position, board)
+        writer = None if proof is None else ProofWriter(self._settings, position, text, Path(proof))
+        solution = solve(
+            context,
+            position,
             weak=weak,
             line_length=UNBOUNDED if pv else 1,
             progress=progress,
             time_limit=time_limit,
             stop=stop,
+        )
+        if writer is None:
+            return solution
+        return writer.write(
+            context, solution, weak=weak, progress=progress, time_limit=time_limit, stop=stop
         )
 
     def analyze(

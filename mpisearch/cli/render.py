@@ -114,7 +114,7 @@ def print_solution(
     if solution.best_move is not None:
         console().print("", move_table(position, solution, notation, weak=weak))
         _print_effort(solution)
-        for line in prose.total_lines(solution.total):
+        for line in prose.total_lines(solution.total, solution.nodes):
             console().print(line, soft_wrap=True)
 
 

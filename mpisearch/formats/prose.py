@@ -62,9 +62,10 @@ def describe_total(total: TotalCost) -> str:
     return f"{words}, over {total.runs:,} run{'s' * (total.runs != 1)}"
 
 
-def total_lines(total: TotalCost) -> list[str]:
-    """None unless there is more to the total than the present run."""
-    return [f"In all: {describe_total(total)}"] if total.runs > 1 or not total.complete else []
+def total_lines(total: TotalCost, nodes: int) -> list[str]:
+    """None unless there is more to the total than the search that took `nodes`."""
+    is_more = total.runs > 1 or total.nodes > nodes or not total.complete
+    return [f"In all: {describe_total(total)}"] if is_more else []
 
 
 def describe_bounds(lower: int, upper: int) -> str:

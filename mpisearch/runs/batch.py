@@ -54,7 +54,7 @@ def solve_many(
     feed()
     if batch.finished:
         return
-    with charging(journal, run.cost), pool.drive(run) as turns:
+    with charging(journal, run.cost.total), pool.drive(run) as turns:
         for _ in turns:
             yield from _answers(batch)
             on_pause()

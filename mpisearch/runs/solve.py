@@ -80,7 +80,7 @@ def solve(
     record_roots()
     next_report = PROGRESS_SECONDS
     try:
-        with charging(journal, cost), pool.drive(run, stop) as turns:
+        with charging(journal, cost.total), pool.drive(run, stop) as turns:
             for _ in turns:
                 if progress is not None and cost.seconds >= next_report:
                     next_report = cost.seconds + PROGRESS_SECONDS

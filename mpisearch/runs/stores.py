@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from mpisearch.cluster.run import Cost, Run
+from mpisearch.cluster.run import Run
 from mpisearch.contracts import Proven, Searcher
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.kernel.engines import ExactEngine
+from mpisearch.results import TotalCost
 from mpisearch.runs.settings import Settings
 from mpisearch.schedule.budget import Budget
 from mpisearch.store.book import Book
@@ -89,8 +90,10 @@ class Stores:
             self._journal.close()
 
 
-def charging(journal: Journal | None, cost: Cost) -> contextlib.AbstractContextManager[None]:
-    return contextlib.nullcontext() if journal is None else journal.charging(cost.total)
+def charging(
+    journal: Journal | None, meter: Callable[[], TotalCost]
+) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext() if journal is None else journal.charging(meter)
 
 
 def record_in(journal: Journal | None, run: Run) -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import json
+from collections.abc import Callable
 
 from mpisearch import __version__
 from mpisearch.cli import options
@@ -15,7 +17,11 @@ from mpisearch.formats.objects import answer_object, run_object, unfinished_obje
 from mpisearch.formats.progress import describe_effort, describe_proven, progress_lines
 from mpisearch.formats.prose import describe_bounds, printable, total_lines
 from mpisearch.games.game_position import AnyPosition
-from mpisearch.results import Progress
+from mpisearch.games.history import moves_in
+from mpisearch.games.notation import write_moves
+from mpisearch.games.position import Position
+from mpisearch.results import Progress, Solution
+from mpisearch.solver import Solver
 
 OUT_OF_TIME = 3
 
@@ -27,12 +33,15 @@ def register(commands: options.Commands) -> None:
     ):
         examples = f"mpisearch {name} 4453", f"mpiexec -n 2 mpisearch {name} --board 6x5 --pv"
         parser = options.add_command(commands, name, run, summary, *examples)
-        parser.set_defaults(analyze=name == "analyze")
+        parser.set_defaults(analyze=name == "analyze", proof=None)
         options.add_position(parser)
         parser.add_argument("--weak", action="store_true", help="only win, draw or loss")
         parser.add_argument("--pv", action="store_true", help="show best play to the end")
         limit = f"stop with the bounds proven so far, and status {OUT_OF_TIME}"
         parser.add_argument("--time-limit", type=options.seconds, metavar="SECONDS", help=limit)
+        if name == "solve":
+            proof = "write the top of the proof, for others to check"
+            parser.add_argument("--proof", metavar="FILE", help=proof)
         options.add_output_options(parser)
         options.add_storage_options(parser)
         options.add_game_options(parser)
@@ -50,11 +59,9 @@ def run(arguments: argparse.Namespace) -> int:
             status.show(*progress_lines(position, progress, notation, weak=arguments.weak))
 
     with options.solver_from(arguments) as solver:
-        search = solver.analyze if arguments.analyze else solver.solve
         try:
             with StatusLine(quiet=arguments.quiet) as status:
-                solution = search(
-                    position,
+                solution = _search(solver, position, arguments)(
                     weak=arguments.weak,
                     pv=arguments.pv,
                     progress=on_progress,
@@ -79,6 +86,20 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _search(
+    solver: Solver, position: AnyPosition, arguments: argparse.Namespace
+) -> Callable[..., Solution]:
+    if arguments.analyze:
+        return functools.partial(solver.analyze, position)
+    solve = functools.partial(solver.solve, proof=arguments.proof)
+    if arguments.proof and isinstance(position, Position):
+        moves = moves_in(arguments.position, zero_based=arguments.zero_based)
+        if moves is not None:  # so that the proof keeps the user's order of moves
+            text = write_moves(moves, position.board.width)
+            return functools.partial(solve, text, board=position.board)
+    return functools.partial(solve, position)
+
+
 def _print_bounds(
     position: AnyPosition,
     progress: Progress,
@@ -95,7 +116,9 @@ def _print_bounds(
         lines = [f"{cause.replace('_', ' ').capitalize()}. Proven so far: {proven}"]
         for move, (lower, upper) in progress.moves.items():
             lines.append(f"  move {notation.move_name(move)}: {describe_bounds(lower, upper)}")
-        lines += [describe_effort(progress), *total_lines(progress.total)]
+        lines += [describe_effort(progress), *total_lines(progress.total, progress.nodes)]
     print("\n".join(map(printable, lines)), flush=True)
+    if arguments.proof:
+        note(f"the proof is unfinished, so {arguments.proof} was not written")
     if arguments.journal:
         note(resume_advice(arguments.journal))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class ExactSearcher(Searcher):
         other_tables: int = 0,
     ) -> None:
         """`table` is zeroed or in use by others, 64-byte aligned, and a power of two in size."""
-        self._game = rules(board)
+        self._board, self._game, self._interrupted = board, rules(board), interrupted
         self._shape = shape = Shape(board)
         self._compiled = entry.load(board)
 
@@ -79,6 +80,13 @@ class ExactSearcher(Searcher):
 
     def trail(self, state: Stones) -> Trail:
         return read_trail(self._shape, self._game, self._frames, state)
+
+    @contextlib.contextmanager
+    def cold(self, table_bytes: int) -> Iterator[Searcher]:
+        table = private_memory(max(table_bytes, self._shape.smallest_table_bytes))
+        searcher = ExactSearcher(self._board, table, self._interrupted)
+        yield searcher
+        self._counters[0] += searcher.nodes
 
     def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:
         for state, lower, upper, nodes in proven:

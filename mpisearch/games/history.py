@@ -1,0 +1,62 @@
+"""Finding an order of moves that leads to a position, which itself keeps only its stones."""
+
+from __future__ import annotations
+
+from mpisearch.games.connect import ConnectK, Stones
+from mpisearch.games.grids import is_grid
+from mpisearch.games.notation import read_columns, split_moves
+
+MAX_DEAD_ENDS = 200_000  # a few seconds
+
+
+def moves_in(text: str, *, zero_based: bool = False) -> list[int] | None:
+    """Of text that has been read as a position. None if it is a grid."""
+    if is_grid(text):
+        return None
+    return [column + 1 for column in read_columns(split_moves(text), zero_based=zero_based)]
+
+
+def moves_to(game: ConnectK, state: Stones) -> list[int] | None:
+    """None if the search finds no order: stones can be stacked so that no game has them."""
+    mover, waiter = state
+    first = waiter if (mover | waiter).bit_count() % 2 else mover
+    # Each column from the bottom up, with x for the first player.
+    stacks = [
+        "".join("x" if cell & first else "o" for cell in cells if cell & (mover | waiter))
+        for cells in game.column_cells
+    ]
+    if not game.has_line(waiter):
+        return _interleave(stacks)
+    for column, stack in enumerate(stacks):
+        top = game.column_cells[column][len(stack) - 1] if stack else 0
+        if top & waiter and not game.has_line(waiter ^ top):
+            moves = _interleave([*stacks[:column], stack[:-1], *stacks[column + 1 :]])
+            if moves is not None:
+                return [*moves, column + 1]
+    return None
+
+
+def _interleave(stacks: list[str]) -> list[int] | None:
+    """Take all stones from the bottoms of the stacks, with the players in turn."""
+    dead_ends: set[tuple[str, ...]] = set()
+
+    def extend(left: list[str], player: str, other: str) -> list[int] | None:
+        if not any(left):
+            return []
+        if (key := tuple(sorted(left))) in dead_ends or len(dead_ends) >= MAX_DEAD_ENDS:
+            return None
+        columns = [column for column, stack in enumerate(left) if stack.startswith(player)]
+        # Two like stones in a row need a move in another column between them. So they go first,
+        # while other columns still have moves to spare.
+        for column in sorted(columns, key=lambda c: (-_repeats(left[c]), -len(left[c]))):
+            rest = [*left[:column], left[column][1:], *left[column + 1 :]]
+            if (moves := extend(rest, other, player)) is not None:
+                return [column + 1, *moves]
+        dead_ends.add(key)
+        return None
+
+    return extend(stacks, "x", "o")
+
+
+def _repeats(stack: str) -> int:
+    return sum(map(str.__eq__, stack, stack[1:]))

@@ -1,0 +1,152 @@
+"""Writing the proof of a solve."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from mpisearch.cluster.run import Cost, Run
+from mpisearch.errors import InputError, TimeLimitReached, naming_file
+from mpisearch.games.connect import rules
+from mpisearch.games.game_position import AnyPosition
+from mpisearch.games.history import moves_in, moves_to
+from mpisearch.games.position import Position, stones_of
+from mpisearch.results import Progress, Solution, TotalCost
+from mpisearch.runs.context import Context
+from mpisearch.runs.proof_graph import ProofGraph
+from mpisearch.runs.settings import Settings, check_distinct
+from mpisearch.runs.solve import PROGRESS_SECONDS
+from mpisearch.runs.stores import charging, record_in
+from mpisearch.schedule.speculative import Speculative
+from mpisearch.schedule.tasks import TaskStack
+from mpisearch.store.audit import Claim
+from mpisearch.store.files import replace_file
+from mpisearch.store.proof import write_proof
+from mpisearch.store.proof_draft import draft_path, load_draft, save_draft
+
+# Leaves are small, since other solvers may be a hundred times slower. After a long solve they grow
+# to a few seconds, or they would be too many.
+LEAF_NODES, MOST_LEAF_NODES, LEAVES_IN_A_SOLVE = 100_000, 16_000_000, 500
+DRAFT_SECONDS = 5.0  # between savings of the draft
+DRAFT_SHARE = 20  # or more, so that saving takes at most one part in this many of the time
+
+
+class ProofWriter:
+    """Make it before the solve: whatever can be refused is refused then."""
+
+    def __init__(
+        self, settings: Settings, position: AnyPosition, text: str | None, path: Path
+    ) -> None:
+        """If the position was given as `text`, its moves keep their order."""
+        if not isinstance(position, Position):
+            raise InputError("proofs are for connect-k only")
+        if settings.is_classic:
+            raise InputError("a proof is written only with the default algorithm")
+        _check_writable(path)
+        self._draft = None if settings.journal is None else draft_path(path)
+        if self._draft:
+            _check_writable(self._draft)
+        others = {"trace": settings.trace, "book": settings.book, "journal": settings.journal}
+        check_distinct(**others, proof=path, draft=self._draft)
+        self._path, self._board, self._state = path, position.board, stones_of(position)
+        self._choices = load_draft(self._draft, self._board) if self._draft else {}
+        history = None if text is None else moves_in(text)
+        if history is None and (history := moves_to(rules(self._board), self._state)) is None:
+            raise InputError(
+                "a proof names positions by their moves, "
+                f"and no order of moves was found that leads to {position.fen()}"
+            )
+        self._history = history
+
+    def write(
+        self,
+        context: Context,
+        solution: Solution,
+        *,
+        weak: bool,
+        progress: Callable[[Progress], None] | None,
+        time_limit: float | None,
+        stop: Callable[[], bool] | None,
+    ) -> Solution:
+        """The limit and the progress go on from the solve's, and the `total` gains our cost."""
+        pool, stores, algorithm = context
+        board, score, splitter = self._board, solution.score, algorithm.new_policy()
+        assert isinstance(splitter, Speculative)
+        policy, cost = TaskStack(splitter), Cost(pool.workers)
+        leaf_nodes = min(
+            max(solution.total.nodes // LEAVES_IN_A_SOLVE, LEAF_NODES), MOST_LEAF_NODES
+        )
+        graph = ProofGraph(board, policy, self._choices, leaf_nodes)
+        sides = [score > 0] if weak and score else [True, False]  # a weak 1 stands for any win
+        roots = [Claim(self._state, score, at_least) for at_least in sides]
+        for root in roots:
+            graph.add_root(root, solution.best_move)
+
+        def own_cost() -> TotalCost:
+            return dataclasses.replace(cost.total(), runs=0)  # the solve has counted the run
+
+        def snapshot() -> Progress:
+            return Progress(
+                lower=score,
+                upper=score,
+                moves={},
+                nodes=solution.nodes + cost.nodes,
+                seconds=solution.seconds + cost.seconds,
+                total=solution.total + own_cost(),
+                table_bytes=solution.table_bytes,
+                table_fill=run.table_fill,
+                proof_leaves=graph.leaves,
+            )
+
+        seconds_left = (time_limit or float("inf")) - solution.seconds
+        run = Run(stores.exact_engine(board), policy, cost, max_seconds=seconds_left)
+        record_in(journal := stores.journal_for(board), run)
+        try:
+            with charging(journal, own_cost), pool.drive(run, stop) as turns:
+                for _ in self._reports_due(turns, cost):
+                    if progress is not None:
+                        progress(snapshot())
+        except KeyboardInterrupt:
+            self._save_draft()
+            if progress is not None:
+                progress(snapshot())
+            raise
+        self._save_draft()  # even a finished one, in case the disk has no room for the proof
+        if not policy.finished:
+            raise TimeLimitReached(snapshot())
+        with naming_file("write the proof", self._path):
+            replace_file(self._path, write_proof(graph.to_proof(roots, self._history)))
+            if self._draft:
+                self._draft.unlink(missing_ok=True)
+        return dataclasses.replace(solution, total=solution.total + own_cost())
+
+    def _reports_due(self, turns: Iterator[None], cost: Cost) -> Iterator[None]:
+        """The turns at which to report. It saves the draft now and then."""
+        next_report, next_draft = 0.0, DRAFT_SECONDS
+        for _ in turns:
+            if cost.seconds >= next_draft:
+                next_draft = cost.seconds + max(DRAFT_SECONDS, DRAFT_SHARE * self._save_draft())
+            if cost.seconds >= next_report:
+                next_report = cost.seconds + PROGRESS_SECONDS
+                yield
+
+    def _save_draft(self) -> float:
+        """Returns the seconds that it took."""
+        start = time.monotonic()
+        if self._draft:
+            # The master's thread adds to the choices meanwhile.
+            save_draft(self._draft, self._board, self._choices.copy())
+        return time.monotonic() - start
+
+
+def _check_writable(path: Path) -> None:
+    with naming_file("write the proof", path):
+        if str(path) == "-" or (path.exists() and not path.is_file()):
+            raise InputError(f"cannot write the proof {path}: it must be a regular file")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"cannot write the proof {path}: the file is read-only")
+        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()

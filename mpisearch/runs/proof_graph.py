@@ -1,0 +1,152 @@
+"""Growing a proof from its roots, until every leaf is cheap for a search that knows nothing.
+
+"At least" needs one move, and "at most" needs them all, so the two alternate. Only the first kind
+is tried as a leaf: below a position that is too costly, the next would nearly always be so too.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from mpisearch.errors import InputError
+from mpisearch.games.board import Board
+from mpisearch.games.connect import Stones, rules
+from mpisearch.games.grids import write_fen
+from mpisearch.games.notation import write_moves
+from mpisearch.runs.proof_trial import LeafTrial, Verdict
+from mpisearch.schedule.queries.scores import Query, Test
+from mpisearch.schedule.tasks import TaskStack
+from mpisearch.store.audit import Claim
+from mpisearch.store.proof import Proof, ProofNode
+from mpisearch.store.proof_draft import LEAF, Choices
+
+
+class ProofGraph:
+    """Claims are kept by their canonical state, which merges transpositions and mirror images."""
+
+    def __init__(self, board: Board, policy: TaskStack, choices: Choices, leaf_nodes: int) -> None:
+        self._board, self._game, self._policy = board, rules(board), policy
+        self._leaf_nodes = leaf_nodes
+        self.choices, self.leaves = choices, 0
+        self._claims: set[Claim] = set()
+
+    def add_root(self, claim: Claim, best_move: int | None) -> None:
+        """A root is never a leaf, or the proof of an easy position would only repeat its score."""
+        root = claim._replace(state=self._game.canonical(claim.state))
+        if claim.at_least and best_move is not None:
+            move = self._as_mirrored(best_move, root.state != claim.state)
+            self.choices[root.state, root.score] = move
+        self._grow(root)
+
+    def _as_mirrored(self, move: int, mirrored: bool) -> int:
+        return self._game.width + 1 - move if mirrored else move
+
+    def _after(self, claim: Claim, move: int) -> Claim:
+        child = self._game.canonical(self._game.play(claim.state, move))
+        return Claim(child, -claim.score, not claim.at_least)
+
+    def _grow(self, start: Claim) -> None:
+        game, waiting = self._game, [start]
+        while waiting:
+            if (claim := waiting.pop()) in self._claims:
+                continue
+            self._claims.add(claim)
+            state, score, at_least = claim
+            if (final := game.final_score(state)) is not None:
+                if final < score if at_least else final > score:
+                    raise self._refuted(claim)
+            elif not at_least:
+                waiting += (self._after(claim, move) for move in game.moves(state))
+            elif (move := self._known_choice(claim)) is None:
+                trial = LeafTrial(state, score, self._leaf_nodes)
+                self._policy.submit(trial, functools.partial(self._take_verdict, claim))
+            else:
+                self.choices[state, score] = move
+                if move == LEAF:
+                    self.leaves += 1
+                else:
+                    waiting.append(self._after(claim, move))
+
+    def _known_choice(self, claim: Claim) -> int | None:
+        """That of an earlier run, or a move that ends the game or leads into the graph."""
+        moves = self._game.moves(claim.state)
+        if (choice := self.choices.get((claim.state, claim.score))) in (LEAF, *moves):
+            return choice
+        for move in moves:
+            child = self._after(claim, move)
+            final = self._game.final_score(child.state)
+            if child in self._claims or (final is not None and final <= child.score):
+                return move
+        return None
+
+    def _take_verdict(self, claim: Claim, verdict: Verdict) -> None:
+        if verdict.bound is not None:
+            if verdict.bound < claim.score:
+                raise self._refuted(claim)
+            self.choices[claim.state, claim.score] = LEAF
+            self.leaves += 1
+        elif verdict.proven:
+            self._choose(claim, verdict.candidates[0])
+        else:
+            query = self._find_child(claim, verdict.candidates)
+            self._policy.ask(query, functools.partial(self._choose, claim))
+
+    def _find_child(self, claim: Claim, candidates: Sequence[Stones]) -> Query[Stones]:
+        if not candidates:
+            raise self._refuted(claim)
+        *children, last_resort = candidates  # were that one false, a leaf below it would be too
+        for child in children:
+            if (yield Test(child, 1 - claim.score)) <= -claim.score:
+                return child
+        return last_resort
+
+    def _choose(self, claim: Claim, child: Stones) -> None:
+        game, state = self._game, claim.state
+        move = next(move for move in game.moves(state) if game.play(state, move) == child)
+        self.choices[state, claim.score] = move
+        self._grow(self._after(claim, move))
+
+    def _refuted(self, claim: Claim) -> InputError:
+        return InputError(
+            f"the score cannot be proven: {write_fen(self._game, claim.state)} would have to score "
+            f"at {'least' if claim.at_least else 'most'} {claim.score}, and does not; "
+            "if you used a book or a journal, verify it, and delete any draft of the proof"
+        )
+
+    def to_proof(self, roots: Sequence[Claim], history: Sequence[int]) -> Proof:
+        """Once the policy has finished. `history` is the moves that lead to the roots."""
+        game = self._game
+        ids: dict[Claim, int] = {}
+        found: list[tuple[Claim, bytes]] = []  # each as the first line to reach it has it
+
+        def id_of(claim: Claim, line: bytes) -> int:
+            key = claim._replace(state=game.canonical(claim.state))
+            if key not in ids:
+                ids[key] = len(found)
+                found.append((claim, line))
+            return ids[key]
+
+        root_ids = [id_of(root, bytes(history)) for root in roots]
+        nodes = {}
+        for number, (claim, line) in enumerate(found):  # it grows as we go
+            state, score, at_least = claim
+            moves = {
+                move: id_of(
+                    Claim(game.play(state, move), -score, not at_least), line + b"%c" % move
+                )
+                for move in self._moves_of(claim)
+            }
+            nodes[number] = ProofNode(write_moves(line, game.width), score, at_least, moves or None)
+        bounds = {root.at_least: root.score for root in roots}
+        position = write_moves(history, game.width)
+        return Proof(self._board, position, bounds.get(True), bounds.get(False), root_ids, nodes)
+
+    def _moves_of(self, claim: Claim) -> list[int]:
+        if self._game.final_score(claim.state) is not None:
+            return []
+        if not claim.at_least:
+            return sorted(self._game.moves(claim.state))
+        canonical = self._game.canonical(claim.state)
+        move = self.choices[canonical, claim.score]
+        return [] if move == LEAF else [self._as_mirrored(move, canonical != claim.state)]

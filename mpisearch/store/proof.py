@@ -1,0 +1,114 @@
+"""The file of a proof: a graph of bounds in JSON, as docs/proofs.md describes it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, fields
+from typing import Any, NamedTuple
+
+from mpisearch.errors import InputError
+from mpisearch.games.board import Board
+
+VERSION = 1
+FORMAT, DRAFT_FORMAT = "mpisearch-proof", "mpisearch-proof-draft"
+
+
+class ProofNode(NamedTuple):
+    position: str  # the moves from the empty board
+    score: int
+    at_least: bool  # or else at most
+    moves: dict[int, int] | None  # each column's node; None at a leaf or a finished game
+
+
+@dataclass
+class Proof:
+    board: Board
+    position: str
+    lower: int | None  # None if no such bound is claimed
+    upper: int | None
+    roots: list[int]
+    nodes: dict[int, ProofNode]
+
+
+def header(format: str, board: Board) -> dict[str, Any]:
+    return {"format": format, "version": VERSION, **asdict(board)}
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def write_proof(proof: Proof) -> bytes:
+    """One node a line, so that it can be read, searched and compared as text."""
+    head = header(FORMAT, proof.board) | {"position": proof.position}
+    head |= {"lower": proof.lower, "upper": proof.upper, "roots": proof.roots}
+    lines = (
+        compact_json(
+            {"id": number, "position": position, "lower" if at_least else "upper": score}
+            | ({} if moves is None else {"moves": moves})
+        )
+        for number, (position, score, at_least, moves) in proof.nodes.items()
+    )
+    return (compact_json(head)[:-1] + ',"nodes":[\n' + ",\n".join(lines) + "\n]}\n").encode()
+
+
+def read_document(content: bytes, format: str, name: object) -> tuple[Board, dict[str, Any]]:
+    """What a proof and its draft have in common."""
+    kind = "proof" if format == FORMAT else "draft of a proof"
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not a {kind}, or is damaged: {error}") from None
+    found = document.get("format") if isinstance(document, dict) else None
+    if found != format:
+        advice = ", but the draft of an unfinished one" if found == DRAFT_FORMAT else ""
+        raise InputError(f"{name} is not a {kind}{advice}")
+    if type(version := document.get("version")) is not int or version != VERSION:
+        raise InputError(
+            f"the {kind} {name} has version {version!r:.20}, "
+            f"and this release reads version {VERSION}"
+        )
+    try:
+        return Board(*(document.get(side.name) for side in fields(Board))), document
+    except InputError as error:
+        raise InputError(f"the {kind} {name} is damaged: {error}") from None
+
+
+def read_proof(content: bytes, name: object) -> Proof:
+    """Only its form is checked here."""
+    board, document = read_document(content, FORMAT, name)
+    damaged = f"the proof {name} is damaged"
+    position, lower, upper, roots, records = map(
+        document.get, ("position", "lower", "upper", "roots", "nodes")
+    )
+    if not (
+        isinstance(position, str)
+        and all(bound is None or type(bound) is int for bound in (lower, upper))
+        and isinstance(roots, list)
+        and all(type(root) is int for root in roots)
+        and isinstance(records, list)
+    ):
+        raise InputError(f"{damaged}: its head has the wrong fields")
+    nodes: dict[int, ProofNode] = {}
+    for record in records:
+        if (node := _read_node(record)) is None:
+            raise InputError(f"{damaged}: {compact_json(record):.80} is not a node")
+        if record["id"] in nodes:
+            raise InputError(f"{damaged}: two nodes have the id {record['id']}")
+        nodes[record["id"]] = node
+    return Proof(board, position, lower, upper, roots, nodes)
+
+
+def _read_node(record: Any) -> ProofNode | None:
+    if not isinstance(record, dict) or ("lower" in record) == ("upper" in record):
+        return None
+    score, moves = record["lower" if "lower" in record else "upper"], record.get("moves", {})
+    if not (
+        isinstance(record.get("position"), str)
+        and isinstance(moves, dict)
+        and all(type(number) is int for number in (record.get("id"), score, *moves.values()))
+        and all(len(key) < 10 and key.isdecimal() and key == str(int(key)) for key in moves)
+    ):
+        return None
+    columns = {int(key): child for key, child in moves.items()} if "moves" in record else None
+    return ProofNode(record["position"], score, "lower" in record, columns)
