@@ -8,7 +8,7 @@ from helpers import messages, run, run_json
 from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
 from mpisearch.games.connect import rules
 from mpisearch.store import journal as journals
-from mpisearch.store.audit import audit
+from mpisearch.store.audit import audit, journal_gaps
 from mpisearch.store.book import layers
 from mpisearch.store.journal import Journal, load_journal
 
@@ -137,6 +137,7 @@ def test_verify_passes_a_true_journal_and_catches_altered_bounds(path):
     solve(path)
     report = run_json("verify", path)
     assert [(root["lower"], root["upper"]) for root in report["roots"]] == [(2, 2)]
+    assert not report["partial"]
     assert report["followed"] > 0 < report["searched"] == report["leaves"]
 
     header, *records = (json.loads(text[9:]) for text in path.read_bytes().splitlines())
@@ -157,6 +158,20 @@ def test_a_false_leaf_that_contradicts_nothing_needs_the_search(path):
         header = VERSION_1.splitlines(keepends=True)[0]
         path.write_bytes(header + line(leaf | {"lower": lower, "upper": upper}))
         assert run("verify", path).returncode == status
+
+
+def test_verify_says_partial_of_a_sample_or_an_unfinished_journal(path):
+    root = {"position": Position.from_moves("226744515337").fen(), "nodes": 1, "root": True}
+    header = VERSION_1.splitlines(keepends=True)[0]
+    path.write_bytes(header + line(root | {"lower": 8, "upper": 8}))
+    printed = run("verify", path, "--sample", 0).stdout
+    assert ("partial" in printed, "No fault" in printed) == (True, False)
+    # A weak solve ends with the bounds 1 and 15.
+    for lower, upper, unfinished in (7, 7, False), (1, 15, False), (1, 9, True), (0, 15, True):
+        path.write_bytes(header + line(root | {"lower": lower, "upper": upper}))
+        assert ["unfinished" in gap for gap in journal_gaps(load_journal(path))] == [
+            True
+        ] * unfinished
 
 
 def test_a_resumed_batch_has_each_line_once(path, tmp_path):

@@ -54,8 +54,8 @@ def build_book(context: Context, board: Board, plies: int, on_count: OnCount) ->
 
 def check_book(
     context: Context, book: Book, sample: int, chooser: random.Random, on_count: OnCount
-) -> tuple[list[str], int]:
-    """The faults, and how many positions of the deepest layer were solved again."""
+) -> tuple[list[str], int, int]:
+    """The faults; how many positions of the deepest layer were solved again, and of how many."""
     game, faults, count = rules(book.board), [], 0
     leaves: dict[Stones, tuple[int, ...]] = {}
 
@@ -68,7 +68,7 @@ def check_book(
         count += len(layer)
         for state, moves in layer.items():
             if book.score(state) is None:
-                return [f"the book lacks {write_moves(moves, game.width)}"], 0
+                return [f"the book lacks {write_moves(moves, game.width)}"], 0, 0
             if (final := game.final_score(state)) is not None:
                 compare(state, moves, final, "the game is over with")
             elif ply < book.plies:
@@ -82,4 +82,4 @@ def check_book(
     for done, (state, score) in enumerate(_scores(context, book.board, chosen), 1):
         compare(state, leaves[state], score, "a new search finds")
         on_count(done, len(chosen))
-    return faults, len(chosen)
+    return faults, len(chosen), len(leaves)

@@ -82,6 +82,7 @@ def solve(
     try:
         with charging(journal, cost.total), pool.drive(run, stop) as turns:
             for _ in turns:
+                record_roots()  # or a killed solve could pass for a finished weak one
                 if progress is not None and cost.seconds >= next_report:
                     next_report = cost.seconds + PROGRESS_SECONDS
                     progress(snapshot())

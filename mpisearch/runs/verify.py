@@ -1,4 +1,4 @@
-"""Searching a journal's leaves again, with a table that knows nothing of the journal."""
+"""Searching the leaves of a journal or a proof again, with a table that knows nothing of it."""
 
 from __future__ import annotations
 
@@ -15,11 +15,16 @@ from mpisearch.store.audit import Claim
 
 
 def false_claims(
-    context: Context, board: Board, claims: Iterable[Claim], on_count: Callable[[int, int], None]
+    context: Context,
+    board: Board,
+    claims: Iterable[Claim],
+    on_count: Callable[[int, int], None],
+    source: str,
 ) -> list[str]:
+    """`source` is the kind of file that makes the claims."""
     pool, stores, algorithm = context
     if not algorithm.has_table:
-        raise InputError("a journal is verified only with the default algorithm")
+        raise InputError(f"a {source} is verified only with the default algorithm")
     game, faults = rules(board), []
     # Late positions go first, since their results shorten the searches of earlier ones.
     waiting = sorted(claims, key=lambda claim: game.count_empty(claim.state), reverse=True)
@@ -34,7 +39,7 @@ def false_claims(
             if (bound >= target) != at_least:
                 claimed, found = ("least", "most") if at_least else ("most", "least")
                 faults.append(
-                    f"the journal needs {write_fen(game, state)} to score at {claimed} {score}, "
+                    f"the {source} needs {write_fen(game, state)} to score at {claimed} {score}, "
                     f"but it scores at {found} {bound}"
                 )
 

@@ -27,6 +27,30 @@ class Audit:
     faults: list[str] = field(default_factory=list)
 
 
+def journal_gaps(contents: Contents) -> list[str]:
+    """Why a journal whose every bound holds may still not prove what its run was asked."""
+    game = rules(contents.board)
+
+    def is_answered(state: Stones, lower: int, upper: int) -> bool:
+        # A weak solve ends with one bound untouched. An exact one tests that bound first.
+        least, most = game.possible_scores(state)
+        return lower == upper or (lower > 0 and upper >= most) or (upper < 0 and lower <= least)
+
+    roots = [
+        is_answered(state, *known[:2]) for state, known in contents.bounds.items() if known.root
+    ]
+    gaps = []
+    if not all(roots):
+        gaps.append(
+            f"the journal is unfinished, with {sum(roots):,} of {len(roots):,} positions solved"
+        )
+    if contents.checkpoint:
+        gaps.append("a batch's answers are not in its journal; `batch --check` checks them")
+    elif not roots:
+        gaps.append("the journal names no position that was asked for")
+    return gaps
+
+
 def audit(contents: Contents) -> Audit:
     game, result = rules(contents.board), Audit(faults=list(contents.clashes))
 

@@ -9,7 +9,7 @@ import random
 from pathlib import Path
 
 from mpisearch.cli import options
-from mpisearch.cli.commands.verify import add_sample_options, conclude
+from mpisearch.cli.commands.verify import add_sample_options, conclude, sampling_gaps
 from mpisearch.cli.terminal import StatusLine
 from mpisearch.errors import InputError
 from mpisearch.games.connect import rules
@@ -79,9 +79,12 @@ def _verify(arguments: argparse.Namespace) -> int:
     book, chooser = Book.load(arguments.file), random.Random(arguments.seed)
     with options.context_from(arguments) as context:
         with StatusLine(quiet=arguments.quiet) as status:
-            faults, solved = check_book(context, book, arguments.sample, chooser, status.count)
+            faults, solved, leaves = check_book(
+                context, book, arguments.sample, chooser, status.count
+            )
         text = f"{book.board}: {len(book):,} entries checked, {solved:,} solved again"
-        return conclude(arguments, faults, {"entries": len(book), "searched": solved}, text)
+        figures: dict[str, object] = {"entries": len(book), "leaves": leaves, "searched": solved}
+        return conclude(arguments, faults, sampling_gaps(solved, leaves), figures, text)
 
 
 def _export(arguments: argparse.Namespace) -> int:
