@@ -27,7 +27,12 @@ from mpisearch.sizes import parse_size
 from mpisearch.store.audit import audit
 from mpisearch.store.book import Book
 from mpisearch.store.journal import load_journal
+from mpisearch.store.proof import read_proof
+from mpisearch.store.proof_audit import audit_proof
 
+PROOF = b"""{"format":"mpisearch-proof","version":1,"width":7,"height":6,"connect":4,"position":"-",
+"lower":1,"upper":null,"roots":[0],"nodes":[{"id":0,"position":"-","lower":1,"moves":{"4":1}},
+{"id":1,"position":"4","upper":-1}]}"""
 SCRAPS = [*"\"',;\t\n\r #/[]{}-.0189rxyoe|\0²٣\ufeff", "moves", "null", "1e999", "9" * 5000]
 scraps = st.sampled_from([scrap.encode() for scrap in SCRAPS]) | st.binary(max_size=3)
 json_values = st.recursive(
@@ -103,8 +108,9 @@ def test_text(parse, sample, meaning, data):
         (Book.load, BOOK, 2),
         (read_measurements, RESULTS_VERSION_1.encode(), 3),
         (read_trace, TRACE_VERSION_1.encode(), 1),
+        (lambda path: audit_proof(read_proof(path.read_bytes(), path)).leaves, PROOF, 1),
     ],
-    ids=["journal", "book", "results", "trace"],
+    ids=["journal", "book", "results", "trace", "proof"],
 )
 @settings(max_examples=150)
 @given(data=st.data())

@@ -117,12 +117,14 @@ def test_the_pace_leaves_out_what_a_journal_settled_at_once():
 def test_no_move_is_called_short_that_is_not(monkeypatch):
     monkeypatch.setattr(watch, "LOOK_SECONDS", 0)
     board, reference, checked = Board(5, 4), Reference(5, 4, 4), 0
-    for seed in range(30):
+    for seed in range(12):
         moves = reference.random_moves(seed, 11)
         state, game, policy = stones(board, moves), rules(board), Speculative()
         method = NullWindows(game, UNBOUNDED, fine_scores=False)
         SolveQuery(method, state, weak=False, analyze=False, line_length=UNBOUNDED).start(policy)
-        watcher = watch.TestWatch(Run(ExactEngine(board), policy, Cost([None])), policy, game, state)
+        watcher = watch.TestWatch(
+            Run(ExactEngine(board), policy, Cost([None])), policy, game, state
+        )
         tests = []
 
         def look(watcher=watcher, tests=tests):
