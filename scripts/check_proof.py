@@ -28,7 +28,8 @@ def require(condition: object, fault: str) -> None:
 class Game:
     def __init__(self, width: int, height: int, connect: int) -> None:
         sizes = width, height, connect
-        require(all(type(n) is int and 1 <= n <= 20 for n in sizes), "there is no such board")
+        whole = all(type(n) is int and 1 <= n <= 20 for n in sizes)
+        require(whole, f"width, height and connect must be whole numbers from 1 to 20: {sizes}")
         self.width, self.height, self.connect = sizes
         self.symbols = "123456789"[:width] if width <= 9 else "abcdefghijklmnopqrst"[:width]
 
@@ -113,7 +114,7 @@ def check_node(game: Game, node: Node, nodes: dict[int, Node]) -> None:
 def check(proof: dict[str, Any]) -> list[str]:
     """Returns a line for each leaf."""
     require(proof["format"] == "mpisearch-proof", "this is not a proof")
-    require(proof["version"] == 1, f"this checker reads version 1, not {proof['version']}")
+    require(proof["version"] == 1, f"this checker reads version 1, not {proof['version']!r}")
     game = Game(proof["width"], proof["height"], proof["connect"])
     nodes = {record["id"]: Node(game, record) for record in proof["nodes"]}
     require(len(nodes) == len(proof["nodes"]), "two nodes have the same id")
@@ -130,10 +131,10 @@ def check(proof: dict[str, Any]) -> list[str]:
             reached.update(node.moves.values())
         elif node.final is None:
             empty = game.empty_cells(node.columns)  # the other bound is all that the rules allow
-            bounds = (
-                (node.bound, (empty + 1) // 2) if node.sign == 1 else (-(empty // 2), node.bound)
-            )
-            leaves.append(f"{node.position} {bounds[0]} {bounds[1]}\n")
+            lower = node.bound if node.sign == 1 else -(empty // 2)
+            upper = (empty + 1) // 2 if node.sign == 1 else node.bound
+            require(lower <= upper, f"{node.name} claims a score that no game has")
+            leaves.append(f"{node.position} {lower} {upper}\n")
     require(reached == nodes.keys(), "there is a node that no move reaches")
     return leaves
 

@@ -21,6 +21,7 @@ from mpisearch.results import TotalCost
 from mpisearch.runs.settings import check_distinct
 from mpisearch.runs.verify import false_claims
 from mpisearch.store.audit import Audit, audit, journal_gaps
+from mpisearch.store.entries import FORMAT as JOURNAL_FORMAT
 from mpisearch.store.entries import read_journal
 from mpisearch.store.proof import Proof, read_proof
 from mpisearch.store.proof_audit import audit_proof
@@ -99,6 +100,8 @@ def _read(path: Path) -> Subject:
         head = file.peek()
         if head.decode(json.detect_encoding(head), "ignore").lstrip().startswith("{"):
             return _proof_subject(read_proof(file.read(), path))
+        if JOURNAL_FORMAT.encode() not in head:
+            raise InputError(f"{path} is not a journal or a proof")
         contents = read_journal(file, path)
     roots = [(state, *known[:2]) for state, known in contents.bounds.items() if known.root]
     size = f"bounds on {len(contents.bounds):,} positions"
