@@ -1,6 +1,7 @@
 """Each pruning rule alone against plain minimax. On Python ints, no board needs compiling."""
 
 import itertools
+import random
 
 import pytest
 from reference import Reference
@@ -59,7 +60,7 @@ def follow_up_claims(shape, game, seen):
     for state, columns in seen.items():
         node = make_node(shape, *state)
         rule = odd_follow_up if game.count_empty(state) % 2 else even_follow_up
-        if not can_win_now(shape, node) and (bound := rule(shape, node)) > -NO_BOUND:
+        if not can_win_now(shape, node) and (bound := rule(shape, node).score) > -NO_BOUND:
             yield rule, bound, columns
 
 
@@ -93,6 +94,44 @@ def test_equal_keys_have_equal_scores(explored):
         key = merge_mirror(shape, key_of(shape, make_node(shape, *state)))
         assert scores.setdefault(key, reference.score(columns)) == reference.score(columns)
     assert len(scores) < len(seen)
+
+
+def swaps(shape, state, columns):
+    """The positions in which one stone of each side has changed colour."""
+    cells = [(x, y) for x, column in enumerate(columns) for y in range(len(column))]
+    for a, b in itertools.combinations(cells, 2):
+        if columns[a[0]][a[1]] != columns[b[0]][b[1]]:
+            bits = sum(1 << x * shape.stride + y for x, y in (a, b))
+            yield (state[0] ^ bits, state[1] ^ bits), (a, b)
+
+
+def test_stones_that_the_key_ignores_do_not_change_the_score(explored):
+    """Real games seldom differ in dead stones alone, so these are made to."""
+    shape, reference, game, seen = explored
+    cases = [item for item in seen.items() if 3 <= game.count_empty(item[0]) <= 8]
+    random.Random(1).shuffle(cases)
+    cases.sort(key=lambda case: not make_node(shape, *case[0]).mover_threats)
+    compared = 0
+    for state, columns in cases[: 60_000 // shape.size**2]:
+        key = key_of(shape, make_node(shape, *state))
+        for other, cells in swaps(shape, state, columns):
+            if not any(map(game.has_line, other)) and key == key_of(
+                shape, make_node(shape, *other)
+            ):
+                swapped = tuple(
+                    tuple(3 - side if (x, y) in cells else side for y, side in enumerate(column))
+                    for x, column in enumerate(columns)
+                )
+                assert reference.score(swapped) == reference.score(columns), (columns, cells)
+                compared += 1
+    assert compared
+
+
+@pytest.mark.parametrize("threats", ["threats", "mover_threats"])
+def test_threats_let_the_key_ignore_more_stones(threats):
+    shape, (_, _, seen) = Shape(Board()), explore((7, 6, 4), games=30, empty_cells=8)
+    nodes = [make_node(shape, *state) for state in seen]
+    assert any(key_of(shape, n) != key_of(shape, n._replace(**{threats: 0})) for n in nodes)
 
 
 def test_mirror_images_share_a_key():

@@ -15,7 +15,9 @@ class Node(NamedTuple):
     mover: Value
     waiter: Value
     threats: Value  # empty cells that would complete a line for the waiter
+    mover_threats: Value  # the same for the mover
     moves: Value  # the mover's moves that do not lose at once
+    last_move: Value  # 0 if it is not known
 
 
 def windows_within(shape: Shape, cells: Value, step: int) -> Value:
@@ -56,6 +58,17 @@ def playable_cells(shape: Shape, node: Node) -> Value:
     return column_tops(shape, node) & shape.cells
 
 
+def column_heights(shape: Shape, node: Node) -> Value:
+    """The number of stones in each lane's column."""
+    return popcount((node.mover | node.waiter) & shape.lane_cells)
+
+
+def waiter_windows_on(shape: Shape, node: Node, rows: Value, step: int) -> Value:
+    """The windows that the waiter could fill with playable cells, and empty cells of `rows`."""
+    share = node.waiter | playable_cells(shape, node) | empty_cells(shape, node) & rows
+    return windows_within(shape, share, step)
+
+
 def threats_of(shape: Shape, stones: Value, empty: Value) -> Value:
     """The empty cells that would complete a line of `stones`."""
     threats = empty & 0
@@ -75,18 +88,25 @@ def threats_of(shape: Shape, stones: Value, empty: Value) -> Value:
 
 @formula
 def make_node(shape: Shape, mover: Value, waiter: Value) -> Node:
+    mover_threats = threats_of(shape, mover, shape.cells ^ (mover | waiter))
+    return _complete(shape, mover, waiter, mover_threats, last_move=mover & 0)
+
+
+def _complete(
+    shape: Shape, mover: Value, waiter: Value, mover_threats: Value, last_move: Value
+) -> Node:
     occupied = mover | waiter
     threats = threats_of(shape, waiter, shape.cells ^ occupied)
     playable = (occupied + shape.bottom) & shape.cells
     forced = playable & threats
     one_block = where((forced & forced - 1) == 0, forced, 0)
     moves = where(forced == 0, playable, one_block) & ~(threats >> 1)
-    return Node(mover, waiter, threats, moves)
+    return Node(mover, waiter, threats, mover_threats, moves, last_move)
 
 
 @formula
 def can_win_now(shape: Shape, node: Node) -> Value:
-    return threats_of(shape, node.mover, playable_cells(shape, node)) != 0
+    return node.mover_threats & playable_cells(shape, node) != 0
 
 
 @formula
@@ -106,8 +126,9 @@ def lane_moves(shape: Shape, node: Node) -> Value:
 
 @formula
 def children_of(shape: Shape, node: Node) -> Node:
-    moved = node.mover | lane_moves(shape, node)
-    return make_node(shape, (moved & 0) | node.waiter, moved)
+    move = lane_moves(shape, node)
+    in_every_lane = move & 0 | node.waiter
+    return _complete(shape, in_every_lane, node.mover | move, node.threats & ~move, move)
 
 
 @formula

@@ -22,8 +22,13 @@ class Bounds(NamedTuple):
     upper: Value
 
 
-def _follow_up(shape: Shape, node: Node, claimed_rows: Value) -> Value:
-    """The least that the waiter scores by always answering in the mover's column.
+class FollowUp(NamedTuple):
+    score: Value  # the least that the waiter scores
+    surviving_lines: Value  # the mover's windows that it does not refute
+
+
+def _follow_up(shape: Shape, node: Node, claimed_rows: Value) -> FollowUp:
+    """What the waiter gets by always answering in the mover's column.
 
     That gives the waiter every empty cell of `claimed_rows`, bar those playable now. Those come in
     an even number, so the waiter answers each with another, and we grant them all to the mover.
@@ -49,23 +54,24 @@ def _follow_up(shape: Shape, node: Node, claimed_rows: Value) -> Value:
     threatened_columns = popcount(below_threats & shape.guards)
     win_by_threat = popcount(empty & ~reachable) + threatened_columns >> 1
     score = maximum(win_by_threat, where(waiter_lines != 0, 1, 0))
-    return where(mover_lines == 0, score, -NO_BOUND)
+    return FollowUp(where(mover_lines == 0, score, -NO_BOUND), mover_lines)
 
 
 @formula
-def even_follow_up(shape: Shape, node: Node) -> Value:
+def even_follow_up(shape: Shape, node: Node) -> FollowUp:
     """With an even number of empty cells, the waiter can claim the upper rows."""
     return _follow_up(shape, node, shape.upper_rows)
 
 
 @formula
-def odd_follow_up(shape: Shape, node: Node) -> Value:
+def odd_follow_up(shape: Shape, node: Node) -> FollowUp:
     """With an odd number, it takes a threat on a lower row, which turns its column's parity."""
     tops = column_tops(shape, node)
     threats = node.threats & ~tops & ~shape.upper_rows
     guard = ((threats & -threats | shape.guards) - tops) & shape.guards
     column = guard - (guard >> shape.height)
-    return where(threats != 0, _follow_up(shape, node, shape.upper_rows ^ column), -NO_BOUND)
+    score, surviving_lines = _follow_up(shape, node, shape.upper_rows ^ column)
+    return FollowUp(where(threats != 0, score, -NO_BOUND), surviving_lines)
 
 
 @formula
@@ -75,11 +81,13 @@ def best_hope(shape: Shape, node: Node, empty: Value) -> Value:
 
 
 @formula
-def move_bounds(shape: Shape, node: Node, children: Node, empty: Value, follow_up: Value) -> Bounds:
+def move_bounds(
+    shape: Shape, node: Node, children: Node, empty: Value, follow_up: FollowUp
+) -> Bounds:
     """Bounds on the score of each lane's move. A lane with no safe move is below every score."""
     safe, no_reply = lane_moves(shape, node) != 0, children.moves == 0
     next_turn_win, next_turn_loss = empty - 1 >> 1, -(maximum(empty - 2, 0) >> 1)
-    lower = where(no_reply, next_turn_win, maximum(follow_up, next_turn_loss))
+    lower = where(no_reply, next_turn_win, maximum(follow_up.score, next_turn_loss))
     upper = where(no_reply, next_turn_win, best_hope(shape, node, empty))
     return Bounds(where(safe, lower, -NO_BOUND), where(safe, upper, -NO_BOUND))
 

@@ -27,17 +27,21 @@ def key_of(shape: Shape, node: Node) -> Value:
 
     A stone matters if it is live (it lies in a window free of the mover's stones), or if it blocks
     an unfilled window that no live stone blocks. Giving the rest to the mover changes no window
-    that can still be completed.
+    that can still be completed. A window through a threat of the mover's needs no blocking, since
+    the mover wins by taking that cell anyway.
     """
+    # No game passes a cell that wins for both sides, so windows above one do not count.
+    shared = node.threats & node.mover_threats
+    cells = ((shared | shape.guards) - shape.bottom ^ shared) & shape.cells
     live = node.waiter & 0
     for step in shape.steps:
-        open_windows = windows_within(shape, shape.cells ^ node.mover, step)
+        open_windows = windows_within(shape, cells & ~node.mover, step)
         live |= cells_of_windows(shape, open_windows, step)
     live &= node.waiter
 
     matters = live
     for step in shape.steps:
-        unblocked = windows_within(shape, shape.cells ^ live, step)
+        unblocked = windows_within(shape, cells & ~node.mover_threats & ~live, step)
         filled = windows_within(shape, node.mover | node.waiter, step)
         matters |= cells_of_windows(shape, unblocked & ~filled, step)
     return column_tops(shape, node) | node.waiter & matters

@@ -29,6 +29,7 @@ class Shape(Layout):
         self.lane_cells = tuple(self.columns[column] for column in self.centre_first) + spare
         # The top row and every second row below it.
         self.upper_rows = sum(self.bottom << row for row in range(self.height - 1, -1, -2))
+        self.lower_rows = self.cells ^ self.upper_rows
         self.sideways_steps = tuple(step for step in self.steps if step != 1)
 
         self.entry_bytes = self.limbs * LIMB_BYTES
