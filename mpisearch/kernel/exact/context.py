@@ -31,6 +31,8 @@ CONTEXT = np.dtype(
         ("near_table", "i8"),
         ("near_bits", "i8"),
         ("trail", "i8"),
+        ("weights", "i8"),
+        ("history", "i8"),
         ("exported_nodes", "i8"),  # a bound that took this many is exported to other tables
         ("exports", "i8"),  # the next free row
         ("exports_end", "i8"),
@@ -64,11 +66,17 @@ def bounds_from(bound: int, target: int) -> Bounds:
 
 
 @inlined
+def work_of(nodes: int) -> int:
+    """The logarithm of a cost."""
+    return min(64 - int(leading_zeros(nodes)), MAX_WORK)
+
+
+@inlined
 def remember(
     shape: Shape, context: Context, bucket: int, key: Value, empty: int, bounds: Bounds, nodes: int
 ) -> None:
     """Record bounds that took `nodes` to prove. Other hosts hear only of the main table's."""
-    work = min(64 - leading_zeros(nodes), MAX_WORK)
+    work = work_of(nodes)
     record(shape, bucket, key, bounds, work)
     is_exported = nodes >= context.exported_nodes and empty >= NEAR_EMPTY_CELLS
     if is_exported and context.exports < context.exports_end:

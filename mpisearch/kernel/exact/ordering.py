@@ -1,7 +1,6 @@
 """Which move to try first. Any order gives the same score; a good one takes far fewer nodes.
 
-The weights were fitted to the total nodes of solves from random 7x6 openings. An order that is
-alike in like positions feeds the table, which matters more than finding each node's best move.
+A move's merit is a weighted sum of features. One of them is its history in this search.
 """
 
 from __future__ import annotations
@@ -10,79 +9,98 @@ from collections.abc import Iterator
 
 from mpisearch.kernel.exact.bitboard import (
     Node,
-    column_tops,
-    empty_cells,
+    column_heights,
     lane_moves,
     playable_cells,
+    waiter_windows_on,
     windows_touching,
     windows_within,
 )
-from mpisearch.kernel.exact.bounds import Bounds
+from mpisearch.kernel.exact.bounds import Bounds, FollowUp
+from mpisearch.kernel.exact.history import Rows, history_of
 from mpisearch.kernel.exact.shape import Shape
+from mpisearch.kernel.exact.weights import weighted_sum
 from mpisearch.kernel.jit.compiler import formula
-from mpisearch.kernel.jit.words import Value, popcount, where
+from mpisearch.kernel.jit.words import Value, highest_lane, in_any_lane, minimum, popcount, where
 
 LANE_BITS = 5
-OFF_CENTRE_WEIGHT = -22  # for each lane
-OFFSET = 1 << 24  # keeps priorities positive, so that 0 can mean no move
+MANY_LINES = 4  # with more surviving than this, follow-up is no nearer or farther
 
 
-def _threat_terms(shape: Shape, node: Node, children: Node) -> Iterator[tuple[int, Value]]:
-    """Weights, each with the cells that earn it."""
-    tops, playable = column_tops(shape, children), playable_cells(shape, children)
+def _threat_features(shape: Shape, node: Node, children: Node) -> Iterator[tuple[str, Value]]:
+    """Names, each with the cells that count for it once the move is made."""
+    playable = playable_cells(shape, children)
     useful = children.threats & ~(node.threats << 1)  # the opponent's threat would come first
-    distant = useful & ~playable
-    yield 167, useful
-    yield 148, children.threats & playable
-    yield 477, useful & playable << 1
-    yield 273, useful & playable << 2
-    yield 182, useful & useful >> 1
-    yield -52, distant & shape.upper_rows
-    yield 81, children.threats & shape.lane_cells
-    yield 13, empty_cells(shape, children) & ~((distant | shape.guards) - tops)  # cells cut off
-    yield -35, children.moves
+    yield "threats", useful
+    yield "threats playable now", children.threats & playable
+    yield "threats one row up", useful & playable << 1
+    yield "threats two rows up", useful & playable << 2
+    yield "stacked threats", useful & useful >> 1
+    yield "threats on upper rows", useful & ~playable & shape.upper_rows
+    yield "threats in the column", children.threats & shape.lane_cells
+    yield "wastes a threat", children.last_move << 1 & node.mover_threats
+    yield "safe replies", children.moves
 
 
-def _holding_two(shape: Shape, stones: Value, step: int) -> Value:
-    one, two = stones, stones & 0
-    for distance in range(step, step * shape.connect, step):
-        one, two = one | stones >> distance, two | one & stones >> distance
-    return two
-
-
-def _cell_terms(shape: Shape, node: Node) -> Iterator[tuple[int, Value]]:
-    """Weights, each with the cells or windows that earn it for the cell played."""
-    move = lane_moves(shape, node)
-    yield 53, move & shape.upper_rows
-    yield 18, (node.mover | node.waiter) & shape.lane_cells
+def _cell_features(shape: Shape, node: Node, move: Value) -> Iterator[tuple[str, Value]]:
+    """Names, each with the cells or windows that count for the cell played."""
+    yield "on an upper row", move & shape.upper_rows
+    yield "fills the column", move << 1 & shape.guards
+    yield "on the last move", move & node.last_move << 1
     if 1 in shape.steps:
         started = windows_within(shape, shape.cells ^ node.waiter, 1) & ~move
-        yield 73, started & windows_touching(shape, move, 1)
+        yield "our vertical windows", started & windows_touching(shape, move, 1)
 
-    lower_cells = empty_cells(shape, node) & ~shape.upper_rows
-    follow_up_share = node.waiter | playable_cells(shape, node) | lower_cells
     for step in shape.sideways_steps:
         through = windows_touching(shape, move, step)
         ours = windows_within(shape, shape.cells ^ node.waiter, step)
         theirs = windows_within(shape, shape.cells ^ node.mover, step)
-        yield 27, through & ours
-        yield 84, through & (ours & windows_touching(shape, node.mover, step))
-        yield 53, through & (theirs & windows_touching(shape, node.waiter, step))
-        yield 34, through & (theirs & _holding_two(shape, node.waiter, step))
-        yield 29, through & windows_within(shape, follow_up_share, step)
+        ours_started = ours & windows_touching(shape, node.mover, step)
+        yield "our windows", through & ours
+        yield "our started windows", through & ours_started
+        yield "our started windows above", through & ours_started >> 1
+        yield (
+            "their started windows",
+            through & (theirs & windows_touching(shape, node.waiter, step)),
+        )
+        yield (
+            "their lower windows",
+            through & waiter_windows_on(shape, node, shape.lower_rows, step),
+        )
+        yield (
+            "their upper windows",
+            through & waiter_windows_on(shape, node, shape.upper_rows, step),
+        )
 
 
 @formula
-def move_priorities(shape: Shape, node: Node, children: Node) -> Value:
-    """Higher is better. The low bits name the lane, so no two are equal. Unsafe moves get 0."""
-    counts: dict[int, Value] = {}
-    for weight, bits in *_threat_terms(shape, node, children), *_cell_terms(shape, node):
-        counts[weight] = counts.get(weight, 0) + popcount(bits)
-    merit: Value = sum(weight * count for weight, count in counts.items())
-    base = tuple(
-        (OFFSET + OFF_CENTRE_WEIGHT * n + 1 << LANE_BITS) - 1 - n for n in shape.lane_numbers
-    )
-    return where(lane_moves(shape, node) != 0, (merit << LANE_BITS) + base, 0)
+def centre_first(shape: Shape, node: Node) -> Value:
+    """Priorities: higher is better, and 0 is no safe move. The low bits always name the lane."""
+    names = tuple((1 << LANE_BITS) - 1 - lane for lane in shape.lane_numbers)
+    return where(lane_moves(shape, node) != 0, names, 0)
+
+
+@formula
+def move_priorities(
+    shape: Shape, weights: Value, rows: Rows, node: Node, children: Node, follow_up: FollowUp
+) -> Value:
+    """By merit, and between equals from the centre outwards."""
+    move = children.last_move
+    features = {
+        "history": history_of(shape, rows, node),
+        "lanes off centre": shape.lane_numbers,
+        "height": column_heights(shape, node),
+        "surviving lines": minimum(popcount(follow_up.surviving_lines), MANY_LINES),
+    }
+    for name, bits in *_threat_features(shape, node, children), *_cell_features(shape, node, move):
+        features[name] = features.get(name, 0) + popcount(bits)
+    merits = weighted_sum(weights, features)
+    return where(move != 0, merits << LANE_BITS | centre_first(shape, node), 0)
+
+
+@formula
+def has_choice(priorities: Value) -> Value:
+    return in_any_lane(without(priorities, highest_lane(priorities)) != 0)
 
 
 @formula

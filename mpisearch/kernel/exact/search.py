@@ -11,11 +11,27 @@ from mpisearch.kernel.exact.bounds import (
     move_bounds,
     odd_follow_up,
 )
-from mpisearch.kernel.exact.context import Context, bounds_from, remember, table_for, table_key
-from mpisearch.kernel.exact.ordering import lane_with, move_priorities, still_open, without
+from mpisearch.kernel.exact.context import (
+    Context,
+    bounds_from,
+    remember,
+    table_for,
+    table_key,
+    work_of,
+)
+from mpisearch.kernel.exact.history import history_rows, note_cut
+from mpisearch.kernel.exact.ordering import (
+    centre_first,
+    has_choice,
+    lane_with,
+    move_priorities,
+    still_open,
+    without,
+)
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.exact.table import prefetch_children, tighten
 from mpisearch.kernel.exact.trail import end_trail, write_frame
+from mpisearch.kernel.exact.weights import weights_for
 from mpisearch.kernel.jit.compiler import compiled
 from mpisearch.kernel.jit.polling import must_stop
 
@@ -47,7 +63,11 @@ def search(shape: Shape, context: Context, node: Node, empty: int, target: int) 
     # 2. Ask for every child's table entry, and order the moves while memory answers.
     keys = table_key(shape, children, empty - 1)
     buckets = prefetch_children(shape, table_for(context, empty - 1), keys, moves, target)
-    priorities = move_priorities(shape, node, children)
+    priorities = centre_first(shape, node)
+    if has_choice(priorities):
+        weights = weights_for(context.weights, empty, target)
+        rows = history_rows(shape, context.history, node, empty)
+        priorities = move_priorities(shape, weights, rows, node, children, follow_up)
 
     # 3. Any child's entry may cut, which spares the search of the moves before it.
     moves = tighten(shape, moves, buckets, keys, target)
@@ -56,7 +76,7 @@ def search(shape: Shape, context: Context, node: Node, empty: int, target: int) 
 
     # 4. Search the moves that are left, best first, until one reaches the target.
     best = highest_short_of(moves.upper, target)
-    unsettled = still_open(priorities, moves, target)
+    unsettled = candidates = still_open(priorities, moves, target)
     while best < target and highest(unsettled) != 0:
         priority = highest(unsettled)
         lane, start = lane_with(priority), context.nodes
@@ -69,5 +89,8 @@ def search(shape: Shape, context: Context, node: Node, empty: int, target: int) 
         proven = bounds_from(bound, 1 - target)
         remember(shape, context, bucket, key, empty - 1, proven, context.nodes - start)
         best = max(best, -bound)
+        if best >= target and has_choice(candidates):
+            rows = history_rows(shape, context.history, node, empty)
+            note_cut(shape, rows, node, candidates, priority, work_of(context.nodes - nodes_before))
         unsettled = without(unsettled, priority)
     return best

@@ -13,9 +13,11 @@ from mpisearch.games.connect import Stones, rules
 from mpisearch.kernel.exact import entry
 from mpisearch.kernel.exact.context import CONTEXT
 from mpisearch.kernel.exact.exports import Exports
+from mpisearch.kernel.exact.history import new_history
 from mpisearch.kernel.exact.search import STOPPED
 from mpisearch.kernel.exact.shape import NO_BOUND, Shape
 from mpisearch.kernel.exact.trail import new_frames, read_trail
+from mpisearch.kernel.exact.weights import WEIGHTS, Weights, weight_rows
 from mpisearch.kernel.jit import LIMB_BITS
 from mpisearch.kernel.jit.pages import private_memory
 from mpisearch.kernel.jit.polling import Poller
@@ -31,6 +33,7 @@ class ExactSearcher(Searcher):
         table: np.ndarray,
         interrupted: Callable[[], bool] = lambda: False,
         other_tables: int = 0,
+        weights: Weights = WEIGHTS,
     ) -> None:
         """`table` is zeroed or in use by others, 64-byte aligned, and a power of two in size."""
         self._board, self._game, self._interrupted = board, rules(board), interrupted
@@ -40,7 +43,8 @@ class ExactSearcher(Searcher):
         near = private_memory(max(NEAR_TABLE_BYTES, shape.smallest_table_bytes))
         self._tables = table, near  # the context holds bare addresses, so keep their owners
         self._sample = table.view(np.uint64)[:: shape.limbs][:SAMPLED_ENTRIES]
-        self._frames = new_frames(shape)
+        self._frames, self._history = new_frames(shape), new_history(shape)
+        self._weights = weight_rows(board, weights)
 
         fields = np.zeros(1, CONTEXT)
         self._counters = fields.view(np.int64).data  # far quicker to read than the record
@@ -57,6 +61,8 @@ class ExactSearcher(Searcher):
             context[f"{name}_table"] = memory.ctypes.data
             context[f"{name}_bits"] = (memory.nbytes // shape.bucket_bytes).bit_length() - 1
         context["trail"] = self._frames.ctypes.data
+        context["history"] = self._history.ctypes.data
+        context["weights"] = self._weights.ctypes.data
 
     @property
     def nodes(self) -> int:

@@ -36,12 +36,18 @@ class Table(NamedTuple):
     index_bits: Value
 
 
+def hash_of(word: Value) -> Value:
+    """One limb, whose high bits are well mixed."""
+    hashed = 0
+    for limb in reversed(limbs(word)):
+        hashed = (hashed + limb) * GOLDEN_RATIO
+    return hashed
+
+
 @formula
 def bucket_of(shape: Shape, table: Table, key: Value) -> Value:
     """The address of the key's bucket."""
-    hashed = 0
-    for limb in reversed(limbs(key >> shape.implied_bits)):
-        hashed = (hashed + limb) * GOLDEN_RATIO
+    hashed = hash_of(key >> shape.implied_bits)
     implied = limbs(key)[0] & (1 << shape.implied_bits) - 1
     index = hashed >> LIMB_BITS - table.index_bits ^ implied
     return table.address + index * shape.bucket_bytes

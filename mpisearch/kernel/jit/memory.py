@@ -40,6 +40,17 @@ def store(address: Word, word: Word) -> None:
     atomics.store(builder, _pointer(address, kind), whole)
 
 
+def load_private(address: Word, lanes: int = 0) -> Word:
+    """One limb, or `lanes` of them side by side, of memory that no other thread writes."""
+    kind = ir.VectorType(I64, lanes) if lanes else I64
+    return Word(address.builder, [address.builder.load(_pointer(address, kind), align=LIMB_BYTES)])
+
+
+def store_private(address: Word, word: Word) -> None:
+    (limb,) = word.limbs
+    address.builder.store(limb, _pointer(address, limb.type), align=LIMB_BYTES)
+
+
 def store_all(address: Word, words: Sequence[Word]) -> Word:
     """Store limbs one after another, and return the address that follows them."""
     for index, word in enumerate(words):

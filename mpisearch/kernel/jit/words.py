@@ -97,7 +97,10 @@ class Word:
             return self._with(shifted)
         return self._with(*(self._window(i * LIMB_BITS + distance) for i in range(len(self.limbs))))
 
-    def __lshift__(self, distance: int) -> Word:
+    def __lshift__(self, distance: int | Word) -> Word:
+        if isinstance(distance, Word):
+            (shifted,) = self._each_limb(distance, self.builder.shl).limbs
+            return self._with(shifted)
         return self >> -distance
 
     def _compare(self, operator: str, other: Value) -> list[ir.Value]:
