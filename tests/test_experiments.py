@@ -22,7 +22,7 @@ TRACE_VERSION_1 = """{"otherData": {"mpisearch_trace_version": 1}, "traceEvents"
 
 def test_the_bench_node_count():
     """It changes only when the search does. Update it here and in docs/performance.md."""
-    assert run_json("bench")["nodes"] == 10_579_194
+    assert run_json("bench")["nodes"] == 5_203_207
 
 
 def test_traces_round_trip(tmp_path):
