@@ -106,7 +106,7 @@ class StatusLine:
             print(f"\r\x1b[?7l{rows}\x1b[J\x1b[?7h{back}\r", end="", file=sys.stderr, flush=True)
             self._drawn, self._next = True, elapsed + 0.05
         else:
-            print("; ".join(parts), file=sys.stderr, flush=True)
+            print("; ".join(parts).replace("?;", "?"), file=sys.stderr, flush=True)
             self._next = elapsed + min(max(LOG_SECONDS, elapsed / 5), 60)
 
     def count(self, done: int, total: int) -> None:
