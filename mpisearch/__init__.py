@@ -16,6 +16,7 @@ from mpisearch.games.tictactoe import TicTacToe
 from mpisearch.results import (
     Answer,
     Choice,
+    Estimate,
     PresentTest,
     Progress,
     Solution,
@@ -31,6 +32,7 @@ __all__ = [
     "Board",
     "Choice",
     "ClusterError",
+    "Estimate",
     "Game",
     "GamePosition",
     "Hexapawn",

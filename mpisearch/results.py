@@ -118,3 +118,19 @@ class Progress:
     table_fill: float | None = None  # the share in use, on the fullest host
     test: PresentTest | None = None  # for connect-k with the default algorithm
     proof_leaves: int | None = None  # found so far, once the score is known and a proof is begun
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """What a solve is likely to cost on one core. If the sample finished it, low equals high."""
+
+    nodes: int
+    nodes_low: int
+    nodes_high: int
+    core_seconds: float
+    core_seconds_low: float
+    core_seconds_high: float
+    memory: int  # the table to ask for, in bytes
+    extrapolated: bool  # the solve is larger, against the sample, than the model was fitted to
+    sample_nodes: int
+    sample_seconds: float

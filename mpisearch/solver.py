@@ -21,10 +21,11 @@ from mpisearch.games.files import refuse_search_on_import
 from mpisearch.games.game_position import AnyPosition, as_position
 from mpisearch.games.grids import is_grid
 from mpisearch.games.position import STANDARD_BOARD, Position, read_position
-from mpisearch.results import Answer, Choice, Progress, Solution
+from mpisearch.results import Answer, Choice, Estimate, Progress, Solution
 from mpisearch.runs.batch import solve_many
 from mpisearch.runs.best import Limits, MoveSearch, engines_for
 from mpisearch.runs.context import Context, open_context
+from mpisearch.runs.estimate import estimate
 from mpisearch.runs.proof import ProofWriter
 from mpisearch.runs.settings import Settings
 from mpisearch.runs.solve import solve
@@ -33,6 +34,8 @@ from mpisearch.sizes import parse_size
 
 if TYPE_CHECKING:
     import numpy as np
+
+ESTIMATE_SECONDS = 50.0
 
 
 class Solver:
@@ -197,6 +200,23 @@ class Solver:
             time_limit=time_limit,
             stop=stop,
         )
+
+    def estimate(
+        self,
+        position: AnyPosition | str,
+        *,
+        weak: bool = False,
+        time: float = ESTIMATE_SECONDS,
+        stop: Callable[[], bool] | None = None,
+        board: Board | None = None,
+    ) -> Estimate:
+        """What `solve` would cost with an empty table and no book.
+
+        It samples for at most `time` seconds, or until `stop` returns true, but always for a few
+        hundredths of a second.
+        """
+        position = as_position(position, board)
+        return estimate(self._context, position, weak=weak, seconds=time, stop=stop)
 
     def best(
         self,

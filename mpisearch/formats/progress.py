@@ -11,6 +11,7 @@ from mpisearch.formats.prose import (
     describe_score,
     describe_seconds,
     printable,
+    rough_time,
     winner_of,
     winning_move_number,
 )
@@ -19,8 +20,6 @@ from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.position import Position
 from mpisearch.results import PresentTest, Progress
 from mpisearch.sizes import format_size
-
-TIME_UNITS = ("years", 365 * 86400), ("days", 86400), ("h", 3600), ("min", 60), ("s", 1)
 
 
 def progress_lines(
@@ -74,16 +73,10 @@ def _test_lines(position: Position, test: PresentTest, notation: Notation) -> li
     share = "under 1%" if test.share_done < 0.01 else f"{min(test.share_done, 0.99):.0%}"
     guess = f"rough guess for this test: {share} done"
     if test.seconds_left is not None:
-        guess += f", {_rough_time(test.seconds_left)} left"
+        guess += f", {rough_time(max(test.seconds_left, 1))} left"
     return [question, guess]
 
 
 def _names(moves: Sequence[Move], notation: Notation) -> str:
     names = ", ".join(str(notation.move_name(move)) for move in moves)
     return f"{notation.move_noun}{'s' * (len(moves) > 1)} {names}"
-
-
-def _rough_time(seconds: float) -> str:
-    """To one figure, which is all that the guess is good for."""
-    unit, length = next((each for each in TIME_UNITS if seconds >= 2 * each[1]), TIME_UNITS[-1])
-    return f"{float(f'{max(seconds / length, 1):.0e}'):,.0f} {unit}"

@@ -7,6 +7,8 @@ from mpisearch.games.position import Position
 from mpisearch.results import Choice, TotalCost
 
 PLAYERS = {1: "first", 2: "second"}
+TIME_UNITS = ("years", 365 * 86400), ("days", 86400), ("h", 3600), ("min", 60), ("s", 1)
+COUNT_UNITS = ("trillion", 1e12), ("billion", 1e9), ("million", 1e6), ("", 1)
 
 
 def printable(text: str) -> str:
@@ -48,6 +50,21 @@ def describe_seconds(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{seconds / length:,.1f} {unit}"
     return f"{seconds:.1f} s"
+
+
+def rough_time(seconds: float, figures: int = 1) -> str:
+    """To as many figures as a guess is good for."""
+    unit, length = next((each for each in TIME_UNITS if seconds >= 2 * each[1]), TIME_UNITS[-1])
+    return f"{_rounded(seconds / length, figures)} {unit}"
+
+
+def rough_count(count: float) -> str:
+    unit, size = next((each for each in COUNT_UNITS if count >= each[1]), COUNT_UNITS[-1])
+    return f"{_rounded(count / size, 2)} {unit}".strip()
+
+
+def _rounded(number: float, figures: int) -> str:
+    return f"{float(f'{number:.{figures}g}'):,.15g}"
 
 
 def describe_total(total: TotalCost) -> str:

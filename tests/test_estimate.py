@@ -1,0 +1,88 @@
+"""Estimates of a solve's cost. Node counts repeat exactly on one rank, so nothing here is timed."""
+
+import math
+
+import pytest
+from helpers import new_searcher, run, run_json
+
+from mpisearch import Board, GamePosition, InputError, Position, Solver, TicTacToe
+from mpisearch.cli.commands.estimate import describe
+from mpisearch.formats.prose import rough_count, rough_time
+from mpisearch.runs.estimate import predict, table_for
+from mpisearch.runs.estimate_sample import Sample, SampleLine
+
+
+@pytest.mark.parametrize(("moves", "weak"), [("", False), ("", True), ("21", False)])
+def test_the_range_holds_the_true_cost(solver, moves, weak):
+    estimate = solver.estimate(moves, weak=weak)
+    nodes = solver.solve(moves, weak=weak).nodes
+    assert estimate.nodes_low < nodes < estimate.nodes_high <= 10 * estimate.nodes_low
+    assert estimate.sample_nodes < nodes / 2
+    assert not estimate.extrapolated
+    # The table now holds the answer, which must not make the solve look cheap.
+    assert solver.estimate(moves, weak=weak).nodes == estimate.nodes
+
+
+@pytest.mark.parametrize("moves", ["112233", "1122334", "226744515337"])
+def test_a_small_solve_is_simply_done(solver, moves):
+    estimate = solver.estimate(moves)
+    assert estimate.nodes_low == estimate.nodes == estimate.nodes_high
+    assert estimate.nodes == pytest.approx(solver.solve(moves).nodes, rel=0.5, abs=10)
+    assert "finished the solve" in describe(estimate)
+
+
+def test_it_leaves_the_table_alone(solver):
+    solver.solve("4453")
+    solver.estimate("44534")
+    assert solver.solve("4453").nodes < 100
+
+
+@pytest.mark.parametrize("limit", [{"time": 1e-9}, {"stop": lambda: True}])
+def test_a_sample_that_is_cut_short_says_that_it_extrapolates(solver, limit):
+    estimate = solver.estimate(Position(Board(10, 6)), **limit)
+    assert estimate.sample_nodes < 2_000_000 < 10**9 < estimate.nodes
+    assert estimate.extrapolated
+    assert estimate.nodes_high > 10 * estimate.nodes_low
+    assert "This is an extrapolation" in describe(estimate)
+
+
+def test_a_stopped_line_gives_no_sample():
+    searcher = new_searcher(Board(), interrupted=lambda: True)
+    assert SampleLine(Board(), (0, 0), False, 10**6, None).run(searcher) is None
+
+
+def test_deeper_lines_and_wider_boards_cost_more():
+    def nodes(width, *depths):
+        return predict(Board(width, 6), False, 1000, [Sample(d, 1000, 1.0) for d in depths])
+
+    assert nodes(7, 4, 4) < nodes(7, 8, 8) < nodes(7, 4, 12) < nodes(9, 4, 12)
+
+
+def test_the_advice_on_memory():
+    sizes = [table_for(Board(), nodes) for nodes in (0, 1e7, 1e9, 1e15)]
+    assert sizes == [128 << 20, 128 << 20, 1 << 30, 64 << 30]
+    assert table_for(Board(10, 6), 1e9) == 2 << 30
+
+
+def test_refusals(solver):
+    with pytest.raises(InputError, match="connect-k only"):
+        solver.estimate(GamePosition.from_moves(TicTacToe(), ""))
+    with pytest.raises(InputError, match="too large to solve"):
+        solver.estimate(Position(Board(20, 20)))
+    for time in 0, -1, math.nan:
+        with pytest.raises(InputError, match="above 0"):
+            solver.estimate("", time=time)
+    with Solver(algorithm="split") as classic, pytest.raises(InputError, match="default algorithm"):
+        classic.estimate("")
+
+
+def test_rough_figures():
+    counts = [rough_count(n) for n in (0, 123, 1_234_567, 4.56e10, 7.89e15)]
+    assert counts == ["0", "120", "1.2 million", "46 billion", "7,900 trillion"]
+    assert [rough_time(s, 2) for s in (0.123, 100, 9000)] == ["0.12 s", "100 s", "2.5 h"]
+
+
+def test_the_command():
+    assert "likely from" in run("estimate").stdout
+    keys = {"nodes", "nodes_low", "nodes_high", "core_seconds", "memory"}
+    assert keys <= run_json("estimate", "112233").keys()
