@@ -131,6 +131,6 @@ class Estimate:
     core_seconds_low: float
     core_seconds_high: float
     memory: int  # the table to ask for, in bytes
-    extrapolated: bool  # the solve is larger, against the sample, than the model was fitted to
+    extrapolated: bool  # the solve is beyond those that the model was checked on
     sample_nodes: int
     sample_seconds: float

@@ -33,7 +33,7 @@ PUBLISHED = {
 }
 # For each K and width, the greatest height to solve.
 REACH = {
-    4: {4: 14, 5: 14, 6: 9, 7: 7, 8: 6, 9: 5, 10: 4},
+    4: {4: 14, 5: 14, 6: 9, 7: 7, 8: 6, 9: 5, 10: 4, 11: 4},
     5: {5: 8, 6: 7, 7: 6, 8: 5},
 }
 
@@ -88,7 +88,6 @@ def row(board: Board, result: Any) -> str:
         "none" if known is None else known or "draw",
         f"{total['nodes']:,}",
         f"{total['core_seconds']:,.1f}",
-        f"{result['estimate']['nodes'] / total['nodes']:.2f}",
     ]
     return f"| {' | '.join(map(str, cells))} |"
 
@@ -106,15 +105,14 @@ def main() -> int:
     for board in args.boards:
         stem = args.folder / f"{board.width}x{board.height}-{board.connect}"
         estimate = run("estimate", board, stem, "--ranks", args.ranks)
+        print(f"expecting about {estimate['nodes']:.1e} nodes", file=sys.stderr)
         options = "--ranks", args.ranks, "--memory", args.memory, "--journal", f"{stem}.journal"
-        results[board] = run("solve", board, stem, *options) | {"estimate": estimate}
+        results[board] = run("solve", board, stem, *options)
 
     for connect in sorted({board.connect for board in results}):
         print(f"\n## K = {connect}\n")
-        print(
-            "| board | winner | last move | published | nodes | core seconds | estimate / nodes |"
-        )
-        print("|---|---|---|---|--:|--:|--:|")
+        print("| board | winner | last move | published | nodes | core seconds |")
+        print("|---|---|---|---|--:|--:|")
         for board in sorted(results, key=lambda board: (board.width, board.height)):
             if board.connect == connect:
                 print(row(board, results[board]))

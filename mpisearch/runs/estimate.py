@@ -29,8 +29,11 @@ BUDGET_STEP = 8  # at most, from one round to the next
 DEEP_LINE_BIAS = 0.6  # lines that stay hard for long stand for more of the tree
 PLIES_PER_E_FOLD, WIDTH_POWER = 2.04, 0.52  # the former on a board 7 wide
 EXTRA_PLIES = {False: 0.37, True: 2.05}  # by `weak`: a line that strays soon has a clear outcome
+# Large solves cost more than their lines suggest. This was fitted to empty boards.
+SMALL_SOLVE, SIZE_POWER = 3e6, 0.16
 SPREAD = 3.1  # either way
-FITTED_RATIO = 16_000  # of the solve to a line's budget; beyond it, the spread grows
+# Beyond either of these the spread grows. The ratio is of the solve to a line's budget.
+FITTED_NODES, FITTED_RATIO = 10e9, 16_000
 SPREAD_POWER = 0.15
 LARGE_TABLE_SLOWDOWN = 1.2  # the sample's tables fit the processor's cache
 NODES_PER_ENTRY, LARGEST_TABLE = 8, 64 << 30
@@ -84,7 +87,7 @@ def estimate(
         budget, samples = larger, more
         nodes = predict(board, weak, budget, samples)
 
-    beyond = max(nodes / budget / FITTED_RATIO, 1.0)
+    beyond = max(nodes / budget / FITTED_RATIO, nodes / FITTED_NODES, 1.0)
     spread = SPREAD * beyond**SPREAD_POWER
     nodes = max(nodes, least * spread)
     node_seconds = sum(each.seconds for each in samples) / sum(each.nodes for each in samples)
@@ -95,7 +98,8 @@ def predict(board: Board, weak: bool, budget: int, samples: Sequence[Sample]) ->
     """The nodes of the solve: a line's budget, grown by each ply from there to the root."""
     mean = statistics.fmean(math.exp(DEEP_LINE_BIAS * sample.depth) for sample in samples)
     plies = math.log(mean) / DEEP_LINE_BIAS + EXTRA_PLIES[weak]
-    return budget * math.exp(plies * (board.width / 7) ** WIDTH_POWER / PLIES_PER_E_FOLD)
+    nodes = budget * math.exp(plies * (board.width / 7) ** WIDTH_POWER / PLIES_PER_E_FOLD)
+    return nodes * math.pow(max(nodes / SMALL_SOLVE, 1), SIZE_POWER)
 
 
 def table_for(board: Board, nodes: float) -> int:

@@ -70,6 +70,6 @@ def describe(estimate: Estimate) -> str:
         times = rough_count(estimate.nodes / estimate.sample_nodes)
         lines.append(
             f"This is an extrapolation: the solve is about {times} times the sample, which is "
-            "beyond what the model was fitted to. More --time or --ranks narrows the range."
+            "beyond what the model was checked on. The true cost may well lie outside the range."
         )
     return "\n".join(lines)
