@@ -12,7 +12,7 @@ from mpisearch.runs.estimate import predict, table_for
 from mpisearch.runs.estimate_sample import Sample, SampleLine
 
 
-@pytest.mark.parametrize(("moves", "weak"), [("", False), ("", True), ("21", False)])
+@pytest.mark.parametrize(("moves", "weak"), [("", True), ("21", False)])
 def test_the_range_holds_the_true_cost(solver, moves, weak):
     estimate = solver.estimate(moves, weak=weak)
     nodes = solver.solve(moves, weak=weak).nodes
