@@ -16,12 +16,12 @@ demo: install
 	$(RUN) mpisearch solve --ranks 2
 
 test: install
-	$(RUN) pytest -n auto --maxprocesses 4 tests --ignore tests/cluster
+	$(RUN) pytest -n auto --maxprocesses 4 --dist worksteal tests --ignore tests/cluster
 	$(MAKE) test-mpi
 
 # Without `-m mpi4py` and `-x`, a failure on one rank would hang the others.
 test-mpi: install
-	$(RUN) pytest -n 2 tests/cluster -m "not mpi"
+	$(RUN) pytest -n 3 --dist worksteal tests/cluster -m "not mpi"
 	$(RUN) $(OPEN_MPI) mpiexec -n 3 python -m mpi4py -m pytest -qx -p no:cacheprovider \
 		--with-mpi tests/cluster -m mpi </dev/null
 
