@@ -20,8 +20,9 @@ test: install
 	$(MAKE) test-mpi
 
 # Without `-m mpi4py` and `-x`, a failure on one rank would hang the others.
+# The scaling experiments are slow, so only .ci/run tests them.
 test-mpi: install
-	$(RUN) pytest -n 3 --dist worksteal tests/cluster -m "not mpi"
+	$(RUN) pytest -n 3 --dist worksteal tests/cluster -m "not mpi" --ignore tests/cluster/test_scale.py
 	$(RUN) $(OPEN_MPI) mpiexec -n 3 python -m mpi4py -m pytest -qx -p no:cacheprovider \
 		--with-mpi tests/cluster -m mpi </dev/null
 
