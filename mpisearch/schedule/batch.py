@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from mpisearch.contracts import SURE, Job, Proven, Searcher, new_job_id
+from mpisearch.contracts import SURE, Job, Searcher, new_job_id
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
@@ -14,6 +14,7 @@ from mpisearch.games.game import Move, State
 from mpisearch.schedule.budget import SMALLEST_PER_WORKER
 from mpisearch.schedule.queries.scores import Query, answer_alone, find_score, first_interval
 from mpisearch.schedule.speculative import PendingQuery, Speculative
+from mpisearch.schedule.splitting import WithSplitter
 
 HARD_NODES = 500_000  # a position that needs more is worth splitting
 CHUNK_NODES = 200_000  # or more, if one master could not otherwise keep all workers busy
@@ -80,11 +81,12 @@ class Chunk(NamedTuple):
         return answer and (*answer, searcher.nodes - nodes, clock() - start)
 
 
-class Batch:
+class Batch(WithSplitter):
     """One thread feeds it items and takes its outcomes, while the master's drives it."""
 
     def __init__(self, request: Request, splitter: Speculative, workers: int) -> None:
-        self._request, self._splitter, self._workers = request, splitter, workers
+        super().__init__(splitter)
+        self._request, self._workers = request, workers
         self.on_change: Callable[[], None] = lambda: None  # it has outcomes, or wants items
         self._fed = self._delivered = 0  # the feeder's counts
         self._closed = False
@@ -172,21 +174,3 @@ class Batch:
         start = self._request.clock()
         pending = PendingQuery(self._request.query(item), deliver, nodes=HARD_NODES)
         self._splitter.open(pending)
-
-    def worth_splitting(self) -> list[int]:
-        return self._splitter.worth_splitting()
-
-    def weights(self) -> dict[int, float]:
-        return self._splitter.weights()
-
-    def revise(self, chances: Sequence[tuple[int, float]]) -> None:
-        self._splitter.revise(chances)
-
-    def take_obsolete(self) -> list[int]:
-        return self._splitter.take_obsolete()
-
-    def take_proven(self) -> list[Proven]:
-        return self._splitter.take_proven()
-
-    def wasted_jobs(self) -> set[int]:
-        return self._splitter.wasted_jobs()

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-from mpisearch.contracts import SURE, Job, Proven, Task, new_job_id
+from mpisearch.contracts import SURE, Job, Task, new_job_id
 from mpisearch.schedule.speculative import Speculative
+from mpisearch.schedule.splitting import WithSplitter
 
 
-class TaskStack:
+class TaskStack(WithSplitter):
     """The newest task goes first, since the table still holds what led to it."""
 
     def __init__(self, splitter: Speculative) -> None:
-        self._splitter, self.ask = splitter, splitter.ask
+        super().__init__(splitter)
+        self.ask = splitter.ask
         self._waiting: list[tuple[Task, Callable[[Any], None]]] = []
         self._running: dict[int, tuple[Task, Callable[[Any], None]]] = {}
 
@@ -48,19 +50,4 @@ class TaskStack:
             running[1](result)
 
     def worth_splitting(self) -> list[int]:
-        return [] if self._waiting else self._splitter.worth_splitting()
-
-    def weights(self) -> dict[int, float]:
-        return self._splitter.weights()
-
-    def revise(self, chances: Sequence[tuple[int, float]]) -> None:
-        self._splitter.revise(chances)
-
-    def take_obsolete(self) -> list[int]:
-        return self._splitter.take_obsolete()
-
-    def take_proven(self) -> list[Proven]:
-        return self._splitter.take_proven()
-
-    def wasted_jobs(self) -> set[int]:
-        return self._splitter.wasted_jobs()
+        return [] if self._waiting else super().worth_splitting()
