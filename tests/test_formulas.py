@@ -46,7 +46,7 @@ def explored(request):
 
 def test_safe_moves_are_those_that_do_not_lose_at_once(explored):
     shape, reference, _, seen = explored
-    for state, columns in itertools.islice(seen.items(), 0, None, 1 + len(seen) // 1000):
+    for state, columns in seen.items():
         node, legal = make_node(shape, *state), reference.legal(columns)
         assert can_win_now(shape, node) == any(reference.wins(columns, move) for move in legal)
         if not can_win_now(shape, node):

@@ -130,9 +130,9 @@ def test_exported_entries_spare_another_table_the_work(board, moves):
 
 def test_a_long_job_exports_its_costliest_entries_and_none_of_the_near_table():
     first, second = (new_searcher(Board(), 1 << 24, other_tables=1) for _ in range(2))
-    state = stones(Board(), "3452")
+    state = stones(Board(), "44")
     bound = first.test(state, 0, UNBOUNDED)
-    assert first.nodes > 15 * MAX_EXPORTS
+    assert first.nodes > 20 * MAX_EXPORTS
     second.learn([], [first.export_entries()])
     assert (second.test(state, 0, UNBOUNDED), second.nodes) == (bound, 1)
 
