@@ -1,6 +1,7 @@
 import dataclasses
 import zlib
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from helpers import run, run_json, stones
@@ -8,6 +9,7 @@ from reference import Reference
 
 from mpisearch import Board, InputError, Position, Solver
 from mpisearch.games.connect import rules
+from mpisearch.runs.book import check_size
 from mpisearch.store.book import SHIPPED, Book, layers
 
 # 2x2 connect-2 to one ply: the empty board, and one stone.
@@ -81,6 +83,21 @@ def test_bad_books(tmp_path, content, cause):
     (tmp_path / "book").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         Book.load(tmp_path / "book")
+
+
+def test_too_many_plies_are_refused_before_any_is_listed(tmp_path):
+    check_size(Board(), 11)  # 3.5 million positions, and 9.6 million with one more
+    with pytest.raises(InputError, match="11 plies on 7x6"):
+        check_size(Board(), 12)
+    result = run("book", "build", "--plies", 14, "--output", tmp_path / "book")
+    assert (result.returncode, "11 plies" in result.stderr) == (2, True)
+
+
+def test_builtin_names_the_shipped_book_unless_a_file_has_that_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert Book.load(Path("builtin")) == Book.load(SHIPPED)
+    Path("builtin").write_bytes(VERSION_1)
+    assert Book.load(Path("builtin")).board == Board(2, 2, 2)
 
 
 def test_only_timed_play_uses_a_book_unasked(solver):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import random
 from collections.abc import Callable, Iterator
 
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
+from mpisearch.games.history import moves_to
 from mpisearch.games.notation import write_moves
 from mpisearch.games.position import position_of
 from mpisearch.runs.batch import solve_many
@@ -15,6 +17,37 @@ from mpisearch.runs.context import Context
 from mpisearch.store.book import Book, layers
 
 OnCount = Callable[[int, int], None]  # how many are done, of how many
+# A quick count decides, so the limit leaves room for its error below what the format can hold.
+MOST_COUNTED, COUNTING_GAMES = 7_000_000, 500
+
+
+def check_size(board: Board, plies: int) -> None:
+    """Knuth's estimate of the positions, from random games, since listing them takes minutes.
+
+    A position stands for its parent's weight times the parent's moves, shared among its parents.
+    """
+    game, chooser, total = rules(board), random.Random(0), 0.0
+    games = [((0, 0), 1 / COUNTING_GAMES)] * COUNTING_GAMES
+
+    @functools.cache
+    def can_arise(state: Stones) -> bool:
+        return not game.has_line(state[0]) and moves_to(game, state) is not None
+
+    for ply in range(min(plies, game.size)):
+        games, before = [], games
+        for state, weight in before:
+            if game.final_score(state) is None:
+                moves = game.moves(state)
+                mover, waiter = child = game.play(state, chooser.choice(moves))
+                tops = ((mover | waiter) + game.bottom) >> 1 & waiter
+                stones = filter(None, (tops & column for column in game.columns))
+                parents = sum(can_arise((waiter ^ stone, mover)) for stone in stones)
+                games.append((child, weight * len(moves) / max(parents, 1)))
+        total += sum(weight for _, weight in games) / 2  # mirror images share an entry
+        if total > MOST_COUNTED:
+            raise InputError(
+                f"a book holds up to about {MOST_COUNTED:,} positions: {ply} plies on {board}"
+            )
 
 
 def _scores(context: Context, board: Board, states: list[Stones]) -> Iterator[tuple[Stones, int]]:

@@ -17,7 +17,7 @@ from mpisearch.store.files import replace_file
 
 VERSION = 1
 MAGIC = b"MPSBOOK\0"
-MAX_POSITIONS = 5_000_000
+MAX_POSITIONS = 10_000_000
 _HEADER = struct.Struct(">8sHBBBBI")  # magic, version, width, height, connect, plies, entries
 _CHECKSUM_BYTES = 4
 SHIPPED = Path(__file__).with_name("7x6.book")

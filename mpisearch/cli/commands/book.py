@@ -14,7 +14,7 @@ from mpisearch.cli.terminal import StatusLine
 from mpisearch.errors import InputError
 from mpisearch.games.connect import rules
 from mpisearch.games.notation import write_moves
-from mpisearch.runs.book import build_book, check_book
+from mpisearch.runs.book import build_book, check_book, check_size
 from mpisearch.runs.settings import check_distinct
 from mpisearch.store.book import SHIPPED, Book, layers
 
@@ -61,6 +61,7 @@ def _build(arguments: argparse.Namespace) -> int:
         raise InputError(
             f"cannot write {output}: it must be a file, in a folder that can be written"
         )
+    check_size(board, arguments.plies)
     with options.context_from(arguments) as context:
         with StatusLine(quiet=arguments.quiet) as status:
             book = build_book(context, board, arguments.plies, status.count)
