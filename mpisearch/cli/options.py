@@ -138,7 +138,7 @@ def add_split_depth(add: Callable[..., object]) -> None:
 
 def add_storage_options(parser: argparse.ArgumentParser, *, journal: bool = True) -> None:
     add = parser.add_argument_group("files").add_argument
-    add("--book", metavar="FILE", help="take scores from this opening book")
+    add("--book", metavar="FILE", help="take scores from this opening book, or from `builtin`")
     if journal:
         add("--journal", metavar="FILE", help="record proofs here; the same command resumes")
     else:

@@ -21,6 +21,7 @@ MAX_POSITIONS = 10_000_000
 _HEADER = struct.Struct(">8sHBBBBI")  # magic, version, width, height, connect, plies, entries
 _CHECKSUM_BYTES = 4
 SHIPPED = Path(__file__).with_name("7x6.book")
+BUILTIN = Path("builtin")  # what users call it
 
 Layer = dict[Stones, tuple[int, ...]]  # each position, with some moves that reach it
 
@@ -88,6 +89,7 @@ class Book:
 
     @classmethod
     def load(cls, path: Path) -> Book:
+        path = SHIPPED if path == BUILTIN and not path.is_file() else path
         with naming_file("read", path), path.open("rb") as file:
             header = file.read(_HEADER.size)
             if not header.startswith(MAGIC) or len(header) < _HEADER.size:
