@@ -19,9 +19,9 @@ from mpisearch.formats.batch.records import printed_scores
 from mpisearch.games.board import Board
 from mpisearch.games.files import refuse_search_on_import
 from mpisearch.games.game_position import AnyPosition, as_position
-from mpisearch.games.grids import is_grid
-from mpisearch.games.position import STANDARD_BOARD, Position, read_position
-from mpisearch.results import Answer, Choice, Estimate, Progress, Solution
+from mpisearch.games.position import STANDARD_BOARD, Position
+from mpisearch.games.record import is_bare_moves, read_position
+from mpisearch.results import Answer, Choice, Estimate, Progress, Review, Solution
 from mpisearch.runs.batch import solve_many
 from mpisearch.runs.best import Limits, MoveSearch, engines_for
 from mpisearch.runs.context import Context, open_context
@@ -336,7 +336,8 @@ def _read_grid(
 ) -> Position | str | InputError:
     """Move strings are left for the workers to read."""
     try:
-        grid = isinstance(position, str) and not position.isalnum() and is_grid(position)
-        return read_position(str(position), board) if grid else position
+        if isinstance(position, str) and not is_bare_moves(position):
+            return read_position(position, board)
+        return position
     except InputError as error:
         return error

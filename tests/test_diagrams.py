@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from mpisearch import Board, GamePosition, InputError, Position, TicTacToe
 from mpisearch.cli.render import board_text
 from mpisearch.formats.naming import notation_for
-from mpisearch.games.position import read_position
+from mpisearch.games.record import read_position
 
 SVG = "{http://www.w3.org/2000/svg}"
 WON = Position.from_moves("11223", Board(4, 3, 3))

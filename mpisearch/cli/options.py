@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -14,12 +15,14 @@ from typing import Any, NoReturn, TypeAlias
 from mpisearch.cluster.layout import GROUP_SIZE, TWO_LEVEL_RANKS
 from mpisearch.cluster.protocol import TRANSPORTS
 from mpisearch.errors import InputError
+from mpisearch.formats.game_file import read_game_file
 from mpisearch.formats.naming import Notation, notation_for
-from mpisearch.games.board import Board
+from mpisearch.games.board import Board, read_sides
 from mpisearch.games.catalog import CONNECT, CONNECT_NAMES, game_named
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
-from mpisearch.games.position import STANDARD_BOARD, read_position
+from mpisearch.games.position import STANDARD_BOARD
+from mpisearch.games.record import Played, read_game
 from mpisearch.runs.context import Context, open_context
 from mpisearch.runs.settings import Settings
 from mpisearch.schedule.queries.classic import ALGORITHMS, SPLIT_DEPTH
@@ -27,6 +30,7 @@ from mpisearch.sizes import parse_size
 from mpisearch.solver import Solver
 
 Commands: TypeAlias = Any  # what add_subparsers returns has no public type
+GAME_FORMS = "moves like 4453, ddec or '1. d1 d2'; a link, a FEN or a drawing; or a file with one"
 
 
 class Parser(argparse.ArgumentParser):
@@ -77,9 +81,10 @@ def seconds(text: str) -> float:
 
 
 def _sides(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"([0-9]{1,9})[xX]([0-9]{1,9})", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not columns x rows, such as 7x6")
-    return int(match[1]), int(match[2])
+    try:
+        return read_sides(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def add_position(parser: argparse.ArgumentParser) -> None:
@@ -88,7 +93,7 @@ def add_position(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         default="",
         metavar="POSITION",
-        help="moves like 4453, ddec or 4,4,5,3; or a FEN or a drawn grid (default: the start)",
+        help=f"{GAME_FORMS} (default: the start)",
     )
 
 
@@ -168,13 +173,28 @@ def position_from(arguments: argparse.Namespace) -> AnyPosition:
         if arguments.connect or arguments.zero_based:
             raise InputError(f"--connect and --zero-based do not apply to {game}")
         return GamePosition.from_moves(game, arguments.position)
-    board = board_from(arguments)
-    return read_position(
-        arguments.position,
-        board if arguments.board else None,
-        connect=board.connect,
-        zero_based=arguments.zero_based,
-    )
+    return game_from(arguments).position
+
+
+def game_from(arguments: argparse.Namespace, *, dash_is_stdin: bool = False) -> Played:
+    """Text that reads as a game is never taken for a file's name."""
+    board, text = board_from(arguments), arguments.position
+    options = {
+        "board": board if arguments.board else None,
+        "connect": arguments.connect,
+        "zero_based": arguments.zero_based,
+    }
+    if "played" not in arguments:  # a pipe can be read only once
+        try:
+            from_stdin = dash_is_stdin and text == "-"
+            arguments.played = (read_game_file if from_stdin else read_game)(text, **options)
+        except InputError:
+            is_name = re.fullmatch(r"[^\n=]*\.(json|txt)", text, re.IGNORECASE)
+            if from_stdin or not (is_name or os.path.exists(text)):
+                raise
+            arguments.played = read_game_file(text, **options)
+    played: Played = arguments.played
+    return played
 
 
 def position_and_notation(arguments: argparse.Namespace) -> tuple[AnyPosition, Notation]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import io
 import select
 import zlib
 from collections import deque
@@ -42,6 +43,15 @@ def new_decoder(head: bytes) -> codecs.IncrementalDecoder:
     if head[:4].count(0) == 2 and head[0] != head[1]:
         return codecs.getincrementaldecoder("utf-16-le" if head[0] else "utf-16-be")("replace")
     return codecs.getincrementaldecoder("utf-8-sig")("mpisearch-cp1252")
+
+
+def read_text(name: str, max_bytes: int, advice: str) -> str:
+    """A whole file, or stdin."""
+    with io.BufferedReader(open_input(name)) as file, naming_file("read", name):
+        content = file.read(max_bytes + 1)
+    if len(content) > max_bytes:
+        raise InputError(f"{name} is over {max_bytes >> 20} MiB; {advice}")
+    return new_decoder(content).decode(content, True)
 
 
 class _Bytes:

@@ -11,6 +11,7 @@ bit on top, the guard, is never a stone, so no line runs from one column into th
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,6 +37,12 @@ class Board:
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height} connect-{self.connect}"
+
+
+def read_sides(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"([0-9]{1,9})[xX]([0-9]{1,9})", text)):
+        raise InputError(f"{text[:40]!r} is not columns x rows, such as 7x6")
+    return int(match[1]), int(match[2])
 
 
 class Layout:

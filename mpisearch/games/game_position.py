@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -11,7 +12,8 @@ from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Game, Move, Moves, State
 from mpisearch.games.notation import EMPTY_BOARD
-from mpisearch.games.position import Position, read_position, stones_of
+from mpisearch.games.position import Position, stones_of
+from mpisearch.games.record import read_position
 
 
 @dataclass(frozen=True)
@@ -25,20 +27,7 @@ class GamePosition:
     @classmethod
     def from_moves(cls, game: Game, moves: str | Iterable[Move] = ()) -> GamePosition:
         """Text holds each move's `str`, with commas or spaces between."""
-        position = cls(game, game.start())
-        try:
-            if not isinstance(moves, str):
-                for move in moves:
-                    position = position.play(move)
-            elif moves.strip() != EMPTY_BOARD:
-                for word in moves.replace(",", " ").split():
-                    # Moves of one character may be run together, as columns are.
-                    run_together = all(len(str(move)) == 1 for move in position.legal_moves())
-                    for name in word if run_together else [word]:
-                        position = position.play(position.move_named(name))
-        except InputError as error:
-            raise InputError(f"move {position.ply + 1}: {error}") from None
-        return position
+        return functools.reduce(cls.play, read_moves(game, moves), cls(game, game.start()))
 
     @property
     def to_move(self) -> int:
@@ -71,6 +60,26 @@ class GamePosition:
 
     def __str__(self) -> str:
         return self.game.show(self.state)
+
+
+def read_moves(game: Game, moves: str | Iterable[Move]) -> list[Move]:
+    """The moves of a game from its start, checked."""
+    position, played = GamePosition(game, game.start()), []
+    try:
+        if not isinstance(moves, str):
+            for move in moves:
+                position = position.play(move)
+                played.append(move)
+        elif moves.strip() != EMPTY_BOARD:
+            for word in moves.replace(",", " ").split():
+                # Moves of one character may be run together, as columns are.
+                run_together = all(len(str(move)) == 1 for move in position.legal_moves())
+                for name in word if run_together else [word]:
+                    played.append(position.move_named(name))
+                    position = position.play(played[-1])
+    except InputError as error:
+        raise InputError(f"move {position.ply + 1}: {error}") from None
+    return played
 
 
 AnyPosition: TypeAlias = Position | GamePosition

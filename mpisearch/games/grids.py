@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -122,9 +123,11 @@ def write_fen(game: ConnectK, stones: Stones) -> str:
 
 
 def read_drawing(text: str) -> Rows:
-    """Rows of `.`, `x` and `o` or their like. Frames, spaces and column numbers are passed over."""
+    """Rows of `.`, `x` and `o` or their like. Frames, spaces and labels are passed over."""
+    if re.search(r"^\s*3\.\s", text, re.MULTILINE):  # these dots belong to the rows' numbers
+        text = re.sub(r"^(\s*[0-9]+)\.\s", r"\1 ", text, flags=re.MULTILINE)
     text = re.sub(r"(?<=[|]) *(?=[|])", lambda blank: "." * bool(blank[0]), text.lower())
-    lines = [re.sub(r"[\s|,\[\]()*\ufeff]", "", line) for line in text.splitlines()]
+    lines = [re.sub(r"[\s|,:\[\]()*\ufeff]", "", line) for line in text.splitlines()]
     frame = r"[-_=+]*" if re.search("[.0·]", text) else r"|[-=]*[+=][-+=]*"
     # A short run of digits is stones, unless those are letters or this is our own empty board.
     numbered = re.search("[xory]", text) or re.fullmatch(r"\s*\.[.\s]*(  [0-9])+\s*", text)
@@ -133,7 +136,7 @@ def read_drawing(text: str) -> Rows:
         for line in lines
         if not re.fullmatch(frame, line) and not (_is_ruler(line) and (numbered or len(line) > 3))
     ]
-    rows = []
+    lines, rows = _without_row_numbers(lines), []
     for number, line in enumerate(lines, 1):
         if strange := [symbol for symbol in line if symbol not in _SYMBOLS]:
             raise InputError(f"row {number} of the grid: {strange[0]!r} is not '.', 'x' or 'o'")
@@ -141,6 +144,18 @@ def read_drawing(text: str) -> Rows:
     if "o" in text and "0" in "".join(lines):
         raise InputError("the grid holds both the letter o and the digit 0")
     return _rectangular(rows)
+
+
+def _without_row_numbers(lines: list[str]) -> list[str]:
+    """On either side or both, counting up or down. Numbers below 3 alone could be stones."""
+    lettered = any(re.search("[xory]", line) for line in lines)
+    for first, strip in itertools.product((1, 0), (str.removeprefix, str.removesuffix)):
+        labels = [str(first + row) for row in range(len(lines))]
+        for order in (labels[::-1], labels) if "3" in labels or lettered else ():
+            stripped = list(map(strip, lines, order))
+            if all(map(str.__ne__, stripped, lines)):
+                lines = stripped
+    return lines
 
 
 def shows_size(text: str, rows: Rows) -> bool:

@@ -3,17 +3,8 @@
 from __future__ import annotations
 
 from mpisearch.games.connect import ConnectK, Stones
-from mpisearch.games.grids import is_grid
-from mpisearch.games.notation import read_columns, split_moves
 
 MAX_DEAD_ENDS = 200_000  # a few seconds
-
-
-def moves_in(text: str, *, zero_based: bool = False) -> list[int] | None:
-    """Of text that has been read as a position. None if it is a grid."""
-    if is_grid(text):
-        return None
-    return [column + 1 for column in read_columns(split_moves(text), zero_based=zero_based)]
 
 
 def moves_to(game: ConnectK, state: Stones) -> list[int] | None:

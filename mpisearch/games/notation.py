@@ -1,9 +1,10 @@
-"""Moves as text: digits (4453), letters (ddec) or a comma list (4,10,5)."""
+"""Moves as text: digits (4453), letters (ddec), a list (4,10,5 or 4 10 5), or cells (1. d1 d2)."""
 
 from __future__ import annotations
 
 import re
 import string
+from collections import Counter
 from collections.abc import Sequence
 
 from mpisearch.errors import InputError
@@ -13,41 +14,96 @@ _LETTERS = {letter: index % 26 for index, letter in enumerate(string.ascii_lette
 _SPREADSHEET_NUMBER = re.compile(r"[0-9]([.,][0-9]+)?[eE][+]?[0-9]{2,3}|[0-9]+[.]0+")
 _FROM_ZERO = {digit: int(digit) for digit in string.digits}
 _FROM_ONE = {digit: int(digit) - 1 for digit in string.digits}
+_CELL = re.compile(r"([A-Za-z])([0-9]{1,2})[!?+#]*")  # with an annotator's marks
+_MOVE_NUMBER = re.compile(r"([0-9]{1,3})[.)]+(?![0-9.])")
+_RESULT = re.compile(r"\s(1-0|0-1|1/2-1/2|½-½|\*)$")
+_SEPARATOR = re.compile(r"\s*,\s*|[\s;]+")
 
 
 def split_moves(text: str) -> Sequence[str]:
     text = text.strip()
-    if text.isdigit():
+    if text.isdigit() or text.isalpha():
         return text
-    if text == EMPTY_BOARD:
+    if text in (EMPTY_BOARD, ""):
         return ""
     if _SPREADSHEET_NUMBER.fullmatch(text):
         raise InputError(
             f"{text[:30]} looks like moves that a spreadsheet turned into a number, which loses "
             "some; save the column as text, or write the moves as letters"
         )
-    return [token.strip() for token in text.removesuffix(",").split(",")] if "," in text else text
+    if re.fullmatch(f"(?:{_CELL.pattern})+", text):
+        return [cell[0] for cell in _CELL.finditer(text)]
+    return _without_move_numbers(_words(text)) if _is_list(text) else text
+
+
+def _is_list(text: str) -> bool:
+    return bool(_SEPARATOR.search(text) or _MOVE_NUMBER.match(text))
+
+
+def _words(text: str) -> list[str]:
+    words: list[str] = []
+    for word in _SEPARATOR.split(_RESULT.sub("", text.strip()).rstrip().removesuffix(",").rstrip()):
+        number = _MOVE_NUMBER.match(word)  # it may touch its move, as in 1.d1
+        words += filter(None, [number[0], word[number.end() :]]) if number else [word]
+    return words
+
+
+def _without_move_numbers(words: list[str]) -> list[str]:
+    """A number may stand for a pair of moves or for one. If it is off, a move has been lost."""
+    moves: list[str] = []
+    plies_per_number = {1, 2}
+    for word in words:
+        if not (number := _MOVE_NUMBER.fullmatch(word)):
+            moves.append(word)
+            continue
+        before = len(moves) - word.endswith("...")  # which marks the second player's move
+        plies_per_number = {n for n in plies_per_number if before == (int(number[1]) - 1) * n}
+        if not plies_per_number:
+            raise InputError(f"the number {word[:20]} cannot follow {len(moves)} moves")
+    return moves
+
+
+def is_move_list(text: str) -> bool:
+    """Whether each word is a single move or a move number, legal or not."""
+    word = re.compile(f"[0-9]{{1,2}}|[A-Ta-t]|{_CELL.pattern}|{_MOVE_NUMBER.pattern}")
+    return all(map(word.fullmatch, _words(text)))
 
 
 def read_columns(tokens: Sequence[str], *, zero_based: bool) -> list[int]:
-    """Columns counted from 0. They may lie off the board."""
-    lettered = bool(tokens) and tokens[0] in _LETTERS
+    """Columns counted from 0, of a game from its start. They may lie off the board."""
+    lettered = bool(tokens) and tokens[0][:1] in _LETTERS
     symbols = _LETTERS if lettered else _FROM_ZERO if zero_based else _FROM_ONE
     try:
         return list(map(symbols.__getitem__, tokens))
     except KeyError:
         pass
-    columns = []
+    columns, heights = [], Counter[int]()
     for number, token in enumerate(tokens, 1):
-        if token in symbols:
-            columns.append(symbols[token])
-        elif not lettered and len(token) == 2 and token.isascii() and token.isdigit():
-            columns.append(int(token) - (not zero_based))
-        else:
-            mixed = token in _LETTERS or token in _FROM_ZERO
-            advice = "; write all moves as digits, or all as letters" if mixed else ""
-            raise InputError(f"move {number}: {token[:20]!r} is not a move{advice}")
+        try:
+            if token[:1] in (_FROM_ZERO if lettered else _LETTERS):
+                raise InputError(f"{_no_move(token)}; write all moves as digits, or all as letters")
+            columns.append(read_column(token, heights, zero_based=zero_based))
+        except InputError as error:
+            raise InputError(f"move {number}: {error}") from None
+        heights[columns[-1]] += 1
     return columns
+
+
+def read_column(token: str, heights: Counter[int], *, zero_based: bool) -> int:
+    """One move, where each column holds so many stones."""
+    if token in _LETTERS:
+        return _LETTERS[token]
+    if len(token) <= 2 and token.isascii() and token.isdigit():
+        return int(token) - (not zero_based)
+    if not (cell := _CELL.fullmatch(token)):
+        raise InputError(_no_move(token))
+    if int(cell[2]) != (row := heights[_LETTERS[cell[1]]] + 1):
+        raise InputError(f"{cell[1]}{cell[2]} is the wrong row: that stone lands on {cell[1]}{row}")
+    return _LETTERS[cell[1]]
+
+
+def _no_move(token: str) -> str:
+    return f"{token[:20]!r} is not a move"
 
 
 def write_moves(moves: Sequence[int], width: int, *, zero_based: bool = False) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,7 +25,7 @@ class Position:
     def from_moves(
         cls, moves: str | Iterable[int], board: Board = STANDARD_BOARD, *, zero_based: bool = False
     ) -> Position:
-        """The position after `"4453"`, `"ddec"`, `"4,4,5,3"` or `[4, 4, 5, 3]`."""
+        """The position after `"4453"`, `"ddec"`, `"4 4 5 3"`, `"1. d1 d2"` or `[4, 4, 5, 3]`."""
         if isinstance(moves, str):
             stones = rules(board).parse(moves, zero_based=zero_based)
         else:
@@ -44,7 +43,7 @@ class Position:
         it is connect-4 on the grid's own size, and a flat grid is 7x6.
         """
         if isinstance(grid, str):
-            return _from_drawing(grid, board)
+            return read_drawn(grid, board)
         return position_from_rows(grids.read_array(grid, board or STANDARD_BOARD, layout), board)
 
     @classmethod
@@ -116,21 +115,7 @@ class Position:
         return diagrams.svg_diagram(self.grid(), winning_cells(self), title)
 
 
-def read_position(
-    text: str, board: Board | None = None, *, connect: int = 4, zero_based: bool = False
-) -> Position:
-    """From moves, a FEN or a drawing, whose rows may be parted by slashes.
-
-    Without `board`, moves are on 7x6, a FEN or a drawing sets the size, and `connect` stones win.
-    """
-    if not grids.is_grid(text):
-        return Position.from_moves(text, board or Board(connect=connect), zero_based=zero_based)
-    if grids.is_fen(text) and not re.search(r"[.xo\n]", text.strip().lower()):
-        return position_from_rows(grids.read_fen(text), board, connect)
-    return _from_drawing(text.replace("/", "\n"), board, connect)
-
-
-def _from_drawing(text: str, board: Board | None, connect: int = 4) -> Position:
+def read_drawn(text: str, board: Board | None, connect: int = 4) -> Position:
     rows = grids.read_drawing(text)
     if board is None and not grids.shows_size(text, rows):
         board = Board(connect=connect)

@@ -6,15 +6,16 @@ import dataclasses
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError, TimeLimitReached, naming_file
 from mpisearch.games.connect import rules
 from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.history import moves_in, moves_to
+from mpisearch.games.history import moves_to
 from mpisearch.games.position import Position, stones_of
+from mpisearch.games.record import read_game
 from mpisearch.results import Progress, Solution, TotalCost
 from mpisearch.runs.context import Context
 from mpisearch.runs.proof_graph import ProofGraph
@@ -54,13 +55,15 @@ class ProofWriter:
         check_distinct(**others, proof=path, draft=self._draft)
         self._path, self._board, self._state = path, position.board, stones_of(position)
         self._choices = load_draft(self._draft, self._board) if self._draft else {}
-        history = None if text is None else moves_in(text)
+        history: Sequence[int] | None = (
+            None if text is None else read_game(text, self._board).history
+        )
         if history is None and (history := moves_to(rules(self._board), self._state)) is None:
             raise InputError(
                 "a proof names positions by their moves, "
                 f"and no order of moves was found that leads to {position.fen()}"
             )
-        self._history = history
+        self._history = list(history)
 
     def write(
         self,

@@ -8,11 +8,11 @@ import os
 from pathlib import Path
 
 from mpisearch.cli import options
-from mpisearch.errors import InputError, naming_file
+from mpisearch.errors import InputError
 from mpisearch.explain import trees
 from mpisearch.explain.drawing import draw
 from mpisearch.explain.steps import Walk
-from mpisearch.formats.lines import new_decoder, open_input
+from mpisearch.formats.lines import read_text
 from mpisearch.formats.prose import printable
 from mpisearch.runs.settings import check_distinct
 
@@ -51,12 +51,7 @@ def _tree_from(arguments: argparse.Namespace) -> trees.Node:
         return trees.tree_from_json(source)
     for output in arguments.output:
         check_distinct(tree=source, output=output)
-    with open_input(source) as raw, naming_file("read", source):
-        content = b""
-        while block := raw.read(1 << 20):
-            if len(content := content + block) > trees.MAX_BYTES:
-                raise InputError(f"{source} is over {trees.MAX_BYTES >> 20} MiB; {trees.TOO_LARGE}")
-    return trees.tree_from_json(new_decoder(content).decode(content, True))
+    return trees.tree_from_json(read_text(source, trees.MAX_BYTES, trees.TOO_LARGE))
 
 
 def run(arguments: argparse.Namespace) -> int:

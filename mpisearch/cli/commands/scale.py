@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,8 +21,9 @@ from mpisearch.experiments.plots import check_can_plot
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats import measurements
 from mpisearch.formats.measurements import STRONG, Measurement
+from mpisearch.games.board import Board
 from mpisearch.games.catalog import CONNECT_NAMES
-from mpisearch.games.grids import is_grid
+from mpisearch.games.notation import write_moves
 from mpisearch.games.position import STANDARD_BOARD
 from mpisearch.runs.settings import Settings, check_distinct
 from mpisearch.schedule.queries.classic import SEQUENTIAL, SPECULATIVE
@@ -115,15 +118,28 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _board_and_moves(arguments: argparse.Namespace) -> tuple[Board, str]:
+    """Bare moves stay as they were typed, since they name the workload in earlier results."""
+    game, text = options.game_from(arguments), arguments.position
+    if game.history is None:
+        raise InputError("scale takes its position as moves")
+    if not re.fullmatch(r"[0-9,\s]*|[a-z,\s]*|-", text, re.IGNORECASE) or os.path.exists(text):
+        text = write_moves(game.history, game.start.board.width, zero_based=arguments.zero_based)
+    return game.start.board, text
+
+
 def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
     from mpisearch.experiments.trial import Trial
 
     is_connect = arguments.game in CONNECT_NAMES
+    board, moves = (
+        _board_and_moves(arguments) if is_connect else (STANDARD_BOARD, arguments.position)
+    )
     workload = Workload(
-        options.board_from(arguments) if is_connect else STANDARD_BOARD,
+        board,
         game=None if is_connect else arguments.game,
         sides=None if is_connect else arguments.board,
-        moves=arguments.position,
+        moves=moves,
         file=arguments.batch and str(Path(arguments.batch).absolute()),
         lines_per_rank=arguments.lines_per_rank,
         zero_based=arguments.zero_based,
@@ -137,7 +153,6 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
         (workload.is_batch and arguments.algorithm != [SPECULATIVE], "a batch has one algorithm"),
         (workload.is_batch and not is_connect, "a batch is for --game connect only"),
         (arguments.show and not arguments.plot, "--show needs --plot"),
-        (is_connect and is_grid(workload.moves), "scale takes its position as moves"),
         (arguments.simulate and arguments.transport != [MESSAGES], "only messages are simulated"),
         (workload.is_batch and arguments.simulate, "--simulate takes a position, not a batch"),
         (

@@ -17,7 +17,6 @@ from mpisearch.formats.objects import answer_object, run_object, unfinished_obje
 from mpisearch.formats.progress import describe_effort, describe_proven, progress_lines
 from mpisearch.formats.prose import describe_bounds, printable, total_lines
 from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.history import moves_in
 from mpisearch.games.notation import write_moves
 from mpisearch.games.position import Position
 from mpisearch.results import Progress, Solution
@@ -93,7 +92,7 @@ def _search(
         return functools.partial(solver.analyze, position)
     solve = functools.partial(solver.solve, proof=arguments.proof)
     if arguments.proof and isinstance(position, Position):
-        moves = moves_in(arguments.position, zero_based=arguments.zero_based)
+        moves = options.game_from(arguments).history
         if moves is not None:  # so that the proof keeps the user's order of moves
             text = write_moves(moves, position.board.width)
             return functools.partial(solve, text, board=position.board)

@@ -1,0 +1,44 @@
+"""A game that is kept in a file, or in any other form that the API takes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from mpisearch.errors import InputError
+from mpisearch.formats.lines import read_text
+from mpisearch.games.board import Board
+from mpisearch.games.position import STANDARD_BOARD, Position
+from mpisearch.games.record import Played, play_from, read_episode, read_game
+
+MAX_BYTES = 8 << 20  # an indented episode on 20x20 has half of that
+
+
+def read_game_file(
+    name: str, board: Board | None = None, *, connect: int | None = None, zero_based: bool = False
+) -> Played:
+    """The name `-` is stdin. Lines that start with `#` are comments."""
+    lines = read_text(name, MAX_BYTES, "a file holds one game").splitlines()
+    text = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
+    try:
+        if not text.strip():
+            raise InputError("it is empty")
+        return read_game(text, board, connect=connect, zero_based=zero_based)
+    except InputError as error:
+        raise InputError(f"{'stdin' if name == '-' else name}: {error}") from None
+
+
+def as_game(game: Any, board: Board | None, start: Position | None) -> Played:
+    """Text is never taken for a file's name, since it may come from a stranger."""
+    if isinstance(game, str | os.PathLike | Mapping):
+        if start is not None:
+            raise InputError("with a start, give the moves as a list of columns")
+        if isinstance(game, os.PathLike):
+            return read_game_file(os.path.abspath(game), board)
+        return read_game(game, board) if isinstance(game, str) else read_episode(game, board)
+    if not isinstance(game, Iterable):
+        raise InputError(f"expected a game's moves, not a {type(game).__name__}")
+    if start is not None and board not in (None, start.board):
+        raise InputError(f"the start is on {start.board}, not {board}")
+    return play_from(start or Position(board or STANDARD_BOARD), game)
