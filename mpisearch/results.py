@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 Outcome = Literal["win", "draw", "loss"]
+Verdict = Literal["best", "inaccuracy", "mistake", "blunder", "unproven"]
 
 
 def outcome_of(score: int) -> Outcome:
@@ -118,6 +119,7 @@ class Progress:
     table_fill: float | None = None  # the share in use, on the fullest host
     test: PresentTest | None = None  # for connect-k with the default algorithm
     proof_leaves: int | None = None  # found so far, once the score is known and a proof is begun
+    workers: tuple[WorkerStats, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,3 +136,35 @@ class Estimate:
     extrapolated: bool  # the solve is beyond those that the model was checked on
     sample_nodes: int
     sample_seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewedMove:
+    """Both scores are for the player who moved. What is not proven is None."""
+
+    ply: int  # from 1
+    move: int
+    score: int | None
+    best_move: int | None  # the move itself, if none is better
+    best_score: int | None
+    verdict: Verdict
+
+    @property
+    def player(self) -> int:
+        return 2 - self.ply % 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    moves: tuple[ReviewedMove, ...]
+    better_line: tuple[int, ...]  # best play, in place of the decisive move and all after it
+    score: int | None  # of the last position, if it is proven
+    positions_left: int  # that have not been tried; above 0 only in a report of progress
+    nodes: int
+    seconds: float
+    workers: tuple[WorkerStats, ...]
+
+    @property
+    def decisive_ply(self) -> int | None:
+        """That of the last mistake or blunder."""
+        return max((m.ply for m in self.moves if m.verdict in ("mistake", "blunder")), default=None)

@@ -7,7 +7,7 @@ import itertools
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -16,6 +16,7 @@ from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
 from mpisearch.formats.batch.records import printed_scores
+from mpisearch.formats.game_file import as_game
 from mpisearch.games.board import Board
 from mpisearch.games.files import refuse_search_on_import
 from mpisearch.games.game_position import AnyPosition, as_position
@@ -27,6 +28,7 @@ from mpisearch.runs.best import Limits, MoveSearch, engines_for
 from mpisearch.runs.context import Context, open_context
 from mpisearch.runs.estimate import estimate
 from mpisearch.runs.proof import ProofWriter
+from mpisearch.runs.review import REVIEW_SECONDS, Reviewer
 from mpisearch.runs.settings import Settings
 from mpisearch.runs.solve import solve
 from mpisearch.schedule.queries.classic import SPECULATIVE, SPLIT_DEPTH
@@ -52,7 +54,8 @@ class Solver:
     `dedicated_master`, rank 0 only schedules. Without `share_bounds`, hosts learn nothing from each
     other. With `levels=2`, the default on many ranks, each group of up to `group_size` ranks has a
     leader. `trace` names a file that gets a record of every job when the solver closes. `book` and
-    `journal` name files too. The other options are those of the command line.
+    `journal` name files too, and the book may be "builtin". The other options are those of the
+    command line.
     """
 
     def __init__(
@@ -188,18 +191,45 @@ class Solver:
         time_limit: float | None = None,
         stop: Callable[[], bool] | None = None,
         board: Board | None = None,
+        builtin_book: bool = False,
     ) -> Solution:
-        """Like `solve`, and with the score of every legal move in `moves`."""
+        """Like `solve`, and with the score of every legal move in `moves`.
+
+        With `builtin_book`, it uses that book on 7x6, and the solver still takes other boards.
+        """
         return solve(
             self._context,
             as_position(position, board),
             weak=weak,
             analyze=True,
+            builtin_book=builtin_book,
             line_length=UNBOUNDED if pv else 1,
             progress=progress,
             time_limit=time_limit,
             stop=stop,
         )
+
+    def review(
+        self,
+        game: str | Iterable[int] | os.PathLike[str] | Mapping[str, Any],
+        *,
+        board: Board | None = None,
+        start: Position | None = None,
+        time: float = REVIEW_SECONDS,
+        use_book: bool = True,
+        progress: Callable[[Review], None] | None = None,
+        stop: Callable[[], bool] | None = None,
+    ) -> Review:
+        """A verdict on each move of a game: text, columns from 1, a Kaggle episode or a `Path`.
+
+        Columns are played from `start`, if it is given. A position that is not solved in `time`
+        seconds is unproven, and so are all that are left once `stop` returns true. `progress` gets
+        the review so far, about ten times a second.
+        """
+        played, context = as_game(game, board, start), self._context
+        return Reviewer(
+            context, played, seconds=time, use_book=use_book, stop=stop, progress=progress
+        ).review()
 
     def estimate(
         self,
@@ -240,6 +270,11 @@ class Solver:
         position, limits = as_position(position, board), Limits(depth, time, nodes, stop)
         search = MoveSearch(self._context, position, limits, evaluation, progress)
         return search.choose(use_book=use_book)
+
+    @property
+    def compiling(self) -> tuple[str, ...]:
+        """The names of the searches that the workers are compiling now. Any thread may ask."""
+        return self._context.pool.compiling
 
     def warm_up(self, position: AnyPosition | str, *, board: Board | None = None) -> None:
         """Compile and start the workers now, so that a timed `best` here starts at once."""

@@ -12,13 +12,15 @@ from rich.text import Text
 
 from mpisearch.cli.terminal import is_terminal
 from mpisearch.formats import prose
+from mpisearch.formats import review as review_text
 from mpisearch.formats.naming import Notation
 from mpisearch.formats.prose import printable
-from mpisearch.games.diagrams import text_diagram
+from mpisearch.games.diagrams import SYMBOLS, text_diagram
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.position import winning_cells
-from mpisearch.results import Choice, Solution, WorkerStats
+from mpisearch.games.record import Played
+from mpisearch.results import Choice, Review, Solution, WorkerStats
 
 # What to colour in a text diagram: empty cells, each player's stones, a winning line, the numbers.
 BOARD_STYLES = {
@@ -28,6 +30,7 @@ BOARD_STYLES = {
     r"\[.\]": "reverse",
     r"[0-9].*": "cyan",
 }
+VERDICT_STYLES = {"inaccuracy": "cyan", "mistake": "bold yellow", "blunder": "bold red"}
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -125,3 +128,29 @@ def print_choice(position: AnyPosition, choice: Choice, notation: Notation) -> N
     _print_verdict(position, f"{verdict.capitalize()}.", choice.best_move, notation)
     if choice.workers:
         _print_effort(choice)
+
+
+def print_review(screen: Console, game: Played, review: Review, notation: Notation) -> None:
+    rows = []
+    for position, move in zip(game.positions, review.moves, strict=False):
+        row: list[object] = [move.ply, SYMBOLS[move.player], move.verdict]
+        for column, score in (move.move, move.score), (move.best_move, move.best_score):
+            result = ("?", "") if score is None else (score, prose.describe_move(position, score))
+            row += "" if column is None else notation.move_name(column), *result
+        rows.append(row)
+    if rows:
+        headings = "move", "", "verdict", "played", "score", "result", "best", "score", "result"
+        drawn = table(headings, rows, left=("verdict", "result"))
+        for drawn_row, move in zip(drawn.rows, review.moves, strict=True):
+            drawn_row.style = VERDICT_STYLES.get(move.verdict)
+        screen.print(drawn, "")
+    lines = [
+        review_text.describe_decision(game, review, notation),
+        *review_text.describe_better_line(game, review, notation),
+        "",
+        *(
+            f"{notation.side_name(player)}: {review_text.player_summary(review, player)}"
+            for player in sorted({move.player for move in review.moves})
+        ),
+    ]
+    screen.print("\n".join(lines).rstrip(), soft_wrap=True)

@@ -7,7 +7,7 @@ not go with it, and never leaves while a run uses it.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from mpisearch.cluster.protocol import Compiling, Load, Loaded, Transport, Unload
@@ -30,7 +30,7 @@ class LoadedEngine:
     ready: set[int] = field(default_factory=set)  # workers
     usable_at: float | None = None
     error: Exception | None = None
-    compiling: bool = False
+    compiling: Sequence[str] = ()  # the names of the searches that had to be compiled
 
 
 class LoadedEngines:
@@ -73,7 +73,7 @@ class LoadedEngines:
 
     def note_compiling(self, report: Compiling) -> None:
         if (loaded := self.by_id.get(report.engine_id)) and not loaded.compiling:
-            loaded.compiling = True
+            loaded.compiling = report.names
             log.warning("compiling %s; this happens once", " and ".join(report.names))
 
     def note_loaded(self, report: Loaded, worker: int, now: float) -> None:

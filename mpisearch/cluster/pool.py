@@ -52,6 +52,11 @@ class RankPool:
         """Those that are loaded now."""
         return [loaded.engine for loaded in list(self._master.engines.by_id.values())]
 
+    @property
+    def compiling(self) -> tuple[str, ...]:
+        engines = list(self._master.engines.by_id.values())
+        return tuple(name for each in engines if not each.ready for name in each.compiling)
+
     @contextlib.contextmanager
     def drive(self, run: Run, stop: Callable[[], bool] | None = None) -> Iterator[Iterator[None]]:
         """Start the run, and stop it if the block ends first. `stop` is asked in this thread.

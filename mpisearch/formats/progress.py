@@ -8,11 +8,10 @@ from mpisearch.formats.naming import Notation
 from mpisearch.formats.prose import (
     PLAYERS,
     describe_bounds,
-    describe_score,
+    describe_range,
     describe_seconds,
     printable,
     rough_time,
-    winner_of,
     winning_move_number,
 )
 from mpisearch.games.game import Move
@@ -50,12 +49,9 @@ def describe_effort(progress: Progress) -> str:
 
 
 def describe_proven(position: AnyPosition, progress: Progress, *, weak: bool) -> str:
-    lower, upper = progress.lower, progress.upper
-    if lower == upper or lower * upper > 0:
-        return describe_score(position, lower, weak=weak or lower < upper)
-    if lower * upper == 0:
-        return f"the {PLAYERS[winner_of(position, lower + upper)]} player wins or draws"
-    return "the outcome is open"
+    return (
+        describe_range(position, progress.lower, progress.upper, weak=weak) or "the outcome is open"
+    )
 
 
 def _test_lines(position: Position, test: PresentTest, notation: Notation) -> list[str]:

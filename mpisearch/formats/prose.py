@@ -36,6 +36,38 @@ def describe_score(position: AnyPosition, score: int, *, weak: bool) -> str:
     return f"{words} on move {winning_move_number(position, score)}"
 
 
+def describe_range(
+    position: AnyPosition, lower: int, upper: int, *, weak: bool = False
+) -> str | None:
+    """What bounds on the score say of the outcome, if anything."""
+    if lower == upper or lower * upper > 0:
+        return describe_score(position, lower, weak=weak or lower < upper)
+    if lower * upper == 0:
+        return f"the {PLAYERS[winner_of(position, lower + upper)]} player wins or draws"
+    return None
+
+
+def describe_move(position: AnyPosition, score: int) -> str:
+    """What a move with this score does. It counts the winner's moves, this one among them."""
+    if not score:
+        return "draws"
+    verb = "wins" if score > 0 else "loses"
+    if not isinstance(position, Position):
+        return verb
+    return f"{verb} in {(winning_move_number(position, score) - position.ply + 1) // 2}"
+
+
+def score_of_choice(position: AnyPosition, choice: Choice) -> int | None:
+    """The exact score, if the choice is proven."""
+    if not choice.proven:
+        return None
+    sign = (choice.value > 0) - (choice.value < 0)
+    if choice.ends_in is None or not isinstance(position, Position):
+        return sign
+    cells = position.board.width * position.board.height
+    return sign * ((cells - position.ply - choice.ends_in) // 2 + 1)
+
+
 def describe_choice(position: AnyPosition, choice: Choice) -> str:
     if not choice.proven:
         return f"value {choice.value} at depth {choice.depth}"

@@ -29,7 +29,7 @@ from mpisearch.kernel.engines import (
     GameEngine,
     LimitedEngine,
 )
-from mpisearch.kernel.exact.shape import MAX_BITS
+from mpisearch.kernel.exact.shape import can_solve
 from mpisearch.runs.settings import Settings
 from mpisearch.runs.stores import Stores
 from mpisearch.schedule.forkjoin import ForkJoin
@@ -37,6 +37,7 @@ from mpisearch.schedule.queries.classic import Classic
 from mpisearch.schedule.queries.methods import Method, NullWindows, QueryPolicy
 from mpisearch.schedule.root import RootPolicy
 from mpisearch.schedule.speculative import Speculative
+from mpisearch.store.book import Book
 
 GAME_TABLE_BYTES = 128 << 20
 
@@ -72,14 +73,17 @@ class Algorithm(ABC):
         """For a game over `DepthState`. Scores are clamped to `limit`, either way."""
 
     @abstractmethod
-    def connect_search(self, board: Board, state: State, limit: int) -> ExactSearch: ...
+    def connect_search(
+        self, board: Board, state: State, limit: int, book: Book | None = None
+    ) -> ExactSearch:
+        """`book` is one that the master consults, whatever the workers hold."""
 
     @abstractmethod
     def limited_engine(self, board: Board, *, beside_exact: bool) -> Engine: ...
 
     def can_prove(self, board: Board) -> bool:
         """Whether a search for a move may try the exact search too."""
-        return self.has_table and rules(board).bits <= MAX_BITS
+        return self.has_table and can_solve(board)
 
     def game_engine(self, game: Game) -> Engine:
         self._stores.refuse_other_games()
@@ -106,8 +110,11 @@ class SpeculativeAlgorithm(Algorithm):
     def new_method(self, game: Rules, limit: int = UNBOUNDED) -> Method:
         return NullWindows(game, limit, fine_scores=True)
 
-    def connect_search(self, board: Board, state: State, limit: int) -> ExactSearch:
-        method = NullWindows(rules(board), limit, fine_scores=False)
+    def connect_search(
+        self, board: Board, state: State, limit: int, book: Book | None = None
+    ) -> ExactSearch:
+        known = None if book is None else book.score
+        method = NullWindows(rules(board), limit, fine_scores=False, known=known)
         return ExactSearch(self._stores.exact_engine(board), method, state, int)
 
     def limited_engine(self, board: Board, *, beside_exact: bool) -> Engine:
@@ -129,7 +136,9 @@ class ClassicAlgorithm(Algorithm):
     def new_method(self, game: Rules, limit: int = UNBOUNDED) -> Method:
         return Classic(game, limit, self._settings.algorithm, self._settings.split_depth)
 
-    def connect_search(self, board: Board, state: State, limit: int) -> ExactSearch:
+    def connect_search(
+        self, board: Board, state: State, limit: int, book: Book | None = None
+    ) -> ExactSearch:
         game, engine = rules(board), self.limited_engine(board, beside_exact=False)
         method = self.new_method(ConnectHorizon(game), limit)
         root = DepthState(state, game.count_empty(state), SQUARES)

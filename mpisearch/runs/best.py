@@ -77,7 +77,9 @@ class MoveSearch:
         limits: Limits,
         evaluation: str | None = None,
         progress: Callable[[Choice], None] | None = None,
+        cost: Cost | None = None,
     ) -> None:
+        """With `cost`, this search adds to earlier ones, and its time counts from their end."""
         self._context, self._position, self._limits = context, position, limits
         self._progress, self._state = progress, tree_of(position)[1]
         self._game: Horizon
@@ -91,7 +93,7 @@ class MoveSearch:
         self._deepening = IterativeDeepening(self._game, self._state, evaluation)
         self._last_depth = min(limits.depth or WIN, self._game.longest_game(self._state))
         self._known_score: int | None = None
-        self._cost: Cost | None = None
+        self._cost, self._start = cost, cost.seconds if cost else 0.0
         self._reports: deque[Choice] = deque()  # from the master's thread to the caller's
         self._stopped = False
 
@@ -107,7 +109,7 @@ class MoveSearch:
             return self._choice()
 
         limited, exact = engines_for(self._context, position, timed=limits.depth is None)
-        self._cost, end = Cost(pool.workers), limits.seconds or math.inf
+        self._cost, end = self._cost or Cost(pool.workers), limits.seconds or math.inf
         if exact is not None:
             self._stopped = not pool.load(exact, limits.stop)  # before the clock starts
             plan = limits.seconds or (limits.nodes or 0) / NODES_A_SECOND or UNTIMED_SECONDS
@@ -130,7 +132,9 @@ class MoveSearch:
     def _new_run(self, engine: Engine, policy: Policy, until: float) -> Run:
         assert self._cost is not None
         nodes, timed = self._limits.nodes, self._limits.depth is None
-        run = Run(engine, policy, self._cost, max_seconds=until, max_nodes=nodes or math.inf)
+        run = Run(
+            engine, policy, self._cost, max_seconds=self._start + until, max_nodes=nodes or math.inf
+        )
         run.drain_seconds = BRIEF_DRAIN_SECONDS * (1 if timed else 5)
         if nodes is not None:
             run.budget = FixedBudget(min(nodes // (8 * len(run.cost.workers)), 200_000))
@@ -141,7 +145,7 @@ class MoveSearch:
             for _ in turns:
                 self._report()
         self._report()
-        out_of_time = run.cost.seconds >= (self._limits.seconds or math.inf)
+        out_of_time = run.cost.seconds >= self._start + (self._limits.seconds or math.inf)
         self._stopped = run.stopped or out_of_time or run.cost.nodes >= run.max_nodes
 
     def _deepen(self, engine: Engine, until: float) -> None:

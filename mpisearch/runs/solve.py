@@ -17,6 +17,7 @@ from mpisearch.runs.stores import charging, record_in
 from mpisearch.runs.watch import TestWatch
 from mpisearch.schedule.queries.solve import SolveQuery
 from mpisearch.schedule.speculative import Speculative
+from mpisearch.store.book import shipped_book
 
 PROGRESS_SECONDS = 0.1
 
@@ -28,6 +29,7 @@ def solve(
     weak: bool = False,
     analyze: bool = False,
     line_length: int = 1,
+    builtin_book: bool = False,
     progress: Callable[[Progress], None] | None = None,
     time_limit: float | None = None,
     stop: Callable[[], bool] | None = None,
@@ -40,7 +42,8 @@ def solve(
         search = algorithm.game_search(position.game, position.state, limit)
     else:
         journal = stores.journal_for(position.board)
-        search = algorithm.connect_search(position.board, stones_of(position), limit)
+        book = shipped_book(position.board) if builtin_book else None
+        search = algorithm.connect_search(position.board, stones_of(position), limit, book)
     engine, method, root, score_of = search
     query = SolveQuery(method, root, weak=weak, analyze=analyze, line_length=line_length)
     policy, cost = algorithm.new_policy(), Cost(pool.workers)
@@ -66,6 +69,7 @@ def solve(
             table_bytes=run.table_bytes if isinstance(engine, ExactEngine) else None,
             table_fill=run.table_fill,
             test=watch.test if watch else None,
+            workers=cost.worker_stats(),
         )
 
     def record_roots() -> None:

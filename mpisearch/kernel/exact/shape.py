@@ -13,10 +13,14 @@ DATA_BITS = 2 * BOUND_BITS + WORK_BITS
 NO_BOUND = 1 << BOUND_BITS - 1  # beyond every score
 
 
+def can_solve(board: Board) -> bool:
+    return board.width * (board.height + 1) <= MAX_BITS
+
+
 class Shape(Layout):
     def __init__(self, board: Board) -> None:
         super().__init__(board)
-        if self.bits > MAX_BITS:
+        if not can_solve(board):
             raise InputError(
                 f"{board.width}x{board.height} is too large to solve exactly: "
                 f"width * (height + 1) is {self.bits}, and the limit is {MAX_BITS}; use `best`"

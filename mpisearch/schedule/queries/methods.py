@@ -33,15 +33,34 @@ class Method(Protocol):
 
 
 class NullWindows:
-    """For `Speculative`. Scores are clamped to `limit`, either way."""
+    """For `Speculative`. Scores are clamped to `limit`, either way.
 
-    def __init__(self, game: Rules, limit: int, *, fine_scores: bool) -> None:
+    `known` gives a book's score, or None. Such positions never reach a worker.
+    """
+
+    def __init__(
+        self,
+        game: Rules,
+        limit: int,
+        *,
+        fine_scores: bool,
+        known: Callable[[State], int | None] | None = None,
+    ) -> None:
         self.game, self._limit, self._fine_scores = game, limit, fine_scores
+        self._known = known or (lambda _: None)
 
     def score(self, state: State, bounds: Interval, guess: int = 0) -> Steps[int]:
+        if (score := self._known(state)) is not None:
+            bounds.settle(score)
         if self._fine_scores:
             return find_value(state, bounds, guess)
         return find_score(state, bounds)
+
+    def test(self, state: State, target: int) -> Steps[int]:
+        """As `Searcher.test`, but the game may be over."""
+        if (score := self.game.final_score(state)) is None:
+            score = self._known(state)
+        return (yield Test(state, target)) if score is None else score
 
     def take_master_nodes(self) -> int:
         return 0
@@ -51,9 +70,7 @@ class NullWindows:
         for move in moves:
             if score <= -self._limit:
                 return move
-            child = self.game.play(state, move)
-            if (reply := self.game.final_score(child)) is None:
-                reply = yield Test(child, 1 - score)
+            reply = yield from self.test(self.game.play(state, move), 1 - score)
             if -reply >= score:
                 return move
         return last_resort

@@ -1,0 +1,77 @@
+"""`review`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from mpisearch.cli import options
+from mpisearch.cli.terminal import StatusLine
+from mpisearch.cluster.world import INTERRUPTED
+from mpisearch.formats.naming import notation_for
+from mpisearch.formats.review import describe_end, review_object
+from mpisearch.results import Review
+from mpisearch.runs.review import REVIEW_SECONDS
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands,
+        "review",
+        run,
+        "judge every move of a game, and name the decisive mistake",
+        "mpisearch review 2534334",
+        "mpisearch review '1. d1 d2 2. e1 c1'",
+        "mpisearch review episode.json --ranks 4",
+    )
+    parser.add_argument("position", metavar="GAME", help=f"{options.GAME_FORMS}; - is stdin")
+    parser.add_argument(
+        "--time",
+        type=options.seconds,
+        default=REVIEW_SECONDS,
+        metavar="SECONDS",
+        help=f"for each position; after that it is unproven (default: {REVIEW_SECONDS:g})",
+    )
+    options.add_output_options(parser)
+    options.add_storage_options(parser, journal=False)
+    options.add_game_options(parser, other_games=False)
+    options.add_cluster_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    game = options.game_from(arguments, dash_is_stdin=True)
+    notation = notation_for(game.start, zero_based=arguments.zero_based)
+    review, status, total = None, 0, len(game.moves) + 1
+
+    def on_progress(so_far: Review) -> None:
+        nonlocal review
+        review = so_far
+        line.count(total - so_far.positions_left, total)
+
+    with options.solver_from(arguments) as solver:
+        try:
+            with StatusLine(quiet=arguments.quiet) as line:
+                review = solver.review(
+                    game.moves,
+                    start=game.start,
+                    time=arguments.time,
+                    use_book=not arguments.no_book,
+                    progress=on_progress,
+                )
+        except KeyboardInterrupt:
+            if review is None:
+                raise
+            status = INTERRUPTED
+        if arguments.json:
+            stopped = {"interrupted": True} if status else {}
+            print(json.dumps(review_object(review, notation) | stopped), flush=True)
+        else:
+            from mpisearch.cli import render
+
+            screen = render.console()
+            last_move = game.moves[-1] if game.moves else None
+            screen.print(f"{game.start.board}\n")
+            screen.print(render.board_text(game.position, notation, last_move), end="\n\n")
+            render.print_review(screen, game, review, notation)
+            screen.print(describe_end(game, review), soft_wrap=True)
+    return status

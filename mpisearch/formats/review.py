@@ -1,0 +1,85 @@
+"""A game's review in words, and as a JSON object."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, get_args
+
+from mpisearch.formats.naming import Notation
+from mpisearch.formats.prose import PLAYERS, describe_move, describe_score
+from mpisearch.games.record import Played
+from mpisearch.results import Review, Verdict, outcome_of
+
+_PLURALS = {"inaccuracy": "inaccuracies", "mistake": "mistakes", "blunder": "blunders"}
+
+
+def verdict_counts(review: Review, player: int) -> dict[str, int]:
+    counts = Counter(move.verdict for move in review.moves if move.player == player)
+    return {verdict: counts[verdict] for verdict in get_args(Verdict)}
+
+
+def player_summary(review: Review, player: int) -> str:
+    counts = verdict_counts(review, player)
+    parts = [f"{counts.pop('best')} of {sum(m.player == player for m in review.moves)} moves best"]
+    for verdict, count in counts.items():
+        if count:
+            parts.append(f"{count} {_PLURALS.get(verdict, verdict) if count > 1 else verdict}")
+    return ", ".join(parts)
+
+
+def describe_decision(game: Played, review: Review, notation: Notation) -> str:
+    if not review.moves:
+        drawn = "A drawing or a FEN does not show the order of its moves"
+        return f"{drawn if game.start.ply else 'No move has been made'}, so none is judged."
+    unproven = [move.ply for move in review.moves if move.verdict == "unproven"]
+    if (ply := review.decisive_ply) is None:
+        return f"No {'proven ' * bool(unproven)}move changed the outcome."
+    index = ply - 1 - game.start.ply
+    move, position = review.moves[index], game.positions[index]
+    assert move.score is not None and move.best_score is not None
+    lead = "last proven" if unproven and unproven[-1] > ply else "decisive"
+    return (
+        f"The {lead} mistake was move {ply}: the {PLAYERS[move.player]} player's "
+        f"{notation.move_phrase(move.move)} turned a {outcome_of(move.best_score)} into a "
+        f"{outcome_of(move.score)}. {notation.move_phrase(move.best_move).capitalize()} "
+        f"{describe_move(position, move.best_score)}."
+    )
+
+
+def describe_better_line(game: Played, review: Review, notation: Notation) -> list[str]:
+    """From the game's start, so that it can be pasted into any command."""
+    if review.decisive_ply is None or not review.better_line:
+        return []
+    line = " ".join(str(notation.move_name(move)) for move in review.better_line)
+    lines = [f"The better line, from move {review.decisive_ply}: {line}"]
+    if game.history is not None:
+        whole = *game.history[: review.decisive_ply - 1], *review.better_line
+        lines.append(f"As a whole game: {notation.move_string(whole)}")
+    return lines
+
+
+def describe_end(game: Played, review: Review) -> str:
+    position = game.position
+    if review.score is None:
+        return "The last position is unproven."
+    result = describe_score(position, review.score, weak=False)
+    return (
+        f"{result.capitalize()}." if position.is_over else f"From here, with best play: {result}."
+    )
+
+
+def review_object(review: Review, notation: Notation) -> dict[str, Any]:
+    name = notation.move_name
+    return {
+        "moves": [
+            vars(move) | {"move": name(move.move), "best_move": name(move.best_move)}
+            for move in review.moves
+        ],
+        "decisive_ply": review.decisive_ply,
+        "better_line": list(map(name, review.better_line)),
+        "players": [verdict_counts(review, player) for player in PLAYERS],
+        "score": review.score,
+        "nodes": review.nodes,
+        "seconds": round(review.seconds, 6),
+        "workers": list(map(vars, review.workers)),
+    }

@@ -1,0 +1,158 @@
+"""What each move is worth, for a person who waits: proven if it can be, and guessed if not."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+from mpisearch.errors import TimeLimitReached
+from mpisearch.formats.prose import describe_move, score_of_choice
+from mpisearch.games.game import Move
+from mpisearch.games.game_position import AnyPosition
+from mpisearch.games.position import Position
+from mpisearch.kernel.exact.shape import can_solve
+from mpisearch.results import Progress, WorkerStats
+from mpisearch.solver import Solver
+
+PATIENCE = 1.5  # seconds of search, after which a guess is better than nothing
+GUESS_SECONDS = 1.0
+LIKELY_END = 100_000  # no sum of heuristic terms is so large: a forced win is in sight
+
+
+class MoveAdvice(NamedTuple):
+    bounds: tuple[int, int] | None = None  # proven, on the move's score
+    guess: int | None = None  # the heuristic value
+
+    @property
+    def score(self) -> int | None:
+        return self.bounds[0] if self.bounds and self.bounds[0] == self.bounds[1] else None
+
+    def with_news(self, news: MoveAdvice) -> MoveAdvice:
+        return MoveAdvice(
+            news.bounds or self.bounds, self.guess if news.guess is None else news.guess
+        )
+
+    def result(self, position: AnyPosition) -> str | None:
+        """As much of it as is proven."""
+        if self.score is not None:
+            return describe_move(position, self.score)
+        lower, upper = self.bounds or (-1, 1)
+        if lower > 0 or upper < 0:
+            return "wins" if lower > 0 else "loses"
+        return "wins or draws" if lower == 0 else "draws or loses" if upper == 0 else None
+
+    def guess_text(self) -> str | None:
+        if self.guess is None or self.score is not None:
+            return None
+        if abs(self.guess) >= LIKELY_END:
+            return "may win" if self.guess > 0 else "may lose"
+        return f"{self.guess:+}" if self.guess else "0"
+
+
+class Adviser:
+    """Guesses are made in a second thread, beside the exact search. Both call `on_change`."""
+
+    def __init__(
+        self,
+        solver: Solver,
+        position: AnyPosition,
+        *,
+        use_book: bool = True,
+        stop: Callable[[], bool] = lambda: False,
+        on_change: Callable[[Adviser], None] = lambda _: None,
+    ) -> None:
+        self._solver, self.position, self._use_book = solver, position, use_book
+        self._stop, self._on_change = stop, on_change
+        self._lock, self._enough = threading.Lock(), False
+        self.moves = dict.fromkeys(position.legal_moves(), MoveAdvice())
+        self.depth = 0  # of the guesses
+        self.workers: tuple[WorkerStats, ...] = ()  # their work so far
+        self.seconds = 0.0
+
+    def advise(self, seconds: float) -> dict[Move, MoveAdvice]:
+        if isinstance(self.position, Position) and not can_solve(self.position.board):
+            self._guess(min(seconds, 3 * GUESS_SECONDS), counted=True)
+            return self.moves
+        with ThreadPoolExecutor(1) as guesser:
+            try:
+                self._prove(seconds, functools.cache(lambda: guesser.submit(self._guess)))
+            finally:
+                self._enough = True
+        return self.moves
+
+    def _prove(self, seconds: float, start_guessing: Callable[[], Future[None]]) -> None:
+        def on_progress(progress: Progress) -> None:
+            self.workers, self.seconds = progress.workers, progress.seconds
+            self._learn({move: MoveAdvice(bounds) for move, bounds in progress.moves.items()})
+            if progress.seconds >= PATIENCE:
+                start_guessing()
+
+        try:
+            solution = self._solver.analyze(
+                self.position,
+                builtin_book=self._use_book,
+                time_limit=seconds,
+                stop=self._stop,
+                progress=on_progress,
+            )
+        except TimeLimitReached as limit:
+            on_progress(limit.progress)
+            start_guessing().result()
+        else:
+            self.workers, self.seconds = solution.workers, solution.seconds
+            self._learn({move: MoveAdvice((s, s)) for move, s in (solution.moves or {}).items()})
+
+    def _learn(self, news: dict[Move, MoveAdvice]) -> None:
+        with self._lock:
+            self.moves = {
+                move: old
+                if move not in news or old.score is not None
+                else old.with_news(news[move])
+                for move, old in self.moves.items()
+            }
+            self._on_change(self)
+
+    def _guess(self, seconds: float = GUESS_SECONDS, *, counted: bool = False) -> None:
+        """Every move to the same depth, so that the values can be compared."""
+        deadline = math.inf  # until the first depth is done, which may have to compile
+
+        def stop() -> bool:
+            return self._enough or self._stop() or time.monotonic() > deadline
+
+        while unsolved := [move for move, advice in self.moves.items() if advice.score is None]:
+            depth, news = self.depth + 1, {}
+            for move in unsolved:
+                if stop():
+                    return
+                after = self.position.play(move)
+                choice = self._solver.best(after, depth=depth, stop=stop)
+                if counted:
+                    self._count(choice.workers, choice.seconds)
+                if (score := score_of_choice(after, choice)) is not None:
+                    news[move] = MoveAdvice((-score, -score))
+                elif choice.depth == depth:
+                    news[move] = MoveAdvice(guess=-choice.value)
+                else:
+                    return
+            self.depth, deadline = depth, min(deadline, time.monotonic() + seconds)
+            self._learn(news)
+
+    def _count(self, workers: tuple[WorkerStats, ...], seconds: float) -> None:
+        self.seconds += seconds
+        if self.workers and workers:
+            workers = tuple(
+                dataclasses.replace(
+                    new,
+                    jobs=old.jobs + new.jobs,
+                    nodes=old.nodes + new.nodes,
+                    busy_seconds=old.busy_seconds + new.busy_seconds,
+                )
+                for old, new in zip(self.workers, workers, strict=True)
+            )
+        self.workers = workers or self.workers

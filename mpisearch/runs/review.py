@@ -1,0 +1,165 @@
+"""Judging each move of a game. The last comes first, since its search helps those before it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Cost, Run
+from mpisearch.contracts import UNBOUNDED
+from mpisearch.errors import InputError
+from mpisearch.formats.prose import score_of_choice
+from mpisearch.games.connect import Stones, rules
+from mpisearch.games.horizon import SQUARES
+from mpisearch.games.position import stones_of
+from mpisearch.games.record import Played
+from mpisearch.results import Review, ReviewedMove, Verdict
+from mpisearch.runs.best import Limits, MoveSearch
+from mpisearch.runs.context import Context
+from mpisearch.runs.solve import PROGRESS_SECONDS
+from mpisearch.schedule.queries.methods import NullWindows, Steps
+from mpisearch.schedule.queries.scores import first_interval
+from mpisearch.store.book import shipped_book
+
+T = TypeVar("T")
+REVIEW_SECONDS = 5.0
+# Once so many positions in a row are out of reach, earlier ones get only a look for a quick win.
+FAILURES, QUICK_SHARE = 2, 0.1
+_BY_OUTCOMES_LOST: tuple[Verdict, ...] = "inaccuracy", "mistake", "blunder"
+
+
+class Solved(NamedTuple):
+    score: int
+    best_move: int | None  # None if the game is over
+
+
+def verdict_of(score: int, best_score: int) -> Verdict:
+    lost = max(-1, min(best_score, 1)) - max(-1, min(score, 1))
+    return "best" if score == best_score else _BY_OUTCOMES_LOST[lost]
+
+
+class Reviewer:
+    def __init__(
+        self,
+        context: Context,
+        game: Played,
+        *,
+        seconds: float,
+        use_book: bool,
+        stop: Callable[[], bool] | None,
+        progress: Callable[[Review], None] | None,
+    ) -> None:
+        if not 0 < seconds < math.inf:
+            raise InputError(f"the time must be above 0, not {seconds}")
+        if not context.algorithm.has_table:
+            raise InputError("reviews are for the default algorithm only")
+        board = game.start.board
+        book = context.stores.book_for(board) or shipped_book(board)
+        self._context, self._game, self._positions = context, game, game.positions
+        self._seconds, self._stop, self._progress = seconds, stop, progress
+        self._rules, self._is_exact = rules(board), context.algorithm.can_prove(board)
+        known = book.score if book and use_book else None
+        self._method = NullWindows(self._rules, UNBOUNDED, fine_scores=False, known=known)
+        self._cost, self._next_report = Cost(context.pool.workers), 0.0
+        self._solved: dict[int, Solved | None] = {}  # by index in the game, once it has been tried
+        self._better_line: list[int] = []
+
+    def review(self) -> Review:
+        seconds, failures = self._seconds, 0
+        for index in reversed(range(len(self._positions))):
+            self._solved[index] = solved = self._solve(index, seconds)
+            failures = 0 if solved else failures + 1
+            if failures == FAILURES:
+                seconds = self._seconds * QUICK_SHARE
+            self._report()
+        if (ply := self._so_far().decisive_ply) is not None:
+            self._follow_best_play(ply - 1 - self._game.start.ply)
+        return self._so_far()
+
+    def _solve(self, index: int, seconds: float) -> Solved | None:
+        state = stones_of(self._positions[index])
+        if (final := self._rules.final_score(state)) is not None:
+            return Solved(final, None)
+        after = self._solved.get(index + 1)
+        played = after and Solved(-after.score, self._game.moves[index])
+        if self._is_exact:
+            return self._answer(self._improve_on(state, played), seconds)
+        solved = self._deepen(index, seconds)
+        return played if solved and played and played.score == solved.score else solved
+
+    def _improve_on(self, state: Stones, played: Solved | None) -> Steps[Solved]:
+        """Most moves are best, and then one test shows it."""
+        bounds = first_interval(self._rules, state, weak=False)
+        if played:
+            bound = yield from self._method.test(state, played.score + 1)
+            if bound <= played.score:
+                return played
+            bounds.lower = bound
+        score = yield from self._method.score(state, bounds)
+        return Solved(score, (yield from self._method.best_move(state, score)))
+
+    def _deepen(self, index: int, seconds: float) -> Solved | None:
+        """On a board too large for the exact search, the depth-limited one proves short wins."""
+        if self._stop and self._stop():
+            return None
+        position, limits = self._positions[index], Limits(seconds=seconds, stop=self._stop)
+        search = MoveSearch(self._context, position, limits, SQUARES, cost=self._cost)
+        choice = search.choose(use_book=False)
+        score = score_of_choice(position, choice)
+        return None if score is None else Solved(score, choice.best_move)
+
+    def _follow_best_play(self, index: int) -> None:
+        solved = self._solved[index]
+        assert solved is not None and solved.best_move is not None
+        line = self._better_line = [solved.best_move]
+
+        def extend(state: Stones, score: int) -> Steps[None]:
+            while self._rules.final_score(state := self._rules.play(state, line[-1])) is None:
+                line.append((yield from self._method.best_move(state, score := -score)))
+
+        if self._is_exact:
+            self._answer(extend(stones_of(self._positions[index]), solved.score), self._seconds)
+
+    def _answer(self, query: Steps[T], seconds: float) -> T | None:
+        pool, stores, algorithm = self._context
+        policy, answers = algorithm.new_policy(), list[T]()
+        policy.ask(query, answers.append)
+        if not answers and not (self._stop and self._stop()):
+            engine = stores.exact_engine(self._game.start.board)
+            run = Run(engine, policy, self._cost, max_seconds=self._cost.seconds + seconds)
+            run.drain_seconds = BRIEF_DRAIN_SECONDS
+            with pool.drive(run, self._stop) as turns:
+                for _ in turns:
+                    self._report()
+        return answers[0] if answers else None
+
+    def _report(self) -> None:
+        if self._progress is not None and self._cost.seconds > self._next_report:
+            self._next_report = self._cost.seconds + PROGRESS_SECONDS
+            self._progress(self._so_far())
+
+    def _so_far(self) -> Review:
+        last = self._solved.get(len(self._game.moves))
+        return Review(
+            moves=tuple(map(self._judged, range(len(self._game.moves)))),
+            better_line=tuple(self._better_line),
+            score=last.score if last else None,
+            positions_left=len(self._positions) - len(self._solved),
+            nodes=self._cost.nodes,
+            seconds=self._cost.seconds,
+            workers=self._cost.worker_stats(),
+        )
+
+    def _judged(self, index: int) -> ReviewedMove:
+        move = self._game.moves[index]
+        best, after = self._solved.get(index), self._solved.get(index + 1)
+        score = -after.score if after else best.score if best and best.best_move == move else None
+        return ReviewedMove(
+            ply=self._positions[index].ply + 1,
+            move=move,
+            score=score,
+            best_move=best.best_move if best else None,
+            best_score=best.score if best else None,
+            verdict="unproven" if best is None or score is None else verdict_of(score, best.score),
+        )
