@@ -1,5 +1,8 @@
 """`play` and `ugi`, through pipes."""
 
+import os
+import pty
+
 import pytest
 from helpers import command, run, run_json, started
 
@@ -23,6 +26,40 @@ def test_leaving_prints_moves_that_resume(ending):
     result = run("play", "4", "--first", "engine", "--second", "human", stdin=f"hint\n4\n{ending}")
     assert "Hint: 4 (from the opening book" in result.stdout
     assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Stopped. Moves: 444")
+
+
+def test_undo_and_redo_reach_into_a_loaded_game():
+    typed = "redo\nundo\nundo\nundo\nredo\nhint\nhelp\nd1\nundo\nredo\nredo\ne3\n"
+    result = run(*HUMANS, "1. a1 a2 2. b1 b2 3. c1", stdin=typed)
+    for text in "no move to play again", "no move of yours", "  redo  ", "   7  ", "wrong row":
+        assert text in result.stdout
+    assert result.stdout.endswith("Stopped. Moves: 1124\n")
+
+
+def test_a_finished_game_can_be_taken_back_or_reviewed():
+    result = run("play", "1122334", "--first", "random", "--second", "human", stdin="u\nhint\n")
+    assert "   1  loses in 1\n" in result.stdout
+    assert result.stdout.endswith("Stopped. Moves: 11223\n")
+    result = run(*HUMANS, "1122334", stdin="")
+    assert "O, the second player: " in result.stdout
+    assert "mistake was move" in result.stdout
+
+
+def test_arrow_keys_edit_the_line():
+    keyboard, terminal = pty.openpty()
+    streams = {"stdin": terminal, "stdout": terminal}
+    with started(command(*HUMANS), {"TERM": "xterm"}, **streams), open(keyboard, "r+b", 0) as tty:
+
+        def type_at(prompt, keys):
+            shown = b""
+            while prompt not in shown:
+                shown += tty.read(4096)
+            tty.write(keys)
+
+        type_at(b"quit? ", b"1\x1b[Dc\r")  # left, then a letter before the digit
+        type_at(b"quit? ", b"qit\x1b[D\x1b[Du\r")
+        type_at(b"Stopped. Moves: 3", b"")
+    os.close(terminal)
 
 
 def test_a_lost_engine_still_blocks():

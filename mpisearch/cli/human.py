@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from collections.abc import Callable
 
 from mpisearch.cli import terminal
@@ -12,9 +13,20 @@ from mpisearch.formats.naming import Notation
 from mpisearch.formats.prose import printable
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition
-from mpisearch.games.notation import read_columns
-from mpisearch.players.match import Undo
-from mpisearch.players.programs import Player
+from mpisearch.games.notation import read_column
+from mpisearch.players.advice import Adviser
+from mpisearch.players.match import GameRecord, Redo, Undo
+from mpisearch.players.programs import Engine, Player
+
+COMMANDS = {
+    "hint": "what each move leads to",
+    "undo": "take back your last move, and any reply",
+    "redo": "play again what you took back",
+    "help": "this list",
+    "quit": "leave, with the moves to resume from",
+}
+_SHORT = {"h": "hint", "u": "undo", "r": "redo", "?": "help", "": "help", "q": "quit"}
+_SHORT["exit"] = "quit"
 
 
 class Quit(Exception):
@@ -26,13 +38,13 @@ class Human(Player):
 
     def __init__(
         self,
-        adviser: Player,
-        can_undo: Callable[[], bool],
+        engine: Engine,
+        record: Callable[[], GameRecord],
         notation: Notation,
         *,
         on_stderr: bool,
     ) -> None:
-        self._adviser, self._can_undo, self._notation = adviser, can_undo, notation
+        self._engine, self._record, self._notation = engine, record, notation
         self._screen = sys.stderr if on_stderr else sys.stdout
         self._keyboard = LineReader(open_input("-"))
 
@@ -40,19 +52,29 @@ class Human(Player):
         print(printable(text), end=end, file=self._screen, flush=True)
 
     def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        side, noun = self._notation.side_name(position.to_move), self._notation.move_noun
         while True:
             try:
-                text = self._ask(position)
+                text = self._ask(f"{side}: a {noun}, hint, undo, help or quit?")
                 if (move := self._obey(position, text)) is not None:
                     return move, ""
             except InputError as error:
-                self._say(f"{str(error).removeprefix('move 1: ')}. Try again.")
+                self._say(f"{error}. Try again.")
 
-    def _ask(self, position: AnyPosition) -> str:
+    def wants_to_go_back(self) -> bool:
+        """Into a game that was loaded already over."""
+        try:
+            word = self._ask("The game is over: undo, or Enter for its review?").lower()
+        except (Quit, InputError):
+            return False
+        return _SHORT.get(word, word) == "undo"
+
+    def _ask(self, question: str) -> str:
         # A launcher may hold back a line that has no end.
         inline = terminal.is_terminal(self._screen) and sys.stdin.isatty()
-        side, noun = self._notation.side_name(position.to_move), self._notation.move_noun
-        self._say(f"{side}: a {noun}, hint, undo or quit?", " " if inline else "\n")
+        if inline and self._screen is sys.stdout:
+            return self._edited_line(f"{printable(question)} ")
+        self._say(question, " " if inline else "\n")
         if (line := self._keyboard.take()) is None:
             self._say("", "\n" * inline)
             raise Quit
@@ -60,33 +82,64 @@ class Human(Player):
             raise line[1]
         return line[1].strip()
 
+    def _edited_line(self, prompt: str) -> str:
+        import readline  # noqa: F401 - it gives `input` the arrow keys and a history
+
+        try:
+            return input(prompt).strip()
+        except UnicodeError:
+            raise InputError("that is not text") from None
+        except EOFError:
+            self._say("")
+            raise Quit from None
+
     def _obey(self, position: AnyPosition, text: str) -> Move:
         """The move that was typed, or None after a command. A move wins over a short command."""
-        word = text.lower()
         try:
             return self._read_move(position, text)
         except InputError:
-            if word in ("quit", "q", "exit"):
-                raise Quit from None
-            if word in ("undo", "u") and self._can_undo():
-                raise Undo from None
-            if word in ("undo", "u"):
-                self._say("There is no move of yours to take back.")
-            elif word in ("hint", "h"):
-                move, remark = self._adviser.choose(position)
-                self._say(f"Hint: {self._notation.move_name(move)} ({remark}).")
-            elif word in ("", "help", "?"):
-                names = (str(self._notation.move_name(move)) for move in position.legal_moves())
-                self._say(f"You can play {' '.join(names)}.")
-            else:
+            if (word := _SHORT.get(text.lower(), text.lower())) not in COMMANDS:
                 raise
+        if word == "quit":
+            raise Quit
+        if word == "undo":
+            if self._record().can_undo(position.to_move):
+                raise Undo
+            self._say("There is no move of yours to take back.")
+        elif word == "redo":
+            if self._record().can_redo:
+                raise Redo
+            self._say("There is no move to play again.")
+        elif word == "hint":
+            self._hint(position)
+        else:
+            self._help(position, in_full=bool(text))
         return None
+
+    def _hint(self, position: AnyPosition) -> None:
+        engine, name = self._engine, self._notation.move_name
+        move, remark = engine.choose(position)
+        self._say(f"Hint: {name(move)} ({remark}).")
+        adviser = Adviser(engine.solver, position, use_book=engine.use_book)
+        for move, advice in adviser.advise(engine.seconds or 1.0).items():
+            parts = [
+                advice.result(position),
+                (guess := advice.guess_text()) and f"{guess} (a guess)",
+            ]
+            self._say(f"{name(move):>4}  {', '.join(filter(None, parts)) or 'unproven'}")
+
+    def _help(self, position: AnyPosition, *, in_full: bool) -> None:
+        names = (str(self._notation.move_name(move)) for move in position.legal_moves())
+        self._say(f"You can play {' '.join(names)}.")
+        for command, meaning in COMMANDS.items() if in_full else ():
+            self._say(f"  {command}  {meaning}")
 
     def _read_move(self, position: AnyPosition, text: str) -> Move:
         if isinstance(position, GamePosition):
             position.play(move := position.move_named(text))
             return move
-        (column,) = read_columns([text], zero_based=self._notation.zero_based)
+        heights = Counter(column for row in position.grid() for column, x in enumerate(row) if x)
+        column = read_column(text, heights, zero_based=self._notation.zero_based)
         if column not in range(position.board.width):
             raise InputError(f"there is no column {text}")
         if column + 1 not in position.legal_moves():

@@ -17,32 +17,58 @@ class Undo(Exception):
     """Raised by a player who takes back their last move."""
 
 
+class Redo(Exception):
+    """Raised by a player who wants back what was last taken back."""
+
+
 class GameRecord:
     def __init__(self, start: AnyPosition, opening: Sequence[Move] = ()) -> None:
-        self.positions, self.moves, self._opening_plies = [start], list(opening), len(opening)
-        for move in opening:
-            self.positions.append(self.position.play(move))
+        self.positions, self.moves = [start], list[Move]()
+        self._taken_back: list[list[Move]] = []  # the moves of each undo
+        self._extend(opening)
 
     @property
     def position(self) -> AnyPosition:
         return self.positions[-1]
 
-    @property
-    def can_undo(self) -> bool:
-        return len(self.moves) >= self._opening_plies + 2
+    def _extend(self, moves: Sequence[Move]) -> None:
+        for move in moves:
+            self.positions.append(self.position.play(move))
+            self.moves.append(move)
 
-    def play_out(self, players: Sequence[Player], on_move: Callable[[str | None], None]) -> None:
-        """`on_move` gets the player's remark, or None after an undo."""
+    def can_undo(self, player: int) -> bool:
+        return any(position.to_move == player for position in self.positions[-3:-1])
+
+    def undo(self, player: int) -> None:
+        """Back to the player's last turn."""
+        plies = 2 if self.position.to_move == player else 1
+        self._taken_back.append(self.moves[-plies:])
+        del self.positions[-plies:], self.moves[-plies:]
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._taken_back)
+
+    def play_out(
+        self,
+        players: Sequence[Player],
+        on_move: Callable[[str], None],
+        on_jump: Callable[[str], None],
+    ) -> None:
+        """`on_move` gets the player's remark, and `on_jump` tells of an undo or a redo."""
         while not self.position.is_over and len(self.moves) < MAX_GAME_PLIES:
             try:
                 move, remark = players[self.position.to_move - 1].choose(self.position)
             except Undo:
-                del self.positions[-2:], self.moves[-2:]
-                on_move(None)
-                continue
-            self.positions.append(self.position.play(move))
-            self.moves.append(move)
-            on_move(remark)
+                self.undo(self.position.to_move)
+                on_jump("Taken back.")
+            except Redo:
+                self._extend(self._taken_back.pop())
+                on_jump("Played again.")
+            else:
+                self._taken_back.clear()
+                self._extend([move])
+                on_move(remark)
         if (winner := self.position.winner) is not None:
             turns = [position for position in self.positions[:-1] if position.to_move != winner]
             players[2 - winner].lost(turns, self.position)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -13,9 +13,11 @@ from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.hexapawn import Hexapawn
 from mpisearch.games.position import Position
+from mpisearch.results import Choice
 from mpisearch.solver import Solver
 
 LEVEL_DEPTHS = {1: 1, 2: 2, 3: 4, 4: 8, 5: None}  # the top level has the book, and proves
+MOVE_SECONDS = 1.0
 
 
 class Player(Protocol):
@@ -37,10 +39,17 @@ class Engine(Player):
     book_moves: int = 0
 
     def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        move, choice = self.search(position)
+        return move, describe_choice(position, choice)
+
+    def search(
+        self, position: AnyPosition, stop: Callable[[], bool] | None = None
+    ) -> tuple[Move, Choice]:
         choice = self.solver.best(
             position,
             depth=self.depth,
             time=self.seconds,
+            stop=stop,
             evaluation=self.evaluation,
             use_book=self.use_book,
         )
@@ -49,7 +58,7 @@ class Engine(Player):
         if choice.value < 0 and choice.ends_in == 2:
             # All moves lose alike, but the opponent may have seen only the threat that we block.
             move = min([move, *position.legal_moves()], key=lambda m: _wins(position.play(m)))
-        return move, describe_choice(position, choice)
+        return move, choice
 
 
 def _wins(position: AnyPosition) -> int:

@@ -7,22 +7,33 @@ import json
 import random
 import sys
 import time
+from collections.abc import Sequence
 
 from mpisearch.cli import options, terminal
 from mpisearch.cli.human import Human, Quit
 from mpisearch.cluster.world import INTERRUPTED
 from mpisearch.errors import InputError
 from mpisearch.formats import prose
-from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.grids import is_grid
+from mpisearch.games.game import Move
+from mpisearch.games.game_position import AnyPosition, GamePosition, read_moves
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
-from mpisearch.games.notation import read_columns, split_moves
 from mpisearch.games.position import Position
+from mpisearch.games.record import Played
 from mpisearch.players.match import GameRecord, Tally, random_opening
-from mpisearch.players.programs import LEVEL_DEPTHS, Engine, Learner, Player, RandomPlayer
+from mpisearch.players.programs import (
+    LEVEL_DEPTHS,
+    MOVE_SECONDS,
+    Engine,
+    Learner,
+    Player,
+    RandomPlayer,
+)
+from mpisearch.results import Review
+from mpisearch.schedule.queries.classic import SPECULATIVE
 from mpisearch.solver import Solver
 
-MOVE_SECONDS, WATCH_DELAY = 1.0, 0.4
+WATCH_DELAY = 0.4
+REVIEW_SECONDS, REVIEW_POSITION_SECONDS = 10.0, 2.0
 TOP_LEVEL = max(LEVEL_DEPTHS)
 WHO = "human, random, learner or engine, which can be like engine:2 or engine:squares"
 
@@ -54,6 +65,7 @@ def register(commands: options.Commands) -> None:
     add("--opening", type=options.natural, default=0, metavar="N", help="start with N random moves")
     add("--swap", action="store_true", help="play each opening twice, changing sides")
     add("--seed", type=int, metavar="N", help="for all that is random")
+    add("--no-review", action="store_true", help="do not end the game with its review")
     options.add_output_options(parser)
     options.add_storage_options(parser, journal=False)
     options.add_game_options(parser)
@@ -65,14 +77,23 @@ def run(arguments: argparse.Namespace) -> int:
         return PlaySession(solver, arguments).play()
 
 
+def _start_and_moves(
+    loaded: AnyPosition, arguments: argparse.Namespace
+) -> tuple[AnyPosition, Sequence[Move]]:
+    if isinstance(loaded, GamePosition):
+        return GamePosition.from_moves(loaded.game), read_moves(loaded.game, arguments.position)
+    return options.game_from(arguments)
+
+
 class PlaySession:
     def __init__(self, solver: Solver, arguments: argparse.Namespace) -> None:
         from mpisearch.cli import render
 
         self._solver, self._arguments, self._render = solver, arguments, render
-        self._start, self._notation = options.position_and_notation(arguments)
+        self._loaded, self._notation = options.position_and_notation(arguments)
+        self._start, self._loaded_moves = _start_and_moves(self._loaded, arguments)
         self._chooser = random.Random(arguments.seed)
-        self._record = GameRecord(self._start)
+        self._record = GameRecord(self._start, self._loaded_moves)
         self._human: Human | None = None
         # Nobody wants to play a series of games that they did not ask to be in.
         first = arguments.first or ("random" if arguments.games else "human")
@@ -107,7 +128,7 @@ class PlaySession:
             raise InputError(f"there is no player {name!r}; choose {WHO}")
         self._human = self._human or Human(
             self._engine([str(TOP_LEVEL)]),
-            lambda: self._record.can_undo,
+            lambda: self._record,
             self._notation,
             on_stderr=self._arguments.json,
         )
@@ -122,8 +143,9 @@ class PlaySession:
                 for game in range(1, (arguments.games or 1) + 1):
                     swapped = arguments.swap and game % 2 == 0
                     if not swapped:
-                        opening = random_opening(self._start, arguments.opening, self._chooser)
-                    self._record, order = GameRecord(self._start, opening), -1 if swapped else 1
+                        opening = random_opening(self._loaded, arguments.opening, self._chooser)
+                    self._record = GameRecord(self._start, [*self._loaded_moves, *opening])
+                    order = -1 if swapped else 1
                     self._play_game(self._players[::order], self._names[::order])
                     for side, tally in enumerate(tallies[::order], 1):
                         tally.count(game, side, self._record.position.winner)
@@ -136,10 +158,12 @@ class PlaySession:
         return status
 
     def _play_game(self, players: list[Player], names: list[str]) -> None:
-        def on_move(remark: str | None) -> None:
-            if remark is None:
-                self._say("Taken back.")
-            elif self._shown:
+        def on_jump(what: str) -> None:
+            self._say(what)
+            self._show_board()
+
+        def on_move(remark: str) -> None:
+            if self._shown:
                 mover = 3 - self._record.position.to_move
                 move = self._notation.move_name(self._record.moves[-1])
                 who = f"{self._notation.side_name(mover)} ({names[mover - 1]})"
@@ -148,7 +172,10 @@ class PlaySession:
 
         self._say(f"{self._notation.game_name}: {names[0]} against {names[1]}")
         self._show_board()
-        self._record.play_out(players, on_move)
+        if self._record.position.is_over and self._goes_back(players):
+            on_jump("Taken back.")
+        self._record.play_out(players, on_move, on_jump)
+        self._review()
         winner, ply = self._record.position.winner, self._record.position.ply
         if winner is None:
             self._say("A draw.")
@@ -157,6 +184,42 @@ class PlaySession:
                 f"The {prose.PLAYERS[winner]} player ({names[winner - 1]}) wins on move {ply}."
             )
         self._say(f"Moves: {self._moves()}")
+
+    def _goes_back(self, players: list[Player]) -> bool:
+        """With two people at the keyboard, it is the loser who takes a move back."""
+        record, loser = self._record, self._record.position.to_move
+        for side in loser, 3 - loser:
+            if isinstance(human := players[side - 1], Human) and record.can_undo(side):
+                if wanted := human.wants_to_go_back():
+                    record.undo(side)
+                return wanted
+        return False
+
+    def _review(self) -> None:
+        arguments, start, moves = self._arguments, self._start, self._record.moves
+        wanted = self._shown and moves and not arguments.no_review
+        if not (wanted and isinstance(start, Position) and arguments.algorithm == SPECULATIVE):
+            return
+        spent = 0.0
+
+        def on_progress(review: Review) -> None:
+            nonlocal spent
+            spent = review.seconds
+            status.show(f"reviewing: {review.positions_left} positions to go")
+
+        with terminal.StatusLine(quiet=arguments.quiet) as status:
+            review = self._solver.review(
+                moves,
+                start=start,
+                time=REVIEW_POSITION_SECONDS,
+                use_book=not arguments.no_book,
+                progress=on_progress,
+                stop=lambda: spent > REVIEW_SECONDS,
+            )
+        self._render.print_review(self._screen, Played(start, tuple(moves)), review, self._notation)
+        if any(move.verdict == "unproven" for move in review.moves):
+            self._say("`mpisearch review` can spend longer on the unproven moves.")
+        self._say("")
 
     def _say(self, text: str) -> None:
         if self._shown:
@@ -172,15 +235,9 @@ class PlaySession:
 
     def _moves(self) -> str:
         """Text that every command takes as the position reached."""
-        given, zero_based = self._arguments.position, self._notation.zero_based
-        position: AnyPosition = self._record.position
-        if not isinstance(position, Position):
-            earlier = given.replace(",", " ").split() if self._start.ply else []
-        elif is_grid(given):
+        if isinstance(position := self._record.position, Position) and self._start.ply:
             return position.fen()
-        else:
-            earlier = [c + 1 for c in read_columns(split_moves(given), zero_based=zero_based)]
-        return self._notation.move_string([*earlier, *self._record.moves])
+        return self._notation.move_string(self._record.moves)
 
     def _print_result(self, tallies: list[Tally], results: list[dict[str, object]]) -> None:
         engines = [player for player in self._players if isinstance(player, Engine)]
