@@ -48,6 +48,16 @@ def naming_file(verb: str, name: object) -> Iterator[None]:
         raise kind(f"cannot {verb} {name}: {error.strerror or error}") from None
 
 
+@contextlib.contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of an optional library."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        package = (error.name or "a library").partition(".")[0]
+        raise InputError(f"{purpose} needs {package}: install mpisearch[{extra}]") from None
+
+
 def describe_error(error: BaseException) -> str:
     """With the innermost line of the user's own code that led to it, if there is one."""
     text = f"{type(error).__name__}: {error}"

@@ -21,7 +21,7 @@ from mpisearch.errors import ClusterError, InputError, StorageError, describe_fa
 
 FAILED, BAD_INPUT = 1, 2
 MODULES = (
-    *("solve", "estimate", "batch", "best", "review", "play", "ugi", "explain", "tree"),
+    *("solve", "estimate", "batch", "best", "review", "play", "serve", "ugi", "explain", "tree"),
     *("book", "verify", "bench", "scale", "plot"),
 )
 

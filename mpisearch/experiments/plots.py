@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mpisearch.errors import InputError, naming_file
+from mpisearch.errors import InputError, naming_file, needs_extra
 from mpisearch.formats.trace import TracedJob
 
 SUFFIXES = ".png", ".svg", ".pdf"
@@ -21,10 +21,8 @@ def check_can_plot(path: Path, also: Sequence[str] = ()) -> None:
         )
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-    try:
+    with needs_extra("plot", "a plot"):
         import matplotlib
-    except ImportError:
-        raise InputError("plots need matplotlib: install mpisearch[plot]") from None
     matplotlib.rcParams["text.parse_math"] = False  # labels hold users' file names
 
 

@@ -1,0 +1,70 @@
+"""`serve`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+import threading
+
+from mpisearch.cli import options
+from mpisearch.errors import InputError, needs_extra
+
+SEARCH_SECONDS = 30.0
+LAST_PORT = 65535
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands,
+        "serve",
+        run,
+        "play, analyse and review on a board in the browser",
+        "mpisearch serve",
+        "mpisearch serve --ranks 8 --port 8000 --no-browser",
+    )
+    add = parser.add_argument
+    add("--port", type=options.natural, metavar="N", help="default: 8000, or else any free one")
+    loopback = "default: 127.0.0.1; any but loopback needs the token that is printed"
+    add("--host", default="127.0.0.1", metavar="NAME", help=loopback)
+    add("--no-browser", action="store_true", help="do not open the page")
+    limit = f"the longest that a search may take (default: {SEARCH_SECONDS:g})"
+    add("--time", type=options.seconds, default=SEARCH_SECONDS, metavar="SECONDS", help=limit)
+    options.add_output_options(parser)
+    options.add_storage_options(parser, journal=False)
+    options.add_cluster_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with needs_extra("web", "serve"):
+        from mpisearch.web import server
+    if (arguments.port or 0) > LAST_PORT:
+        raise InputError(f"a port is a number up to {LAST_PORT}")
+    if arguments.book == "builtin" and not os.path.isfile(arguments.book):
+        arguments.book = None  # it is used anyway, and naming it would rule out other boards
+
+    def on_ready(address: str, token: str | None) -> None:
+        url = f"{address}?token={token}" if token else address
+        text = f"Serving on {url}\nPress Ctrl-C to stop."
+        print(json.dumps({"url": url, "token": token}) if arguments.json else text, flush=True)
+        # With no screen, a text browser would take over the terminal.
+        has_screen = {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
+        if not arguments.no_browser and (has_screen or sys.platform == "darwin"):
+            import webbrowser
+
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+    with (
+        server.listen(arguments.host, arguments.port) as listener,
+        options.solver_from(arguments) as solver,
+    ):
+        server.serve(
+            solver,
+            listener,
+            arguments.host,
+            seconds=arguments.time,
+            use_book=not arguments.no_book,
+            on_ready=on_ready,
+        )
+    return 0

@@ -1,0 +1,64 @@
+// The ranks at work: the bounds so far, the speed, and each worker's load.
+
+import { byId, html } from "./dom.js";
+
+const WINDOW_SECONDS = 1; // a job is counted when it ends, so a shorter window would flicker
+const MOST_NAMED = 12;
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+let recent = []; // reports of the search that is shown
+
+function describeBounds(bounds) {
+  if (!bounds) return "–";
+  return bounds[0] === bounds[1] ? String(bounds[0]) : `${bounds[0]} to ${bounds[1]}`;
+}
+
+function describeState({ done, nodes, seconds }, activity) {
+  if (!done) return `${activity}, ${seconds.toFixed(1)} s`;
+  if (!nodes) return "no search was needed";
+  return `took ${seconds < 1 ? `${Math.ceil(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`}`;
+}
+
+function workerItem({ rank, host }, load) {
+  const name = `rank ${rank} on ${host}`;
+  const share = `${Math.round(100 * Math.min(load, 1))}%`;
+  const bar = html("div", { class: "load" });
+  bar.style.setProperty("--load", share);
+  return html(
+    "li",
+    { title: `${name}: ${share} busy` },
+    html("span", { class: "rank" }, name),
+    bar,
+    html("span", { class: "share" }, share),
+  );
+}
+
+export function showState(text) {
+  byId("search-state").textContent = text;
+}
+
+/** While a search runs, the figures are of its last second. At its end, they are of the whole. */
+export function drawRanks(report, activity) {
+  const isSame = (earlier) =>
+    earlier.activity === activity &&
+    earlier.seconds < report.seconds &&
+    earlier.nodes <= report.nodes;
+  if (report.done || !recent.every(isSame)) recent = [];
+  while (recent[1]?.seconds < report.seconds - WINDOW_SECONDS) recent.shift();
+  const [before] = recent;
+  if (!report.done) recent.push({ ...report, activity });
+
+  const seconds = report.seconds - (before?.seconds ?? 0);
+  const rate = (now, then = 0) => (seconds > 0 ? (now - then) / seconds : 0);
+  showState(describeState(report, activity));
+  byId("bounds").textContent = describeBounds(report.bounds);
+  byId("nodes").textContent = compact.format(report.nodes);
+  byId("speed").textContent = report.nodes
+    ? compact.format(rate(report.nodes, before?.nodes))
+    : "–";
+  if (report.workers.length) {
+    const load = (worker, index) => rate(worker.busy_seconds, before?.workers[index]?.busy_seconds);
+    byId("workers").classList.toggle("many", report.workers.length > MOST_NAMED);
+    byId("workers").replaceChildren(...report.workers.map((w, i) => workerItem(w, load(w, i))));
+  }
+}

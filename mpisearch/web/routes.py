@@ -1,0 +1,166 @@
+"""The routes, each a call of the solver. docs/serve.md documents them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from mpisearch.errors import InputError
+from mpisearch.formats.lines import new_decoder
+from mpisearch.formats.prose import describe_choice
+from mpisearch.games.board import Board
+from mpisearch.games.position import Position
+from mpisearch.games.record import Played, read_fields, read_game, states_its_board
+from mpisearch.players.advice import Adviser
+from mpisearch.players.programs import LEVEL_DEPTHS, MOVE_SECONDS, Engine
+from mpisearch.results import Review
+from mpisearch.web import reports
+from mpisearch.web.guard import refusal
+from mpisearch.web.searches import Report, Searches
+
+PAGE = Path(__file__).with_name("page")
+MAX_BODY, MAX_QUERY = 1 << 20, 8 << 10
+FULL_COLUMN = 100  # as connect4.gamesolver.org has it
+REVIEW_POSITION_SECONDS = 3.0
+
+Post: TypeAlias = Callable[[Report], None]
+Stop: TypeAlias = Callable[[], bool]
+
+
+def _game(request: Request) -> Played:
+    if len(request.scope["query_string"]) > MAX_QUERY:
+        raise HTTPException(414, f"an address may have up to {MAX_QUERY >> 10} KiB")
+    return read_fields(dict(request.query_params))
+
+
+def _unfinished(request: Request) -> Position:
+    if (position := _game(request).position).is_over:
+        raise InputError("the game is already over")
+    return position
+
+
+async def _body(request: Request) -> str:
+    content = b""
+    async for block in request.stream():
+        if len(content := content + block) > MAX_BODY:
+            raise HTTPException(413, f"a game may have up to {MAX_BODY >> 20} MiB")
+    return new_decoder(content).decode(content, True)
+
+
+def _pasted(text: str, board: Board) -> Played:
+    """It is on the page's board, unless it names or draws another."""
+    if states_its_board(text):
+        return read_game(text)
+    try:
+        return read_game(text, board)
+    except InputError as error:
+        if "use --board" not in str(error):
+            raise
+    return read_game(text, connect=board.connect)
+
+
+class Routes:
+    def __init__(self, searches: Searches, *, use_book: bool) -> None:
+        self._searches, self._solver, self._use_book = searches, searches.solver, use_book
+
+    async def game(self, request: Request) -> Response:
+        game = _game(request)
+        if request.method == "POST":
+            game = _pasted(await _body(request), game.start.board)
+        return JSONResponse(reports.game_report(game))
+
+    async def solve(self, request: Request) -> Response:
+        position = _unfinished(request)
+
+        def work(_: Post, stop: Stop) -> Report:
+            solution = self._solver.analyze(
+                position, builtin_book=self._use_book, time_limit=self._searches.seconds, stop=stop
+            )
+            moves, columns = solution.moves or {}, range(1, position.board.width + 1)
+            scores = [moves.get(column, FULL_COLUMN) for column in columns]
+            return {"pos": request.query_params.get("pos", ""), "score": scores}
+
+        return self._searches.start(position.board, work, streamed=False)
+
+    async def analyze(self, request: Request) -> Response:
+        position = _unfinished(request)
+
+        def work(post: Post, stop: Stop) -> Report:
+            def on_change(adviser: Adviser) -> None:
+                post(reports.analysis_report(adviser))
+
+            adviser = Adviser(
+                self._solver, position, use_book=self._use_book, stop=stop, on_change=on_change
+            )
+            adviser.advise(self._searches.seconds)
+            return reports.analysis_report(adviser)
+
+        return self._searches.start(position.board, work, streamed=True)
+
+    async def move(self, request: Request) -> Response:
+        position, levels = _unfinished(request), {str(n): d for n, d in LEVEL_DEPTHS.items()}
+        if (level := request.query_params.get("level", max(levels))) not in levels:
+            raise InputError(f"the level must be from {min(levels)} to {max(levels)}")
+        seconds = min(MOVE_SECONDS, self._searches.seconds)
+
+        def work(_: Post, stop: Stop) -> Report:
+            engine = Engine(self._solver, levels[level], seconds, None, self._use_book)
+            move, choice = engine.search(position, stop)
+            effort = reports.effort_report(choice.workers, choice.seconds)
+            return {"move": move, "remark": describe_choice(position, choice), **effort}
+
+        return self._searches.start(position.board, work, streamed=True)
+
+    async def review(self, request: Request) -> Response:
+        game, limit = _game(request), self._searches.seconds
+
+        def work(post: Post, stop: Stop) -> Report:
+            spent = 0.0
+
+            def on_progress(so_far: Review) -> None:
+                nonlocal spent
+                spent = so_far.seconds
+                post(reports.review_report(game, so_far))
+
+            review = self._solver.review(
+                game.moves,
+                start=game.start,
+                time=min(REVIEW_POSITION_SECONDS, limit),
+                use_book=self._use_book,
+                progress=on_progress,
+                stop=lambda: stop() or spent >= limit,
+            )
+            return reports.review_report(game, review)
+
+        return self._searches.start(game.start.board, work, streamed=True)
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    if not isinstance(error, HTTPException):
+        return refusal(400, str(error))
+    response = refusal(error.status_code, error.detail)
+    response.headers.update(error.headers or {})
+    return response
+
+
+def make_app(searches: Searches, *, use_book: bool) -> Starlette:
+    routes = Routes(searches, use_book=use_book)
+    return Starlette(
+        routes=[
+            Route("/solve", routes.solve),
+            Route("/api/game", routes.game, methods=["GET", "POST"]),
+            Route("/api/analyze", routes.analyze),
+            Route("/api/move", routes.move),
+            Route("/api/review", routes.review),
+            Mount("/", StaticFiles(directory=PAGE, html=True)),
+        ],
+        exception_handlers=dict.fromkeys((InputError, HTTPException, ClientDisconnect), _refuse),
+    )

@@ -1,0 +1,86 @@
+"""Listening. Uvicorn runs in a thread, so that Ctrl-C ends `serve` as it ends any command."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import ipaddress
+import secrets
+import socket
+import threading
+from collections.abc import Callable
+
+import uvicorn
+
+from mpisearch.errors import InputError
+from mpisearch.solver import Solver
+from mpisearch.web.guard import Guard
+from mpisearch.web.routes import make_app
+from mpisearch.web.searches import Searches
+
+USUAL_PORT = 8000
+CLOSE_SECONDS = 2
+
+
+def listen(host: str, port: int | None) -> socket.socket:
+    """Without a port it takes the usual one, or else any that is free."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, USUAL_PORT if port is None else port), family=family)
+    except (OSError, TypeError, UnicodeError) as error:
+        if port is None and getattr(error, "errno", None) == errno.EADDRINUSE:
+            return listen(host, 0)
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise InputError(f"cannot listen on {host}, port {port or USUAL_PORT}: {cause}") from None
+    # Connections inherit this. Without it, each small write after the first waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(
+    solver: Solver,
+    listener: socket.socket,
+    host: str,
+    *,
+    seconds: float,
+    use_book: bool,
+    on_ready: Callable[[str, str | None], None],
+) -> None:
+    """Until it is interrupted. `on_ready` gets the address, and the token if there is one."""
+    address, port = listener.getsockname()[:2]
+    bound = ipaddress.ip_address(address)
+    token = None if bound.is_loopback else secrets.token_urlsafe(24)
+    name = socket.gethostname() if bound.is_unspecified else host
+    searches = Searches(solver, seconds)
+    config = uvicorn.Config(
+        Guard(make_app(searches, use_book=use_book), [name], token),
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        log_level="error",
+        proxy_headers=False,
+        timeout_graceful_shutdown=CLOSE_SECONDS,
+    )
+    server, ended = uvicorn.Server(config), threading.Event()
+
+    def run() -> None:
+        try:
+            server.run([listener])
+        finally:
+            ended.set()
+
+    threading.Thread(target=run, name="server", daemon=True).start()
+    threading.Thread(target=_load_standard_board, args=[searches], daemon=True).start()
+    try:
+        on_ready(f"http://{f'[{name}]' if ':' in name else name}:{port}/", token)
+        ended.wait()
+        raise RuntimeError("the server has stopped")
+    finally:
+        searches.closing.set()
+        server.should_exit = True
+        ended.wait(CLOSE_SECONDS + 1)
+
+
+def _load_standard_board(searches: Searches) -> None:
+    with contextlib.suppress(Exception):  # the first request will meet the same error
+        searches.solver.analyze("", builtin_book=True, stop=searches.closing.is_set)

@@ -1,0 +1,156 @@
+"""The routes, the guard and the caps."""
+
+import asyncio
+import contextlib
+import json
+import signal
+import socket
+import threading
+
+import pytest
+from helpers import eventually, messages, run
+from serving import serving
+from starlette.exceptions import HTTPException
+
+from mpisearch import Board, Position
+from mpisearch.web.searches import MAX_BOARDS, MAX_SEARCHES, Searches
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serving("--memory", "32M", "--time", 600) as opened:
+        yield opened
+
+
+def test_solve_answers_as_gamesolver_does(server):
+    assert server.ask("/solve?pos=44") == (200, {"pos": "44", "score": [-3, -3, -2, 1, -2, -3, -3]})
+    assert server.ask("/solve?pos=")[1]["score"] == [-2, -1, 0, 1, 0, -1, -2]
+    late = server.ask("/solve?pos=2252576253462244111563365343671351441")[1]
+    assert late["score"] == [100] * 5 + [-1, -2]
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "cause"),
+    [
+        ("/solve?pos=48", 400, "no column 8"),
+        ("/solve?pos=1212121", 400, "already over"),
+        ("/solve?pos=%3Cb%3E", 400, "'<' is not a move"),
+        ("/solve?pos=1&board=20x20", 400, "too large"),
+        ("/api/analyze?board=0x6", 400, "from 1 to 20"),
+        ("/api/move?level=6", 400, "from 1 to 5"),
+        ("/api/review?pos=" + "4" * 9000, 414, "8 KiB"),
+        ("/../routes.py", 404, "Not Found"),
+    ],
+    ids=range(8),
+)
+def test_bad_requests(server, path, status, cause):
+    found, answer = server.ask(path)
+    assert (found, cause in answer["error"]) == (status, True)
+
+
+def test_a_pasted_game(server):
+    _, game = server.ask("/api/game?board=9x7", "1. i1 i2".encode("utf-16"))
+    assert (game["width"], game["moves"], game["start"]) == (9, [9, 9], None)
+    _, drawn = server.ask("/api/game?connect=3", str(Position(Board(4, 3)).play(2)))
+    assert (drawn["width"], drawn["connect"], drawn["start"]) == (4, 3, "4/4/1r2 y 1")
+    assert server.ask("/api/game", __file__)[0] == 400  # text never names a file
+    assert server.ask("/api/game", b" " * (2**20 + 1))[0] == 413
+
+
+def test_the_streams(server):
+    _, analysis = server.ask("/api/analyze?pos=112233")
+    assert (analysis["done"], analysis["bounds"]) == (True, [18, 18])
+    assert analysis["moves"][3]["result"] == "wins in 1"
+    assert server.ask("/api/review?pos=2534334")[1]["decisive_ply"] == 5
+    assert [server.ask(f"/api/move?pos=11223&level={n}")[1]["move"] for n in (1, 5)] == [4, 4]
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:1234", "Origin": "http://localhost:1234"}, 200),  # through a tunnel
+        ({"Host": "[::1]:1234"}, 200),
+        ({"Host": "other.invalid"}, 403),
+        ({"Host": "localhost.other.invalid:80"}, 403),
+        ({"Host": "192.0.2.1"}, 403),
+        ({"Origin": "http://other.invalid"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec_Fetch_Site": "cross-site"}, 403),
+        ({"Sec_Fetch_Site": "cross-site", "Sec_Fetch_Mode": "navigate"}, 403),
+    ],
+    ids=range(10),
+)
+def test_other_sites_are_refused(server, headers, status):
+    assert server.ask("/solve?pos=4", **headers)[0] == status
+
+
+def test_a_link_from_another_site_opens_the_page(server):
+    with server.open("/?pos=4", Sec_Fetch_Site="cross-site", Sec_Fetch_Mode="navigate") as page:
+        assert (page.status, server.token) == (200, None)
+        assert "default-src 'self'" in page.headers["content-security-policy"]
+
+
+def test_a_token_the_time_limit_and_ctrl_c():
+    with serving("--host", "0.0.0.0", "--no-book", "--time", 0.05, "--memory", "32M") as server:
+        for path in "/", "/main.js", "/api/game", "/api/game?token=x%C3%A9":
+            assert server.ask(path)[0] == 401
+        with server.open(f"/?token={server.token}") as page:
+            cookie = page.headers["set-cookie"].partition(";")[0]
+        assert server.ask("/api/game", Cookie=cookie)[0] == 200
+        assert server.ask("/api/game", Cookie=cookie, Host="other.invalid")[0] == 403
+        status, answer = server.ask("/solve?pos=1", Authorization=f"Bearer {server.token}")
+        assert (status, "not solved in 0.05 s" in answer["error"]) == (503, True)
+        server.process.send_signal(signal.SIGINT)
+        _, stderr = server.process.communicate(timeout=30)
+    assert (server.process.returncode, messages(stderr)) == (130, ["mpisearch: interrupted"])
+    assert "Traceback" not in stderr
+
+
+def test_hard_searches_hold_up_nothing_and_end_with_their_clients():
+    with serving("--no-book", "--time", 600, "--memory", "32M") as server:
+        with contextlib.ExitStack() as tabs:
+            hard = tabs.enter_context(server.open("/api/analyze?pos=1"))
+            report = next(r for r in map(json.loads, hard) if r.get("nodes"))
+            assert report["bounds"][0] < report["bounds"][1]
+            assert report["workers"][0]["busy_seconds"] > 0
+            assert server.ask("/solve?pos=2252576253462244111563365343671351441")[0] == 200
+            assert not json.loads(hard.readline())["done"]
+            while (tab := tabs.enter_context(server.open("/api/analyze?pos=1"))).status == 200:
+                pass
+            assert f"{MAX_SEARCHES} searches are waiting" in json.load(tab)["error"]
+        assert eventually(lambda: server.ask("/api/move?pos=112233&level=1")[0] == 200)
+
+
+def test_the_boards_are_capped_and_a_compile_is_reported():
+    class Compiling:
+        compiling = ("the exact search for 8x6",)
+
+    async def scenario():
+        searches, compiled, sent = Searches(Compiling(), 1), threading.Event(), []
+
+        async def send(message):
+            sent.append(message.get("body"))
+            if message.get("body"):
+                compiled.set()
+
+        def work(post, stop):
+            return {"waited": compiled.wait(30)}
+
+        await searches.start(Board(), work, streamed=True)({}, asyncio.Event().wait, send)
+        assert json.loads(sent[1]) == {"compiling": "the exact search for 8x6", "done": False}
+        assert json.loads(sent[-2]) == {"waited": True, "done": True}
+        for height in range(1, MAX_BOARDS):
+            searches.start(Board(2, height), work, streamed=True)
+        for board in Board(2, 1), Board(20, 20):  # neither needs a further compile
+            searches.start(board, work, streamed=True)
+        with pytest.raises(HTTPException, match=f"compiles {MAX_BOARDS} boards at most"):
+            searches.start(Board(3, 3), work, streamed=True)
+
+    asyncio.run(scenario())
+
+
+def test_a_port_in_use_is_one_clear_error():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = run("serve", "--port", taken.getsockname()[1])
+    assert (result.returncode, "Address already in use" in result.stderr) == (2, True)
