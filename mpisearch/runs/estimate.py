@@ -25,12 +25,12 @@ FIRST_BUDGET, LARGEST_BUDGET = 2000, 32_000_000  # of a line
 SAMPLE_SHARE = 0.1  # of the estimate: enough has been seen
 BUDGET_STEP = 8  # at most, from one round to the next
 
-# The model, fitted to solves of 2 to 40 million nodes on 16 boards.
-DEEP_LINE_BIAS = 0.6  # lines that stay hard for long stand for more of the tree
-PLIES_PER_E_FOLD, WIDTH_POWER = 2.04, 0.52  # the former on a board 7 wide
-EXTRA_PLIES = {False: 0.37, True: 2.05}  # by `weak`: a line that strays soon has a clear outcome
-# Large solves cost more than their lines suggest. This was fitted to empty boards.
-SMALL_SOLVE, SIZE_POWER = 3e6, 0.16
+# The model, fitted to 61 solves of 10 million to 6 billion nodes on 24 boards.
+DEEP_LINE_BIAS = 0.4  # lines that stay hard for long stand for more of the tree
+# A ply multiplies the cost by e to the power of this, less the second over the board's width.
+PLY_GROWTH, NARROW_BOARD, LEAST_GROWTH = 0.827, 2.07, 0.1
+FACTORS = {False: 2.2, True: 6.8}  # by `weak`: a line that strays soon has a clear outcome
+SMALL_SOLVE, SIZE_POWER = 1e8, 0.15  # larger solves cost more than their lines suggest
 SPREAD = 3.1  # either way
 # Beyond either of these the spread grows. The ratio is of the solve to a line's budget.
 FITTED_NODES, FITTED_RATIO = 10e9, 16_000
@@ -72,7 +72,7 @@ def estimate(
     # The first round always ends, so that there is an answer however short the time.
     samples = run_round(budget, range(lines), may_stop=False)
     nodes, least = predict(board, weak, budget, samples), 0
-    if nodes < OUTRIGHT_NODES * SPREAD**2:
+    if nodes < FITTED_NODES:  # random lines miss a quick win, which makes any board cheap
         for whole in run_round(OUTRIGHT_NODES, [None]):
             if whole.depth == 0:
                 return _estimate_of(board, cost, whole.nodes, 1.0, whole.seconds)
@@ -97,8 +97,9 @@ def estimate(
 def predict(board: Board, weak: bool, budget: int, samples: Sequence[Sample]) -> float:
     """The nodes of the solve: a line's budget, grown by each ply from there to the root."""
     mean = statistics.fmean(math.exp(DEEP_LINE_BIAS * sample.depth) for sample in samples)
-    plies = math.log(mean) / DEEP_LINE_BIAS + EXTRA_PLIES[weak]
-    nodes = budget * math.exp(plies * (board.width / 7) ** WIDTH_POWER / PLIES_PER_E_FOLD)
+    plies = math.log(mean) / DEEP_LINE_BIAS
+    growth = max(PLY_GROWTH - NARROW_BOARD / board.width, LEAST_GROWTH)
+    nodes = FACTORS[weak] * budget * math.exp(plies * growth)
     return nodes * math.pow(max(nodes / SMALL_SOLVE, 1), SIZE_POWER)
 
 
