@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import codecs
+import gzip
 import io
+import json
 import select
 import zlib
 from collections import deque
@@ -17,7 +19,7 @@ MAX_LINE = 64 << 10
 HOPELESS_LINE = 64 << 20  # we stop looking for its end
 BLOCK = 64 << 10
 PAUSE_SECONDS = 0.02
-_GZIP_MARK, _GZIP_WINDOW = b"\x1f\x8b", 16 + zlib.MAX_WBITS
+_GZIP_MARK = b"\x1f\x8b"
 
 Line: TypeAlias = tuple[int, str | InputError]  # with its number
 
@@ -38,11 +40,9 @@ def open_input(name: str) -> FileIO:
 
 def new_decoder(head: bytes) -> codecs.IncrementalDecoder:
     """For a text that starts with these bytes."""
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return codecs.getincrementaldecoder("utf-16")("replace")
-    if head[:4].count(0) == 2 and head[0] != head[1]:
-        return codecs.getincrementaldecoder("utf-16-le" if head[0] else "utf-16-be")("replace")
-    return codecs.getincrementaldecoder("utf-8-sig")("mpisearch-cp1252")
+    encoding = json.detect_encoding(head)
+    errors = "mpisearch-cp1252" if encoding.startswith("utf-8") else "replace"
+    return codecs.getincrementaldecoder(encoding)(errors)
 
 
 def read_text(name: str, max_bytes: int, advice: str) -> str:
@@ -54,46 +54,6 @@ def read_text(name: str, max_bytes: int, advice: str) -> str:
     return new_decoder(content).decode(content, True)
 
 
-class _Bytes:
-    """The stream's bytes, unzipped if need be, a block at a time."""
-
-    def __init__(self, stream: RawIOBase) -> None:
-        self._stream, self._started = stream, False
-        self._inflater: zlib._Decompress | None = None
-        self._zipped = b""
-
-    def ready(self, seconds: float) -> bool:
-        return bool(self._zipped or select.select([self._stream], [], [], seconds)[0])
-
-    def read(self) -> bytes:
-        """Empty only at the end."""
-        while True:
-            block = self._zipped or self._read_raw()
-            if not self._started and block.startswith(_GZIP_MARK):
-                self._inflater = zlib.decompressobj(_GZIP_WINDOW)
-            self._started = True
-            if self._inflater is None or (not block.strip(b"\0") and self._inflater.eof):
-                return b"" if self._inflater else block
-            if self._inflater.eof:  # several gzip files, one after another
-                self._inflater = zlib.decompressobj(_GZIP_WINDOW)
-            try:
-                plain = self._inflater.decompress(block, BLOCK)
-            except zlib.error:
-                raise InputError("the gzip data is damaged") from None
-            ended = self._inflater.eof
-            self._zipped = self._inflater.unused_data if ended else self._inflater.unconsumed_tail
-            if plain:
-                return plain
-            if not block:
-                raise InputError("the gzip data is cut short")
-
-    def _read_raw(self) -> bytes:
-        try:
-            return self._stream.read(BLOCK) or b""
-        except OSError as error:
-            raise InputError(f"cannot read on: {error.strerror}") from None
-
-
 class LineReader:
     """Numbered lines of UTF-8 or UTF-16 text, with any line ending, gzipped or not.
 
@@ -101,7 +61,8 @@ class LineReader:
     """
 
     def __init__(self, stream: RawIOBase) -> None:
-        self._bytes = _Bytes(stream)
+        self._stream = stream
+        self._file: io.BufferedIOBase | None = None
         self._decoder: codecs.IncrementalDecoder | None = None
         self._lines: deque[Line] = deque()
         self._number = self._skipped = 0
@@ -120,7 +81,7 @@ class LineReader:
 
     def take_waiting(self) -> list[Line]:
         """The lines that can be had at once."""
-        if not self._at_end and self._bytes.ready(0):
+        if not self._at_end and self._is_ready(0):
             self._read()
         lines = list(self._lines)
         self._lines.clear()
@@ -133,20 +94,38 @@ class LineReader:
         self._at_end = True
         self._lines.clear()
 
-    def burst(self) -> Iterator[Line]:
+    def burst(self, pause: float = PAUSE_SECONDS) -> Iterator[Line]:
         """Lines until the input pauses, so that a writer who waits for our answers gets them."""
         if line := self.take():
             yield line
         while True:
             while self._lines:
                 yield self._lines.popleft()
-            if self._at_end or not self._bytes.ready(PAUSE_SECONDS):
+            if self._at_end or not self._is_ready(pause):
                 return
             self._read()
 
+    def _is_ready(self, seconds: float) -> bool:
+        zipped = isinstance(self._file, gzip.GzipFile)  # it reads ahead, so `select` cannot tell
+        return zipped or bool(select.select([self._stream], [], [], seconds)[0])
+
+    def _next_block(self) -> bytes:
+        """Empty only at the end."""
+        try:
+            if self._file is None:
+                file = io.BufferedReader(self._stream, BLOCK)
+                self._file = gzip.GzipFile(fileobj=file) if file.peek()[:2] == _GZIP_MARK else file
+            return self._file.read1(BLOCK)
+        except EOFError:
+            raise InputError("the gzip data is cut short") from None
+        except (gzip.BadGzipFile, zlib.error):
+            raise InputError("the gzip data is damaged") from None
+        except OSError as error:
+            raise InputError(f"cannot read on: {error.strerror}") from None
+
     def _read(self) -> None:
         try:
-            self._split(self._decode(self._bytes.read()))
+            self._split(self._decode(self._next_block()))
         except InputError as error:
             self._at_end = True
             self._lines.append((self._number + (not self._skipped), error.with_traceback(None)))
@@ -159,9 +138,9 @@ class LineReader:
             text = self._decoder.decode(block, self._at_end)
         except UnicodeError:
             text = "\0"
-        if "\0" in text and not self._number:
+        if ("\0" in text or "" < text < "\t") and not self._number:
             raise InputError("this is not a text file")
-        if self._after_return:
+        if self._after_return:  # waiting to see what follows a CR would stall a pipe
             text = text.removeprefix("\n")
         self._after_return = text.endswith("\r")
         return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
