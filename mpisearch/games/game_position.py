@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from mpisearch.errors import InputError
+from mpisearch.games import openspiel
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Game, Move, Moves, State
@@ -89,6 +90,8 @@ def as_position(position: AnyPosition | str, board: Board | None = None) -> AnyP
     """What a caller gave as a position, checked. Text is read as connect-k."""
     if isinstance(position, str):
         return read_position(position, board)
+    if openspiel.is_state(position):
+        return Position.from_grid(position, board)
     if not isinstance(position, AnyPosition):
         raise _not_a_position(position)
     if isinstance(position, Position) and board not in (None, position.board):

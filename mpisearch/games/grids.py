@@ -1,19 +1,18 @@
-"""Boards that come without their moves: arrays, FEN and drawings."""
+"""Boards that come without their moves: rows of cells, FEN and drawings."""
 
 from __future__ import annotations
 
 import itertools
 import re
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from mpisearch.errors import InputError
-from mpisearch.games.board import MAX_SIDE, Board
+from mpisearch.games.board import MAX_SIDE
 from mpisearch.games.connect import ConnectK, Stones
 
 Rows: TypeAlias = Sequence[Sequence[int]]  # top first; a cell holds its player's number, or 0
 
-LAYOUTS = "rows", "pettingzoo", "openspiel"
 _SYMBOLS = dict.fromkeys(".-_0b·", 0) | dict.fromkeys("xr1", 1) | dict.fromkeys("oy2", 2)
 _FEN = re.compile(r"([0-9ry]+(?:/[0-9ry]+)*)\s+([ry])(?:\s+[0-9]{1,9})?", re.IGNORECASE)
 
@@ -60,36 +59,6 @@ def rows_of(game: ConnectK, stones: Stones) -> list[list[int]]:
         [(first >> bit & 1) + 2 * (second >> bit & 1) for bit in range(row, game.bits, game.stride)]
         for row in reversed(range(game.height))
     ]
-
-
-def read_array(grid: Any, board: Board, layout: str | None) -> Rows:
-    """`board` gives the shape of a flat array. Planes of (rows, columns, 2) need no `layout`."""
-    import numpy as np
-
-    if layout not in (None, *LAYOUTS):
-        raise InputError(f"there is no layout {layout!r}; choose from {', '.join(LAYOUTS)}")
-    try:
-        array = np.asarray(grid)
-    except ValueError:
-        raise InputError("the rows of the grid differ in length") from None
-    planes = 3 if layout == "openspiel" else 2 if layout == "pettingzoo" or array.ndim == 3 else 0
-    if array.dtype.kind not in "biuf" or not set(array.flat) <= {0, 1, 1 if planes else 2}:
-        raise InputError(f"each cell of the grid must be {'0 or 1' if planes else '0, 1 or 2'}")
-    sides = board.height, board.width
-    if array.shape == (board.width * board.height * (planes or 1),):
-        array = array.reshape({0: sides, 2: (*sides, 2), 3: (3, *sides)}[planes])
-    array = array.astype(np.int8)
-    if planes == 3 and array.ndim == 3 and len(array) == 3 and (array.sum(0) == 1).all():
-        array = (array[0] + 2 * array[1])[::-1]
-    elif planes == 2 and array.ndim == 3 and array.shape[2] == 2 and (array.sum(2) <= 1).all():
-        own, other = array[..., 0], array[..., 1]
-        array = 2 * own + other if own.sum() < other.sum() else own + 2 * other
-    elif planes or array.ndim != 2 or not array.size:
-        raise InputError(
-            f"an array of shape {array.shape} is no grid in the layout {layout or 'rows'}"
-        )
-    rows: Rows = array.tolist()
-    return rows
 
 
 def is_fen(text: str) -> bool:

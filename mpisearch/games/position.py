@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from mpisearch.errors import InputError
-from mpisearch.games import diagrams, grids
+from mpisearch.games import diagrams, grids, openspiel
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 
@@ -38,13 +39,23 @@ class Position:
     ) -> Position:
         """From rows, top first, whose cells hold 1 for the first player, 2 for the second, or 0.
 
-        The grid may be a NumPy array, nested or flat lists, or a drawing such as "x.o" on each
-        line. `layout` may be "pettingzoo" or "openspiel" for their observations. Without `board`,
+        The grid may be a NumPy array, nested or flat lists, a drawing such as "x.o" on each line,
+        or an OpenSpiel state. `layout` names another program's arrays: "signed", "canonical",
+        "planes", "pettingzoo", "openspiel", "openspiel-egocentric" or "bitbully". Without `board`,
         it is connect-4 on the grid's own size, and a flat grid is 7x6.
         """
+        from mpisearch.games.arrays import read_array
+
         if isinstance(grid, str):
             return read_drawn(grid, board)
-        return position_from_rows(grids.read_array(grid, board or STANDARD_BOARD, layout), board)
+        if openspiel.is_state(grid):
+            rows, own = openspiel.read_state(grid)
+            if board not in (None, own):
+                raise InputError(f"the state is on {own}, not {board}")
+            return position_from_rows(rows, own)
+        if layout == "openspiel" and (warning := openspiel.layout_warning()):
+            warnings.warn(warning, stacklevel=2)
+        return position_from_rows(read_array(grid, board or STANDARD_BOARD, layout), board)
 
     @classmethod
     def from_fen(cls, fen: str, board: Board | None = None) -> Position:
