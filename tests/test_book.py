@@ -9,8 +9,9 @@ from reference import Reference
 
 from mpisearch import Board, InputError, Position, Solver
 from mpisearch.games.connect import rules
+from mpisearch.games.layers import layers
 from mpisearch.runs.book import check_size
-from mpisearch.store.book import SHIPPED, Book, layers
+from mpisearch.store.book import SHIPPED, Book
 
 # 2x2 connect-2 to one ply: the empty board, and one stone.
 _BODY = b"MPSBOOK\0" + bytes([0, 1, 2, 2, 2, 1, 0, 0, 0, 2, 0b001001, 1, 0b001010, 0xFF])

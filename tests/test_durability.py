@@ -11,8 +11,9 @@ from helpers import eventually, run
 
 from mpisearch import Board, StorageError
 from mpisearch.games.connect import rules
+from mpisearch.games.layers import layers
 from mpisearch.store import journal as journals
-from mpisearch.store.book import Book, layers
+from mpisearch.store.book import Book
 from mpisearch.store.entries import Checkpoint
 from mpisearch.store.journal import Journal, load_journal
 

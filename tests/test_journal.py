@@ -7,9 +7,9 @@ from helpers import messages, run, run_json
 
 from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
 from mpisearch.games.connect import rules
+from mpisearch.games.layers import layers
 from mpisearch.store import journal as journals
 from mpisearch.store.audit import audit, journal_gaps
-from mpisearch.store.book import layers
 from mpisearch.store.journal import Journal, load_journal
 
 

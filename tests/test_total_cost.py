@@ -8,8 +8,8 @@ from helpers import ROOT, command, run, run_json, started, wait_for_lines
 
 from mpisearch import Board, Solver, TimeLimitReached, TotalCost, __version__
 from mpisearch.games.connect import rules
+from mpisearch.games.layers import layers
 from mpisearch.store import journal as journals
-from mpisearch.store.book import layers
 from mpisearch.store.journal import Journal, load_journal
 
 RELEASED = ROOT / "tests" / "released"

@@ -10,11 +10,12 @@ from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.games.history import moves_to
+from mpisearch.games.layers import layers
 from mpisearch.games.notation import write_moves
 from mpisearch.games.position import position_of
 from mpisearch.runs.batch import solve_many
 from mpisearch.runs.context import Context
-from mpisearch.store.book import Book, layers
+from mpisearch.store.book import Book
 
 OnCount = Callable[[int, int], None]  # how many are done, of how many
 # A quick count decides, so the limit leaves room for its error below what the format can hold.

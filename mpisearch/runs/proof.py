@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -25,7 +23,7 @@ from mpisearch.runs.stores import charging, record_in
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.tasks import TaskStack
 from mpisearch.store.audit import Claim
-from mpisearch.store.files import replace_file
+from mpisearch.store.files import check_writable, replace_file
 from mpisearch.store.proof import write_proof
 from mpisearch.store.proof_draft import draft_path, load_draft, save_draft
 
@@ -47,10 +45,10 @@ class ProofWriter:
             raise InputError("proofs are for connect-k only")
         if settings.is_classic:
             raise InputError("a proof is written only with the default algorithm")
-        _check_writable(path)
+        check_writable(path, "the proof")
         self._draft = None if settings.journal is None else draft_path(path)
         if self._draft:
-            _check_writable(self._draft)
+            check_writable(self._draft, "the proof")
         others = {"trace": settings.trace, "book": settings.book, "journal": settings.journal}
         check_distinct(**others, proof=path, draft=self._draft)
         self._path, self._board, self._state = path, position.board, stones_of(position)
@@ -144,12 +142,3 @@ class ProofWriter:
             # The master's thread adds to the choices meanwhile.
             save_draft(self._draft, self._board, self._choices.copy())
         return time.monotonic() - start
-
-
-def _check_writable(path: Path) -> None:
-    with naming_file("write the proof", path):
-        if str(path) == "-" or (path.exists() and not path.is_file()):
-            raise InputError(f"cannot write the proof {path}: it must be a regular file")
-        if path.exists() and not os.access(path, os.W_OK):
-            raise InputError(f"cannot write the proof {path}: the file is read-only")
-        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()

@@ -6,42 +6,22 @@ import bisect
 import functools
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mpisearch.errors import InputError, naming_file
 from mpisearch.games.board import Board
 from mpisearch.games.connect import ConnectK, Stones, rules
+from mpisearch.games.layers import MAX_POSITIONS
 from mpisearch.store.files import replace_file
 
 VERSION = 1
 MAGIC = b"MPSBOOK\0"
-MAX_POSITIONS = 10_000_000
 _HEADER = struct.Struct(">8sHBBBBI")  # magic, version, width, height, connect, plies, entries
 _CHECKSUM_BYTES = 4
 SHIPPED = Path(__file__).with_name("7x6.book")
 BUILTIN = Path("builtin")  # what users call it
-
-Layer = dict[Stones, tuple[int, ...]]  # each position, with some moves that reach it
-
-
-def layers(game: ConnectK, plies: int, *, mirrors: bool = False) -> Iterator[Layer]:
-    """The positions at each ply from 0. Without `mirrors`, one of each mirror pair."""
-    layer: Layer = {(0, 0): ()}
-    total = 1
-    yield layer
-    for _ in range(plies):
-        layer, parents = {}, layer
-        for parent, moves in parents.items():
-            for move in sorted(game.moves(parent)) if game.final_score(parent) is None else ():
-                child = game.play(parent, move)
-                if child not in layer and (mirrors or game.mirror(child) not in layer):
-                    layer[child] = (*moves, move)
-            if total + len(layer) > MAX_POSITIONS * (1 + mirrors):
-                raise InputError(f"a book holds up to {MAX_POSITIONS:,} positions; use fewer plies")
-        total += len(layer)
-        yield layer
 
 
 def _key_bytes(game: ConnectK) -> int:
@@ -80,6 +60,14 @@ class Book:
 
         index = bisect.bisect_left(range(len(self)), key, key=key_at)
         return (self.entries[(index + 1) * size - 1] ^ 128) - 128 if key_at(index) == key else None
+
+    def best_moves(self, state: Stones) -> list[int]:
+        """None of them, unless the book holds the positions after them."""
+        game = rules(self.board)
+        if game.size - game.count_empty(state) >= self.plies:
+            return []
+        score = self.score(state) or 0
+        return [move for move in game.moves(state) if self.score(game.play(state, move)) == -score]
 
     def save(self, path: Path) -> None:
         sides = self.board.width, self.board.height, self.board.connect

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import fcntl
 import os
 import secrets
 import shutil
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from io import FileIO
 from pathlib import Path
 
+from mpisearch.errors import InputError, naming_file
+
+AroundRename = Callable[[FileIO], AbstractContextManager[object]]
 # A folder that we may write to but not read, or a file system that does not sync folders.
 _REFUSALS = errno.EACCES, errno.EPERM, errno.EBADF, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP
 
@@ -35,23 +40,42 @@ def sync_folder(folder: Path) -> None:
             raise
 
 
-def replace_file(
-    path: Path,
-    content: bytes,
-    around_rename: Callable[[FileIO], AbstractContextManager[object]] = contextlib.nullcontext,
-) -> None:
-    """`around_rename` is given the new file, synced and open for appending."""
+def check_writable(path: Path, what: str = "") -> None:
+    """Before long work, whose result `replacing` is to write."""
+    name = f"{what} {path}".strip()
+    with naming_file("write", name):
+        if str(path) == "-" or (path.exists() and not path.is_file()):
+            raise InputError(f"cannot write {name}: it must be a regular file")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"cannot write {name}: the file is read-only")
+        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
+
+
+@contextlib.contextmanager
+def replacing(path: Path, around_rename: AroundRename = contextlib.nullcontext) -> Iterator[FileIO]:
+    """A new file, which takes the name once the block has ended well.
+
+    `around_rename` is given that file, synced and open for appending.
+    """
     path = path.resolve()  # a link stays a link
     draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
-    with FileIO(draft, "a+") as file:
+    with FileIO(draft, "x+") as file:
         try:
             with contextlib.suppress(FileNotFoundError):
                 shutil.copymode(path, draft)
-            write_all(file, content)
+            yield file
             os.fsync(file.fileno())
+            fcntl.fcntl(file, fcntl.F_SETFL, os.O_APPEND)
             with around_rename(file):
                 draft.replace(path)
         except BaseException:
             draft.unlink(missing_ok=True)
             raise
     sync_folder(path.parent)
+
+
+def replace_file(
+    path: Path, content: bytes, around_rename: AroundRename = contextlib.nullcontext
+) -> None:
+    with replacing(path, around_rename) as file:
+        write_all(file, content)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import random
 from pathlib import Path
 
@@ -13,10 +12,12 @@ from mpisearch.cli.commands.verify import add_sample_options, conclude, sampling
 from mpisearch.cli.terminal import StatusLine
 from mpisearch.errors import InputError
 from mpisearch.games.connect import rules
+from mpisearch.games.layers import layers
 from mpisearch.games.notation import write_moves
 from mpisearch.runs.book import build_book, check_book, check_size
 from mpisearch.runs.settings import check_distinct
-from mpisearch.store.book import SHIPPED, Book, layers
+from mpisearch.store.book import SHIPPED, Book
+from mpisearch.store.files import check_writable
 
 USUAL_SAMPLE = 10
 
@@ -55,12 +56,7 @@ def register(commands: options.Commands) -> None:
 def _build(arguments: argparse.Namespace) -> int:
     board, output = options.board_from(arguments), arguments.output
     check_distinct(journal=arguments.journal, trace=arguments.trace, output=output)
-    if not os.access(output.resolve().parent, os.W_OK) or (
-        output.exists() and not output.is_file()
-    ):
-        raise InputError(
-            f"cannot write {output}: it must be a file, in a folder that can be written"
-        )
+    check_writable(output)
     check_size(board, arguments.plies)
     with options.context_from(arguments) as context:
         with StatusLine(quiet=arguments.quiet) as status:
