@@ -4,6 +4,8 @@ import csv
 import gzip
 import io
 import json
+import sys
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -25,6 +27,15 @@ def kaggle(position, score):
     return json.dumps({"board": np.ravel(position.grid()).tolist(), "score": score})
 
 
+def cell_table(headings, cell=str, order=list, delimiter=","):
+    rows = [[*order(headings), "score"]]
+    for position, score in (FIRST, "-1"), (SECOND, "1"):
+        rows.append([*order([cell(player) for row in position.grid() for player in row]), score])
+    return "".join(f"{delimiter.join(row)}\n" for row in rows)
+
+
+NUMBERED = [f"pos_{number:02}" for number in range(1, 43)]
+CELLS = [(row, column) for row in range(6) for column in range(7)]
 CLEAN = {
     "moves": "4453 -1\n112 1\n",
     "csv": "id,moves,score\n1,4453,-1\n2,112,1\n",
@@ -79,11 +90,52 @@ def test_every_format_with_every_habit(tmp_path, name, habit):
         'moves score\n"4453" -1\n"112 1",,\n',
         f"Connect-4\n{','.join(f'a{n}' for n in range(43))}\n{CLEAN['uci'].replace(',', ';')}",
         '{"moves": "4453", "score": -1}\n{"position": "112", "score": 1}\n',
+        '{"moves": 4453, "score": -1}\n{"moves": [1, 1.0, "2"], "score": 1}\n',
+        CLEAN["kaggle"].replace("board", "position"),
+        "4453 -1 20153 1874\n112 1 7 0\n",
+        'moves,score\n4 4 5 3,-1\n"1. a1 a2\n2. b1",1\n',
+        "https://connect4.gamesolver.org/?pos=4453 -1\nlocalhost/?pos=112 1\n",
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_files_from_spreadsheets_and_scripts(tmp_path, content):
     assert_same_as_clean(read(tmp_path, content, need_score=True))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        cell_table(NUMBERED, lambda player: str(player - 3 * (player == 2))),
+        cell_table(map(str, range(42)), lambda player: f"{player}.0"),
+        cell_table([f"Cell {n}" for n in range(42)], lambda player: f"{player},0", delimiter=";"),
+        cell_table([f"r{row}c{column}" for row, column in CELLS], order=lambda cells: cells[::-1]),
+        cell_table([f"col{column + 1}_row{row + 1}" for row, column in CELLS]),
+        cell_table([f"{'abcdefg'[column]}{6 - row}" for row, column in CELLS]),
+        "# " + cell_table(NUMBERED, lambda player: f"{player:.18e}", delimiter=" "),
+    ],
+    ids=range(7),
+)
+@pytest.mark.parametrize("habit", ["clean", "crlf", "capitals"])
+def test_a_column_for_each_cell(tmp_path, content, habit):
+    assert_same_as_clean(read(tmp_path, HABITS[habit](content), need_score=True))
+
+
+@pytest.mark.parametrize(
+    "content", ["4 4 5 3\n1 1 2\n", "1. d1 d2 2. e1 c1 1/2-1/2\na1 a2 b1\n", "d d e c\n112\n"]
+)
+def test_a_whole_game_on_each_line(tmp_path, content):
+    assert [record.name for record in read(tmp_path, content)] == ["4453", "112"]
+
+
+def test_short_games_among_spaced_ones_are_games_too(tmp_path):
+    assert [record.name for record in read(tmp_path, "4 4\n1 1 2\n")] == ["44", "112"]
+    assert [record.name for record in read(tmp_path, "4 4\n")] == ["4"]
+    assert [record.name for record in read(tmp_path, "4 4\n", format="games")] == ["44"]
+
+
+def test_a_number_cannot_hold_moves_that_count_from_zero(tmp_path):
+    (record,) = read(tmp_path, '{"moves": 12}', zero_based=True)
+    assert "leading zeros" in str(record.item)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +154,7 @@ def test_files_from_spreadsheets_and_scripts(tmp_path, content):
         ("4453\nid,moves\n1,44\n", 1, "above the header"),
         ("4,1\n", 1, "two moves, or moves and a score"),
         ("44 x\n", 1, "expected a score"),
-        ("4 4 5 3\n", 1, "expected a score"),
+        ("4453 1\n4 4 5 3\n", 2, "--format games"),
         ("7/7/7/7/7/3r3 r 1\n", 1, "says that r moves"),
         ("6/6/6/6/6 r\n", 1, "--board 6x5"),
         (CLEAN["uci"][2:], 1, "expected 42 cells"),
@@ -110,8 +162,14 @@ def test_files_from_spreadsheets_and_scripts(tmp_path, content):
         ('{"moves": "1", "moves": "2"}\n', 1, "twice"),
         ('{"a":' * 10_000, 1, "nested too deeply"),
         ("[" * 60_000, 1, "one object on each line"),
+        ('{"moves": 4.453e20}\n', 1, "an exact integer"),
+        ('{"position": [4, 4]}\n', 1, "goes under `moves`"),
+        ("d1 d2\nd1 d3\n", 2, "wrong row"),
+        (cell_table(NUMBERED[:-1]), 1, "41 columns of cells"),
+        (cell_table(NUMBERED).replace("0,0,0,0", "2,0,0,-1", 1), 2, "both -1 and 2"),
+        (cell_table(NUMBERED).replace("0,0,0,0", "0,0,0.5,0", 1), 2, "a cell is '0.5'"),
     ],
-    ids=range(21),
+    ids=range(27),
 )
 def test_nothing_is_silently_misread(tmp_path, content, line, cause):
     errors = []
@@ -165,8 +223,16 @@ def test_grids_in_every_layout():
         drawn = "\n".join("|" + "|".join(" XO"[cell] for cell in row) + "|" for row in rows)
         for grid in rows, rows.astype(float), rows.ravel().tolist(), np.dstack([own, other]), drawn:
             assert Position.from_grid(grid) == position
-        planes = np.array([rows == 1, rows == 2, rows == 0])[:, ::-1]
-        assert Position.from_grid(planes.ravel(), layout="openspiel") == position
+        for layout, array in {
+            "openspiel": np.array([rows == 1, rows == 2, rows == 0])[:, ::-1],
+            "openspiel-egocentric": np.array([other, own, rows == 0])[:, ::-1],
+            "planes": np.array([own * 0.5, other * 255]),
+            "signed": (rows == 1) * 1 - (rows == 2),
+            "canonical": own * 1.0 - other,
+            "bitbully": rows[::-1].T,
+        }.items():
+            for grid in array, array.ravel().tolist():
+                assert Position.from_grid(grid, layout=layout) == position, layout
         assert Position.from_fen(position.fen()) == position
 
 
@@ -182,16 +248,58 @@ def test_grids_in_every_layout():
         ("...\n..", "row 2 has 2 cells"),
         ("..?\n...", "is not"),
         ([[0, 3]], "0, 1 or 2"),
-        ([[0, -1]], "0, 1 or 2"),
+        ([[0, -1]], '0, 1 or 2; with -1, name the layout: "signed"'),
         ([[0, 0.5]], "0, 1 or 2"),
         ([[0, 0], [0]], "differ in length"),
         ([0] * 41, "shape"),
+        (np.zeros((2, 6, 7)), "name its layout: 'planes'"),
+        (np.zeros((3, 6, 7)), "name its layout: 'openspiel' or 'openspiel-egocentric'"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_impossible_grids(grid, cause):
     with pytest.raises(InputError, match=cause):
         Position.from_grid(grid)
+
+
+class EgocentricState:
+    """As OpenSpiel 1.6.1 has it."""
+
+    def __init__(self, position=None):
+        self.position = position or Position()
+
+    def __str__(self):
+        return "".join("".join(".xo"[p] for p in row) + "\n" for row in self.position.grid())
+
+    def apply_action(self, column):
+        self.position = self.position.play(column + 1)
+
+    def observation_tensor(self):
+        rows, mover = np.array(self.position.grid())[::-1], self.position.to_move
+        return np.ravel([rows == 3 - mover, rows == mover, rows == 0]).astype(float).tolist()
+
+    def get_game(self):
+        kind = SimpleNamespace(short_name="connect_four")
+        return SimpleNamespace(get_type=lambda: kind, get_parameters=dict)
+
+
+def test_openspiel_with_the_first_player_to_move(solver, monkeypatch):
+    state = EgocentricState(Position.from_moves("112233"))
+    tensor = state.observation_tensor()
+    assert solver.solve_array([tensor], layout="openspiel-egocentric").tolist() == [18]
+    assert solver.solve_array([state]).tolist() == [18]
+    assert solver.solve(state).score == next(solver.solve_many([state])).score == 18
+    pyspiel = ModuleType("pyspiel")
+    pyspiel.load_game = lambda _: SimpleNamespace(new_initial_state=EgocentricState)
+    monkeypatch.setitem(sys.modules, "pyspiel", pyspiel)
+    with pytest.warns(UserWarning, match="openspiel-egocentric"):
+        Position.from_grid(tensor, layout="openspiel")
+
+
+def test_planes_the_wrong_way_round_are_refused_where_that_shows():
+    rows = np.array(SECOND.grid())
+    with pytest.raises(InputError, match="the side to move has more stones"):
+        Position.from_grid([rows == 1, rows == 2], layout="planes")
 
 
 def test_an_array_of_boards(solver):

@@ -80,7 +80,7 @@ class Workload:
 
     def _read(self, name: str) -> Iterator[str | Position]:
         with open_input(name) as stream:
-            for record in Source(stream, self.board, need_score=False):
+            for record in Source(stream, self.board, need_score=False, zero_based=self.zero_based):
                 try:
                     if isinstance(record.item, InputError):
                         raise record.item

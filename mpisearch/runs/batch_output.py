@@ -20,14 +20,15 @@ from mpisearch.store.journal import Journal
 CHECKPOINT_SECONDS = 1.0
 
 
-def _with_records(crc: int, records: Sequence[Record]) -> int:
-    texts = [f"{record.name} {record.cells}" if record.cells else record.name for record in records]
-    return zlib.crc32("\n".join([*texts, ""]).encode(errors="replace"), crc)
-
-
 class BatchOutput:
-    def __init__(self, name: str | None, journal: Journal | None, options: str) -> None:
-        """`options` are those that shape the lines: a file written with others is begun again."""
+    def __init__(
+        self, name: str | None, journal: Journal | None, options: str, *, has_fields: bool
+    ) -> None:
+        """`options` are those that shape the lines: a file written with others is begun again.
+
+        `has_fields` says whether the lines hold the other keys of JSON input.
+        """
+        self._has_fields = has_fields
         self._name = None if name == "-" else name
         seekable = self._name and (os.path.isfile(self._name) or not os.path.exists(self._name))
         self._journal = journal if seekable else None
@@ -47,6 +48,17 @@ class BatchOutput:
     def answered(self) -> int:
         return self._records - self.bad
 
+    @property
+    def records(self) -> int:
+        return self._records
+
+    def _with_records(self, crc: int, records: Sequence[Record]) -> int:
+        carried = (record.cells or (self._has_fields and record.fields) for record in records)
+        texts = [
+            f"{r.name} {rest}" if rest else r.name for r, rest in zip(records, carried, strict=True)
+        ]
+        return zlib.crc32("\n".join([*texts, ""]).encode(errors="replace"), crc)
+
     def _still_holds(self, saved: Checkpoint) -> bool:
         crc, left = 0, saved.output_bytes
         with contextlib.suppress(OSError), open(self._name or "", "rb") as file:
@@ -57,7 +69,7 @@ class BatchOutput:
     def unanswered(self, records: Iterator[Record]) -> Iterator[Record]:
         while self._skipped < self._start.records and (record := next(records, None)):
             self._skipped += 1
-            self._input_crc = _with_records(self._input_crc, [record])
+            self._input_crc = self._with_records(self._input_crc, [record])
             if self._skipped == self._start.records:
                 self._check_same_input()
         return records
@@ -93,7 +105,7 @@ class BatchOutput:
         self._size, self._crc = self._size + len(content), zlib.crc32(content, self._crc)
 
     def flush(self) -> None:
-        self._input_crc, self._unsummed = _with_records(self._input_crc, self._unsummed), []
+        self._input_crc, self._unsummed = self._with_records(self._input_crc, self._unsummed), []
         if self._lines:
             self._write()
         if self._journal and time.monotonic() > self._next_checkpoint:

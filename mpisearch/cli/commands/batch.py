@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import importlib
 import os
 import stat
-import sys
 from collections import deque
 from collections.abc import Iterator
 from io import FileIO
 
 from mpisearch.cli import options
-from mpisearch.cli.terminal import StatusLine, is_terminal, note
+from mpisearch.cli.batch_report import Report
 from mpisearch.errors import InputError
-from mpisearch.formats.batch.answers import CSV, JSON, AnswerFormat, output_kind, scores_text
-from mpisearch.formats.batch.records import Record, agrees
+from mpisearch.formats.batch.answers import DRAFT_VERSION, AnswerFormat
+from mpisearch.formats.batch.kinds import CSV, JSON, NPZ, PARQUET, TEXT, output_kind
+from mpisearch.formats.batch.packing import pack
+from mpisearch.formats.batch.records import Record
 from mpisearch.formats.batch.source import FORMATS, Source
 from mpisearch.formats.lines import open_input
 from mpisearch.games.position import Position
-from mpisearch.results import Answer
 from mpisearch.runs.batch import solve_many
 from mpisearch.runs.batch_output import BatchOutput
 from mpisearch.runs.context import Context
+from mpisearch.runs.packed_output import draft_beside, draft_for, write_packed
 from mpisearch.runs.settings import check_distinct
 
-WRITTEN_FILES = "output", "trace", "journal"
+WRITTEN_FILES = "output", "trace", "journal", "draft"
+NOT_LINES = "csv", "tsv", "parquet"
 
 
 def register(commands: options.Commands) -> None:
@@ -35,15 +38,19 @@ def register(commands: options.Commands) -> None:
         run,
         "answer many positions, in input order",
         "mpisearch batch positions.txt --ranks 4 --output scores.csv",
+        "mpisearch batch positions.txt --analyze --book builtin --output labels.npz",
         "echo 4453 | mpisearch batch - --analyze",
     )
     add = parser.add_argument
-    add("file", metavar="FILE", help="move strings, CSV, FEN, UCI or Kaggle lines; - is stdin")
+    add("file", metavar="FILE", help="moves, FEN, CSV, JSON lines, UCI or Parquet; - is stdin")
     add("--format", choices=FORMATS, help="the input's format (default: detected)")
     add("--weak", action="store_true", help="only win, draw or loss")
     add("--analyze", action="store_true", help="score every column")
     add("--check", action="store_true", help="compare with the scores in the input")
-    add("--output", metavar="FILE", help="write text, or .csv, .tsv or .jsonl by the name")
+    add(
+        "--output", metavar="FILE", help="text, .csv, .tsv, .jsonl (any with .gz), .npz or .parquet"
+    )
+    add("--every-line", action="store_true", help="exactly one reply to each line, bad ones too")
     add("--csv", action="store_true", help="print CSV, with the input's other columns")
     options.add_output_options(parser)
     options.add_storage_options(parser)
@@ -52,23 +59,60 @@ def register(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    board = options.board_from(arguments)
+    board, journal = options.board_from(arguments), arguments.journal
+    kind, is_packed = _output_kind(arguments)
+    arguments.draft = draft_beside(journal) if is_packed and journal else None
+    check_distinct(**{role: getattr(arguments, role) for role in ("book", *WRITTEN_FILES)})
+    with contextlib.ExitStack() as stack:
+        stream = stack.enter_context(open_input(arguments.file))
+        _refuse_to_overwrite(stream, arguments)
+        target = (
+            stack.enter_context(draft_for(arguments.output, journal))
+            if is_packed
+            else arguments.output
+        )
+        context = stack.enter_context(options.context_from(arguments))
+        journal = context.stores.journal_for(board)
+        source = Source(
+            stream,
+            board,
+            need_score=arguments.check,
+            format=arguments.format,
+            zero_based=arguments.zero_based,
+            every_line=arguments.every_line,
+        )
+        source.start()
+        modes = {"analyze": arguments.analyze, "every_line": arguments.every_line}
+        layout = AnswerFormat(kind, source.reading, source.columns, **modes)
+        has_fields = kind not in (TEXT, NPZ) and bool(source.columns.keys)
+        choices = (kind, arguments.weak, arguments.analyze, arguments.check, arguments.zero_based)
+        # Only what applies is added, so that a checkpoint of an earlier release still matches.
+        shape = repr(choices) + " keys" * has_fields + f" draft {DRAFT_VERSION}" * is_packed
+        output = BatchOutput(target, journal, shape, has_fields=has_fields)
+        with contextlib.closing(Report(arguments, source, layout, output)) as report:
+            while not source.ended:
+                _answer(context, output.unanswered(source.burst()), report, arguments)
+            status = report.conclude()
+        if is_packed and (output.answered or not output.bad):
+            write_packed(
+                target, arguments.output, lambda draft, file: pack(draft, file, layout, source)
+            )
+        return status
+
+
+def _output_kind(arguments: argparse.Namespace) -> tuple[str, bool]:
+    """Also whether it can only be written whole."""
     if arguments.json and arguments.csv:
         raise InputError("choose --json or --csv, not both")
-    kind = output_kind(arguments.output, JSON if arguments.json else CSV if arguments.csv else None)
-    layout = AnswerFormat(kind, board.width, arguments.analyze, arguments.zero_based)
-    check_distinct(**{role: getattr(arguments, role) for role in ("book", *WRITTEN_FILES)})
-    with open_input(arguments.file) as stream:
-        _refuse_to_overwrite(stream, arguments)
-        with options.context_from(arguments) as context:
-            journal = context.stores.journal_for(board)
-            source = Source(stream, board, need_score=arguments.check, format=arguments.format)
-            choices = kind, arguments.weak, arguments.analyze, arguments.check, arguments.zero_based
-            output = BatchOutput(arguments.output, journal, repr(choices))
-            with contextlib.closing(Report(arguments, source, layout, output)) as report:
-                while not source.ended:
-                    _answer(context, output.unanswered(source.burst()), report, arguments)
-                return report.conclude()
+    asked = JSON if arguments.json else CSV if arguments.csv else None
+    kind, zipped = output_kind(arguments.output, asked)
+    if arguments.every_line and (
+        arguments.output or arguments.csv or arguments.format in NOT_LINES
+    ):
+        raise InputError("--every-line takes no table, and replies on stdout in text or --json")
+    if kind == PARQUET:
+        importlib.import_module("mpisearch.formats.batch.parquet")  # so that it fails now
+    return kind, zipped or kind in (NPZ, PARQUET)
 
 
 def _answer(
@@ -99,65 +143,4 @@ def _refuse_to_overwrite(source: FileIO, arguments: argparse.Namespace) -> None:
     for role in WRITTEN_FILES if stat.S_ISREG(status.st_mode) else ():
         with contextlib.suppress(OSError):
             if (name := getattr(arguments, role)) and os.path.samestat(status, os.stat(name)):
-                raise InputError(f"--{role} {name} is the input file; choose another name")
-
-
-class Report:
-    """Passes on each answer, and says what is wrong with any."""
-
-    def __init__(
-        self,
-        arguments: argparse.Namespace,
-        source: Source,
-        layout: AnswerFormat,
-        output: BatchOutput,
-    ) -> None:
-        self._arguments, self._source, self._layout, self._output = (
-            arguments,
-            source,
-            layout,
-            output,
-        )
-        answers_show_progress = not arguments.output and is_terminal(sys.stdout)
-        self._status = StatusLine(quiet=arguments.quiet or answers_show_progress)
-
-    def add(self, record: Record, answer: Answer | InputError) -> None:
-        layout, output, table = self._layout, self._output, self._source.table
-        if isinstance(answer, InputError):
-            output.add(record, [], bad=True)
-            self._complain(record, str(answer))
-            return
-        lines = [layout.line(record, answer, table)]
-        if not output.answered:
-            lines[:0] = layout.header(table, record)
-        weak = self._arguments.weak
-        wrong = self._arguments.check and not agrees(answer, record, layout.width, weak=weak)
-        output.add(record, lines, wrong=wrong)
-        if wrong:
-            expected = " ".join(map(str, record.expected))
-            self._complain(
-                record, f"expected {expected}, found {scores_text(answer, layout.width)}"
-            )
-
-    def _complain(self, record: Record, cause: str) -> None:
-        self.flush()
-        self._status.clear()
-        name = "stdin" if self._arguments.file == "-" else self._arguments.file
-        note(f"{name}, line {record.line}: {cause}")
-
-    def flush(self) -> None:
-        self._output.flush()
-        if self._status.due():
-            self._status.show(f"{self._output.answered:,} answered")
-
-    def conclude(self) -> int:
-        self._status.clear()
-        output = self._output
-        output.finish([] if output.answered else self._layout.header(self._source.table, None))
-        if self._arguments.check:
-            note(f"{output.answered} checked, {output.wrong} wrong")
-        return 2 if output.bad else 1 if output.wrong else 0
-
-    def close(self) -> None:
-        self._status.clear()
-        self._output.close()
+                raise InputError(f"the {role} {name} is the input file; choose another name")

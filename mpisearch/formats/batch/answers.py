@@ -1,4 +1,4 @@
-"""A batch's answers as text, CSV or JSON lines."""
+"""A batch's answers as lines: of text, CSV or JSON, or of the draft of a binary format."""
 
 from __future__ import annotations
 
@@ -7,31 +7,18 @@ import io
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
-from mpisearch.errors import InputError
-from mpisearch.formats.batch.delimited import Table
-from mpisearch.formats.batch.records import Record, printed_scores
+from mpisearch.formats.batch.kinds import CSV, JSON, NPZ, TEXT, TSV
+from mpisearch.formats.batch.records import Columns, Reading, Record, printed_scores
 from mpisearch.formats.naming import ColumnNotation
 from mpisearch.formats.objects import answer_object
-from mpisearch.games.board import Board
+from mpisearch.formats.prose import printable
 from mpisearch.results import Answer
 
-TEXT, CSV, TSV, JSON = "text", "csv", "tsv", "json"
-_BY_SUFFIX = {".csv": CSV, ".tsv": TSV, ".json": JSON, ".jsonl": JSON, ".ndjson": JSON}
+DRAFT_VERSION = 1
 _JSON_KEYS = "line", "position", "score", "outcome", "moves", "nodes", "seconds"
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![0-9.,]*([eE][+-]?[0-9]+)?$)")
-
-
-def output_kind(name: str | None, asked: str | None) -> str:
-    suffix = Path(name or "").suffix.lower()
-    if suffix in (".gz", ".xlsx", ".xls", ".parquet"):
-        raise InputError(f"cannot write {suffix} files; end the name in .txt, .csv, .tsv or .jsonl")
-    kind = _BY_SUFFIX.get(suffix)
-    if kind and asked and kind != asked:
-        raise InputError(f"--{asked} does not go with the name {name}")
-    return kind or asked or TEXT
 
 
 def scores_text(answer: Answer, width: int) -> str:
@@ -40,7 +27,7 @@ def scores_text(answer: Answer, width: int) -> str:
     return " ".join(map(str, printed_scores(answer, width)))
 
 
-def _renamed(headings: Sequence[str], ours: Iterable[str]) -> list[str]:
+def renamed(headings: Iterable[str], ours: Iterable[str]) -> list[str]:
     """The input's headings, each made to differ from ours and from the others."""
     taken, names = set(ours), []
     for name in headings:
@@ -51,43 +38,62 @@ def _renamed(headings: Sequence[str], ours: Iterable[str]) -> list[str]:
     return names
 
 
-@dataclass
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, default=str)
+    return "" if cell is None else str(cell)
+
+
 class AnswerFormat:
-    kind: str
-    width: int
-    analyze: bool
-    zero_based: bool
+    def __init__(
+        self, kind: str, reading: Reading, columns: Columns, *, analyze: bool, every_line: bool
+    ) -> None:
+        self.kind, self.reading, self.analyze, self._columns = kind, reading, analyze, columns
+        self._width = reading.board.width
+        self._notation = ColumnNotation(reading.board, zero_based=reading.zero_based)
+        self._json_keys = *_JSON_KEYS, *["error"] * every_line
+        self.our_headings = ["score", "outcome", *reading.score_headings * analyze]
 
-    def __post_init__(self) -> None:
-        self._notation = ColumnNotation(Board(self.width), zero_based=self.zero_based)
-
-    def header(self, table: Table | None, first: Record | None) -> list[str]:
+    def header(self, first: Record | None) -> list[str]:
         if self.kind not in (CSV, TSV):
             return []
-        ours = ["score", "outcome"]
-        ours += [
-            f"score_{self._notation.move_name(c + 1)}" for c in range(self.width) if self.analyze
-        ]
         lone = "moves" if first is None or isinstance(first.item, str) else "fen"
-        return [self._row([*_renamed(table.headings if table else [lone], ours), *ours])]
+        theirs = self._columns.headings or [lone, *self._columns.keys]
+        return [self._row([*renamed(theirs, self.our_headings), *self.our_headings])]
 
-    def line(self, record: Record, answer: Answer, table: Table | None) -> str:
+    def line(self, record: Record, answer: Answer) -> str:
         if self.kind == TEXT:
-            return f"{record.name} {scores_text(answer, self.width)}"
+            return f"{record.name} {scores_text(answer, self._width)}"
         if self.kind == JSON:
-            fields = answer_object(answer, self._notation)
-            if table:
-                carried = list(zip(_renamed(table.headings, _JSON_KEYS), record.cells, strict=True))
-                del carried[table.position_column]
-                fields |= carried
-            return json.dumps({"line": record.line, "position": record.name} | fields)
-        columns = printed_scores(answer, self.width) if self.analyze else ()
-        return self._row([*(record.cells or [record.name]), answer.score, answer.outcome, *columns])
+            fields = answer_object(answer, self._notation) | self._carried(record)
+            return json.dumps({"line": record.line, "position": record.name} | fields, default=str)
+        by_column = printed_scores(answer, self._width) if self.analyze else ()
+        if self.kind in (CSV, TSV):
+            theirs = record.cells or [record.name, *map(record.fields.get, self._columns.keys)]
+            return self._row([*theirs, answer.score, answer.outcome, *by_column])
+        carried = None if self.kind == NPZ else record.cells or dict(record.fields)
+        return json.dumps([record.line, record.name, answer.score, by_column, carried], default=str)
 
-    def _row(self, cells: Iterable[object]) -> str:
+    def error_line(self, record: Record, cause: str) -> str:
+        if self.kind == JSON:
+            return json.dumps({"line": record.line, "error": cause} | self._carried(record))
+        return f"error: {printable(cause)}"
+
+    def keys_left_out(self, record: Record) -> set[str]:
+        """A header is written before all of the input has been seen."""
+        return record.fields.keys() - self._columns.keys if self.kind in (CSV, TSV) else set()
+
+    def _carried(self, record: Record) -> dict[str, Any]:
+        headings = self._columns.headings if record.cells else record.fields
+        values: Iterable[Any] = record.cells or record.fields.values()
+        pairs = zip(renamed(headings, self._json_keys), values, strict=True)
+        left_out = self._columns.of_position
+        return {key: value for index, (key, value) in enumerate(pairs) if index not in left_out}
+
+    def _row(self, cells: Sequence[object]) -> str:
         """A leading apostrophe keeps a spreadsheet from running the user's text as a formula."""
         text = io.StringIO()
         csv.writer(text, delimiter="," if self.kind == CSV else "\t").writerow(
-            f"'{cell}" if _FORMULA.match(str(cell)) else cell for cell in cells
+            f"'{cell}" if _FORMULA.match(cell) else cell for cell in map(_as_text, cells)
         )
         return text.getvalue().removesuffix("\r\n")

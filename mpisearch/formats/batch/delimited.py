@@ -1,21 +1,38 @@
-"""CSV and its relatives, with a header that names a `moves` column."""
+"""CSV and its relatives, with a header that names a `moves` column or the cells."""
 
 from __future__ import annotations
 
 import csv
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from mpisearch.errors import InputError
+from mpisearch.formats.batch.cells import cell_columns, position_in_cells
 from mpisearch.formats.batch.readers import read_cell, unquoted
-from mpisearch.formats.batch.records import Record
+from mpisearch.formats.batch.records import Columns, Reading, Record
 from mpisearch.formats.lines import MAX_LINE, Line, LineReader
 from mpisearch.games.board import Board
+from mpisearch.games.notation import is_move_list
+from mpisearch.games.position import Position
 
 DELIMITERS = "\t;,|"
 POSITION_HEADINGS = "moves", "fen"
 MAX_ROW_LINES = 100
 _SCORE = re.compile(r"([+-]?[0-9]{1,4})([.,]0+)?")
+_CELL = re.compile(r"\s*'?[-\u2212]?[012]([.,]0*([eE][+]0+)?)?\s*")
+
+
+class Header(NamedTuple):
+    line: str
+    delimiter: str
+    headings: list[str]
+    cells: list[int] | None = None  # the columns of the board's cells, if it has no moves
+
+
+def _score_in(cell: str) -> int | None:
+    match = _SCORE.fullmatch(cell.replace("\u2212", "-"))
+    return int(match[1]) if match else None
 
 
 def _split(text: str, delimiter: str) -> list[str] | None:
@@ -32,63 +49,86 @@ def _names(headings: Sequence[str]) -> list[str]:
     return [unquoted(heading.strip()).lower() for heading in headings]
 
 
-def header_in(line: str) -> tuple[str, list[str]] | None:
-    """The delimiter and the headings, if this line is a header."""
+def header_in(line: str) -> Header | None:
+    """If this line is a header with a column of moves."""
     is_comment = re.match(rf"\s*#(?![{DELIMITERS}])", line)
     for delimiter in "" if is_comment else DELIMITERS:
         headings = _split(line, delimiter) or []
         if set(_names(headings)) & set(POSITION_HEADINGS):
             while not headings[-1].strip():
                 headings.pop()
-            return delimiter, [heading.strip() for heading in headings]
+            return Header(line, delimiter, [heading.strip() for heading in headings])
+    return None
+
+
+def cell_header_in(line: str, following: Sequence[str], board: Board) -> Header | None:
+    """A game in cell notation can look like such a header, but no row of numbers follows it."""
+    for delimiter in f"{DELIMITERS} ":
+        headings = [heading.strip() for heading in _split(line.strip("\n "), delimiter) or []]
+        while headings and not headings[-1]:
+            headings.pop()
+        rows = [_split(row, delimiter) or [] for row in following if row.strip()]
+        has_rows = any(
+            sum(map(bool, map(_CELL.fullmatch, row))) > len(headings) / 2 for row in rows
+        )
+        could_be = has_rows or not (rows or is_move_list(line))
+        if len(headings) > 3 and could_be and (cells := cell_columns(_names(headings), board)):
+            return Header(line, delimiter, headings, cells)
     return None
 
 
 class Table:
-    def __init__(self, header: str, lines: LineReader, need_score: bool) -> None:
-        found = header_in(header)
-        assert found is not None
-        self._delimiter, self.headings = found
-        self._header, self._lines = header, lines
-        names = _names(self.headings)
-        chosen = next(name for name in POSITION_HEADINGS if name in names)
-        for name in chosen, *["score"] * need_score:
+    def __init__(self, header: Header, lines: LineReader, reading: Reading) -> None:
+        self._header, self._delimiter, self.headings, self._cells = header
+        self._lines, names = lines, _names(self.headings)
+        chosen = [] if self._cells else [next(n for n in POSITION_HEADINGS if n in names)]
+        for name in *chosen, *["score"] * reading.need_score:
             if (count := names.count(name)) != 1:
                 raise InputError(f"the header needs one column named {name}, and has {count}")
-        self.position_column = names.index(chosen)
-        self._score_column = names.index("score") if need_score else None
+        self.columns = Columns(self.headings, self._cells or [names.index(chosen[0])])
+        self._leads = bool(chosen) and names[0] == chosen[0]  # whether the moves come first
+        self._score_column = names.index("score") if reading.need_score else None
+        self._move_score_columns = [names.index(n) for n in reading.score_headings if n in names]
 
     def is_comment(self, line: str) -> bool:
         """Unless it could as well be a row whose first cell starts with #."""
-        if not self.position_column or not re.match(r"\s*#\S", line):
+        if self._leads or not re.match(r"\s*#\S", line):
             return True
         return len(_split(line, self._delimiter) or ()) != len(self.headings)
 
-    def read_row(self, number: int, line: str, board: Board) -> Record | None:
+    def read_row(self, number: int, line: str, reading: Reading) -> Record | None:
         if line == self._header:  # files that were joined
             return None
         if line.lstrip().startswith("#"):
             raise InputError(
                 "this could be a comment or a row: put a space after the #, or quote the cell"
             )
-        cells = self._whole_row(line)
+        cells = self._whole_row(line.strip(" ") if self._delimiter == " " else line)
         width = len(self.headings)
         if any(cell.strip() for cell in cells[width:]):
             raise InputError(f"the row has {len(cells)} cells, but the header has {width}")
-        if len(cells) < width and self.position_column:  # any cell may be the one that was lost
+        if len(cells) < width and not self._leads:  # any cell may be the one that was lost
             raise InputError(f"the row has {len(cells)} cells, but the header has {width}")
         cells = [cell.strip() for cell in cells[:width]] + [""] * (width - len(cells))
-        if not (text := unquoted(cells[self.position_column])):
-            raise InputError("the moves are missing; the empty board is written -")
-        cells[self.position_column] = text
+        item = self._position_in(cells, reading)
         expected: tuple[int, ...] = ()
         if self._score_column is not None:
-            if not (
-                match := _SCORE.fullmatch(score := cells[self._score_column].replace("\u2212", "-"))
-            ):
-                raise InputError(f"{score[:20]!r} is not a score")
-            expected = (int(match[1]),)
-        return Record(number, read_cell(text, board), expected, cells=cells)
+            if (score := _score_in(cells[self._score_column])) is None:
+                raise InputError(f"{cells[self._score_column][:20]!r} is not a score")
+            expected = (score,)
+        found = (_score_in(cells[column]) for column in self._move_score_columns)
+        scores = tuple(score for score in found if score is not None)
+        move_scores = scores if len(scores) == reading.board.width else ()
+        return Record(number, item, expected, cells=cells, move_scores=move_scores)
+
+    def _position_in(self, cells: list[str], reading: Reading) -> str | Position:
+        if self._cells:
+            return position_in_cells([unquoted(cells[c]) for c in self._cells], reading.board)
+        (column,) = self.columns.of_position
+        cells[column] = unquoted(cells[column])
+        if not cells[column]:
+            raise InputError("the moves are missing; the empty board is written -")
+        return read_cell(cells[column], reading)
 
     def _whole_row(self, text: str) -> list[str]:
         """A quoted cell may run over several lines."""

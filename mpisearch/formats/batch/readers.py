@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import re
-from typing import Any
 
 from mpisearch.errors import InputError
-from mpisearch.formats.batch.records import FULL_COLUMN, Record
+from mpisearch.formats.batch.records import Reading, Record
 from mpisearch.games.board import Board
+from mpisearch.games.notation import write_moves
 from mpisearch.games.position import Position, position_from_rows
+from mpisearch.games.record import Played, read_game
 
-KAGGLE_FULL_COLUMN = -99
 _SCORE = re.compile(r"[+-]?[0-9]{1,4}")
 _PLAIN_LINE = re.compile(r"([0-9a-z]+)(?: (-?[0-9]{1,4}))?")
+# It starts with a move number, or with two moves that are letters or cells.
+_WHOLE_GAME = re.compile(r"1[.)]+(?![0-9])|[a-t][0-9]{0,2}[!?+]*[,;]? [a-t]", re.IGNORECASE)
 _QUOTED = re.compile(r"""=?"(.*)"|'(.*?)'?""")
 _UCI_CELLS, _UCI_OUTCOMES = {"b": 0, "x": 1, "o": 2}, {"win": 1, "draw": 0, "loss": -1}
 
@@ -24,19 +25,50 @@ def unquoted(text: str) -> str:
     return (match[1] or match[2] or "").strip() if match else text
 
 
-def _scores(words: list[str], width: int) -> tuple[int, ...]:
-    if len(words) in (0, 1, width) and all(map(_SCORE.fullmatch, words)):
-        return tuple(map(int, words))
-    rest = " ".join(words)[:40]
-    raise InputError(f"after the position, expected a score or one for each column, not {rest!r}")
+def _scored(number: int, item: str | Position, words: list[str], width: int) -> Record:
+    if len(words) == 3 != width and words[1].isdigit() and words[2].isdigit():
+        words = words[:1]  # Pons's solver once added its nodes and microseconds
+    if len(words) not in (0, 1, width) or not all(map(_SCORE.fullmatch, words)):
+        rest = " ".join(words)[:40]
+        raise InputError(
+            f"after the position, expected a score or one for each column, not {rest!r}"
+        )
+    scores = tuple(map(int, words))
+    return Record(number, item, scores, move_scores=scores if len(scores) == width > 1 else ())
 
 
-def read_moves_line(number: int, line: str, board: Board) -> Record:
-    """`MOVES`, `MOVES SCORE` or `MOVES S1 ... SW`."""
+def read_moves_line(number: int, line: str, reading: Reading) -> Record:
+    """`MOVES`, `MOVES SCORE`, `MOVES S1 ... SW` or `MOVES SCORE NODES MICROSECONDS`."""
     moves, *scores = _words(line)
     if not moves:
         raise InputError("the moves are missing; the empty board is written -")
-    return Record(number, moves, _scores(scores, board.width))
+    if is_spaced(line, reading.board):
+        raise InputError("this could be moves and scores, or spaced moves; use --format games")
+    return _scored(number, moves, scores, reading.board.width)
+
+
+def is_spaced(line: str, board: Board) -> bool:
+    """Whether it is columns with spaces between, too many or too few to be moves and scores."""
+    words, most = _words(line), 1 + (board.width > 9)
+    if len(words) in (1, 2, board.width + 1):
+        return False
+    return all(word.isdigit() and len(word) <= most for word in words)
+
+
+def read_game_line(number: int, line: str, reading: Reading) -> Record:
+    """The whole line is a game, in any notation."""
+    return Record(number, _read_game(" ".join(_words(line)), reading))
+
+
+def _read_game(text: str, reading: Reading) -> str | Position:
+    return name_of(read_game(text, reading.board, zero_based=reading.zero_based), reading)
+
+
+def name_of(game: Played, reading: Reading) -> str | Position:
+    """Plain moves if it has them, so that its line of output reads back."""
+    if game.history is None:
+        return game.position
+    return write_moves(game.history, reading.board.width, zero_based=reading.zero_based)
 
 
 def _words(line: str) -> list[str]:
@@ -46,13 +78,19 @@ def _words(line: str) -> list[str]:
     return [unquoted(word) for word in text.split()] or [""]
 
 
-def read_text_line(number: int, line: str, board: Board) -> Record:
-    """Moves or a FEN, in a file whose format we had to guess."""
+def read_text_line(number: int, line: str, reading: Reading) -> Record:
+    """Moves, a FEN or a link, in a file whose format we had to guess."""
     if plain := _PLAIN_LINE.fullmatch(line):  # large batches spend their time here
         return Record(number, plain[1], (int(plain[2]),) if plain[2] else ())
-    if "/" in line.partition("#")[0]:
-        return read_fen_line(number, line, board)
-    record = read_moves_line(number, line, board)
+    text = " ".join(_words(line))
+    if "pos=" in text:
+        link, *scores = text.split()
+        return _scored(number, _read_game(link, reading), scores, reading.board.width)
+    if _WHOLE_GAME.match(text):
+        return read_game_line(number, line, reading)
+    if "/" in text:
+        return read_fen_line(number, line, reading)
+    record = read_moves_line(number, line, reading)
     if str(record.item).count(",") == 1:
         raise InputError(
             f"{record.item!r:.40} could be two moves, or moves and a score; give the file a header "
@@ -61,13 +99,13 @@ def read_text_line(number: int, line: str, board: Board) -> Record:
     return record
 
 
-def read_fen_line(number: int, line: str, board: Board) -> Record:
+def read_fen_line(number: int, line: str, reading: Reading) -> Record:
     """A first number is the move's, unless it can only be a score."""
-    words = _words(line)
+    words, board = _words(line), reading.board
     fen, numbers = " ".join(words[:2]), words[2:]
     if numbers and numbers[0].isdigit() and (len(numbers) != board.width or board.width == 1):
         del numbers[0]
-    return Record(number, Position.from_fen(fen, board), _scores(numbers, board.width))
+    return _scored(number, Position.from_fen(fen, board), numbers, board.width)
 
 
 def uci_fields(line: str) -> list[str]:
@@ -78,7 +116,8 @@ def count_uci_cells(line: str) -> int:
     return sum(field in _UCI_CELLS for field in uci_fields(line))
 
 
-def read_uci_line(number: int, line: str, board: Board) -> Record:
+def read_uci_line(number: int, line: str, reading: Reading) -> Record:
+    board = reading.board
     fields, size = uci_fields(line), board.width * board.height
     cells, outcome = fields[:size], fields[size:]
     if len(cells) < size or not set(cells) <= _UCI_CELLS.keys() or len(outcome) > 1:
@@ -92,60 +131,12 @@ def read_uci_line(number: int, line: str, board: Board) -> Record:
     return Record(number, position, tuple(side * _UCI_OUTCOMES[word] for word in outcome), True)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = {key.strip().lower(): value for key, value in pairs}
-    if len(fields) < len(pairs):
-        raise InputError("a key appears twice in one object")
-    return fields
-
-
-def read_json_line(number: int, line: str, board: Board) -> Record:
-    """Kaggle's `board`, or moves or a FEN under `position`, `moves` or `fen`."""
-    try:
-        fields = json.loads(line, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"this is not one JSON object: {error.msg}, column {error.colno}"
-        ) from None
-    except InputError:
-        raise
-    except (RecursionError, ValueError):
-        raise InputError("the JSON is nested too deeply, or a number is too long") from None
-    if not isinstance(fields, dict):
-        raise InputError("expected one JSON object on each line")
-
-    by_column = fields.get("move score", [])
-    if not isinstance(by_column, list) or len(by_column) not in (0, board.width):
-        raise InputError(f"`move score` must be a list of {board.width} scores")
-    scores = [fields["score"]] if "score" in fields else []
-    scores += [FULL_COLUMN if score == KAGGLE_FULL_COLUMN else score for score in by_column]
-    if not all(map(_is_whole, scores)):
-        raise InputError("a score is not a whole number")
-    return Record(number, _json_position(fields, board), tuple(map(int, scores)))
-
-
-def _is_whole(value: object) -> bool:
-    return type(value) is int or (type(value) is float and value.is_integer())
-
-
-def _json_position(fields: dict[str, Any], board: Board) -> str | Position:
-    if "board" in fields:
-        cells = fields["board"]
-        if not isinstance(cells, list) or not all(map(_is_whole, cells)):
-            raise InputError("`board` must be a flat list of 0, 1 and 2")
-        if len(cells) != board.width * board.height:
-            raise InputError(f"`board` has {len(cells)} cells, which does not fit {board}")
-        position = Position.from_grid(cells, board)
-        if fields.get("mark", position.to_move) != position.to_move:
-            raise InputError(f"`mark` is wrong: player {position.to_move} is to move")
-        return position
-    for key in "position", "moves", "fen":
-        if isinstance(text := fields.get(key), str):
-            return read_cell(text.strip() or "-", board)
-    raise InputError("the object has no `board`, and no text under `moves`")
-
-
-def read_cell(text: str, board: Board) -> str | Position:
-    if re.search("[0-9ry]/", text, re.IGNORECASE):
-        return Position.from_fen(text, board)
-    return re.sub(r"\s*,\s*", ",", text) if "," in text else text
+def read_cell(text: str, reading: Reading) -> str | Position:
+    """A position that stands alone, as in a table, and so may have spaces."""
+    if text.isalnum():
+        return text
+    if all(word.strip().isalnum() for word in text.removesuffix(",").split(",")):
+        return re.sub(r"\s", "", text)
+    if re.match("[0-9ry]+/", text, re.IGNORECASE):
+        return Position.from_fen(text, reading.board)
+    return _read_game(text, reading)

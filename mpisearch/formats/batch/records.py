@@ -2,14 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from mpisearch.errors import InputError
+from mpisearch.games.board import Board
 from mpisearch.games.position import Position
 from mpisearch.results import Answer
 
 FULL_COLUMN = -1000
+
+
+class Reading(NamedTuple):
+    """What a reader must know besides the line."""
+
+    board: Board
+    need_score: bool = False
+    zero_based: bool = False
+
+    @property
+    def columns(self) -> range:
+        return range(1 - self.zero_based, self.board.width + 1 - self.zero_based)
+
+    @property
+    def score_headings(self) -> list[str]:
+        return [f"score_{column}" for column in self.columns]
+
+
+class Columns(NamedTuple):
+    """What the input holds besides its positions."""
+
+    headings: Sequence[str] = ()  # of a table
+    of_position: Collection[int] = ()  # which of those columns give the position
+    keys: Sequence[str] = ()  # of the first lines of JSON
 
 
 class Record(NamedTuple):
@@ -17,7 +43,14 @@ class Record(NamedTuple):
     item: str | Position | InputError  # a move string is left for a worker to read
     expected: tuple[int, ...] = ()  # the score, or each column's, or the score and then those
     outcome_only: bool = False
-    cells: Sequence[str] = ()  # of a table's row
+    cells: Sequence[Any] = ()  # of a table's row
+    fields: Mapping[str, Any] = MappingProxyType({})  # the other keys of a JSON object
+    move_scores: tuple[int, ...] = ()  # each column's, if the input has them
+
+    def checked(self, reading: Reading) -> Record:
+        if reading.need_score and not self.expected:
+            raise InputError("--check needs a score after the position")
+        return self
 
     @property
     def name(self) -> str:

@@ -1,0 +1,78 @@
+"""What `batch` does with each answer."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from mpisearch.cli.countdown import Countdown
+from mpisearch.cli.terminal import is_terminal, note
+from mpisearch.errors import InputError
+from mpisearch.formats.batch.answers import AnswerFormat, scores_text
+from mpisearch.formats.batch.records import Record, agrees
+from mpisearch.formats.batch.source import Source
+from mpisearch.results import Answer
+from mpisearch.runs.batch_output import BatchOutput
+
+MAX_KEYS_NAMED = 10
+
+
+class Report:
+    """Passes on each answer, and says what is wrong with any."""
+
+    def __init__(
+        self,
+        arguments: argparse.Namespace,
+        source: Source,
+        layout: AnswerFormat,
+        output: BatchOutput,
+    ) -> None:
+        self._arguments, self._source = arguments, source
+        self._layout, self._output = layout, output
+        self._keys_left_out: set[str] = set()
+        # A program that waits for its replies may never read our stderr.
+        answers_suffice = arguments.every_line or (not arguments.output and is_terminal(sys.stdout))
+        self._status = Countdown(source, arguments.file, quiet=arguments.quiet or answers_suffice)
+
+    def add(self, record: Record, answer: Answer | InputError) -> None:
+        layout, output, arguments = self._layout, self._output, self._arguments
+        if isinstance(answer, InputError):
+            replies = [layout.error_line(record, str(answer))] if arguments.every_line else []
+            output.add(record, replies, bad=True)
+            if not replies:
+                self._complain(record, str(answer))
+            return
+        lines, width = [layout.line(record, answer)], layout.reading.board.width
+        if not output.answered:
+            lines[:0] = layout.header(record)
+        wrong = arguments.check and not agrees(answer, record, width, weak=arguments.weak)
+        output.add(record, lines, wrong=wrong)
+        if wrong:
+            expected = " ".join(map(str, record.expected))
+            self._complain(record, f"expected {expected}, found {scores_text(answer, width)}")
+        if record.fields and len(self._keys_left_out) < MAX_KEYS_NAMED:
+            for key in sorted(layout.keys_left_out(record) - self._keys_left_out):
+                self._keys_left_out.add(key)
+                self._complain(record, f"the new key {key!r:.40} has no column; .jsonl keeps it")
+
+    def _complain(self, record: Record, cause: str) -> None:
+        self.flush()
+        self._status.clear()
+        name = "stdin" if self._arguments.file == "-" else self._arguments.file
+        note(f"{name}, {self._source.unit} {record.line}: {cause}")
+
+    def flush(self) -> None:
+        self._output.flush()
+        self._status.advance(self._output.records, "answered")
+
+    def conclude(self) -> int:
+        self._status.clear()
+        output = self._output
+        output.finish([] if output.answered else self._layout.header(None))
+        if self._arguments.check:
+            note(f"{output.answered} checked, {output.wrong} wrong")
+        return 2 if output.bad else 1 if output.wrong else 0
+
+    def close(self) -> None:
+        self._status.clear()
+        self._output.close()
