@@ -25,6 +25,7 @@ from mpisearch.results import (
     TotalCost,
     WorkerStats,
 )
+from mpisearch.runs.sample import sample
 from mpisearch.solver import Solver
 
 __version__ = "0.1.0"
@@ -52,4 +53,5 @@ __all__ = [
     "TotalCost",
     "WorkerStats",
     "connectx_agent",
+    "sample",
 ]

@@ -21,7 +21,20 @@ from mpisearch.errors import ClusterError, InputError, StorageError, describe_fa
 
 FAILED, BAD_INPUT = 1, 2
 MODULES = (
-    *("solve", "estimate", "batch", "best", "review", "play", "serve", "ugi", "explain", "tree"),
+    *(
+        "solve",
+        "estimate",
+        "batch",
+        "sample",
+        "grade",
+        "best",
+        "review",
+        "play",
+        "serve",
+        "ugi",
+        "explain",
+        "tree",
+    ),
     *("book", "verify", "bench", "scale", "plot"),
 )
 

@@ -1,0 +1,74 @@
+"""`sample`."""
+
+from __future__ import annotations
+
+import argparse
+import gzip
+import json
+import re
+import sys
+from pathlib import Path
+
+from mpisearch.cli import options
+from mpisearch.cli.terminal import StatusLine
+from mpisearch.errors import InputError, naming_file
+from mpisearch.formats.batch.kinds import CSV, JSON, NPZ, PARQUET, TSV, output_kind
+from mpisearch.games.notation import write_moves
+from mpisearch.runs.sample import sample_games
+from mpisearch.store.files import check_writable, replace_file
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands,
+        "sample",
+        run,
+        "write distinct positions, spread evenly over a range of plies",
+        "mpisearch sample --count 100000 --plies 4-36 --seed 1 --output positions.txt",
+        "mpisearch sample --count 500 --plies 8-30 --good 0.8",
+    )
+    add = parser.add_argument
+    add("--count", type=options.natural, required=True, metavar="N")
+    add("--plies", type=_plies, required=True, metavar="A-B", help="stones on the board")
+    add("--seed", type=int, metavar="N", help="the same seed gives the same (default: random)")
+    good = "the share of moves that are good rather than random, from 0 (the default) to 1"
+    add("--good", type=float, default=0.0, metavar="SHARE", help=good)
+    add("--wins-in-one", action="store_true", help="keep positions with a win at once")
+    add("--output", metavar="FILE", help="write text, or .csv, .tsv or .jsonl; any may end in .gz")
+    options.add_output_options(parser)
+    options.add_game_options(parser, other_games=False)
+
+
+def _plies(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"([0-9]{1,4})(?:-([0-9]{1,4}))?", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a range of plies, such as 4-36")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def run(arguments: argparse.Namespace) -> int:
+    board, name = options.board_from(arguments), arguments.output
+    kind, zipped = output_kind(name, JSON if arguments.json else None)
+    if kind in (NPZ, PARQUET):
+        raise InputError(f"sample writes only text, from which `batch` can make {name}")
+    if to_file := name not in (None, "-", "/dev/stdout"):
+        check_writable(Path(name))
+    first, last = arguments.plies
+    choices = {"good": arguments.good, "wins_in_one": arguments.wins_in_one}
+    lines = ["moves"] if kind in (CSV, TSV) else []
+    # Nothing is written until all are found, since the range may hold too few.
+    with StatusLine(quiet=arguments.quiet) as status:
+        for _, moves in sample_games(
+            arguments.count, first, last, arguments.seed, board, **choices
+        ):
+            text = write_moves(moves, board.width, zero_based=arguments.zero_based)
+            lines.append(json.dumps({"moves": text}) if kind == JSON else text)
+            if status.due():
+                status.count(len(lines), arguments.count)
+    content = "\n".join([*lines, ""])
+    if not to_file:
+        sys.stdout.write(content)
+        return 0
+    with naming_file("write", name):
+        encoded = content.encode()
+        replace_file(Path(name), gzip.compress(encoded, mtime=0) if zipped else encoded)
+    return 0
