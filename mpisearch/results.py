@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from mpisearch.games.position import Position
 
 Outcome = Literal["win", "draw", "loss"]
 Verdict = Literal["best", "inaccuracy", "mistake", "blunder", "unproven"]
@@ -12,6 +15,11 @@ Verdict = Literal["best", "inaccuracy", "mistake", "blunder", "unproven"]
 
 def outcome_of(score: int) -> Outcome:
     return "win" if score > 0 else "loss" if score < 0 else "draw"
+
+
+def outcomes_lost(score: int, best_score: int) -> int:
+    """1 from a win to a draw or from a draw to a loss, and 2 from a win to a loss."""
+    return max(-1, min(best_score, 1)) - max(-1, min(score, 1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,3 +176,45 @@ class Review:
     def decisive_ply(self) -> int | None:
         """That of the last mistake or blunder."""
         return max((m.ply for m in self.moves if m.verdict in ("mistake", "blunder")), default=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlyGrade:
+    ply: int
+    positions: int
+    optimal: int
+    kept_outcome: int
+    illegal: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Miss:
+    position: Position
+    move: int
+    score: int
+    best_move: int
+    best_score: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fault:
+    """One way in which a bot gave no legal move."""
+
+    cause: str
+    count: int
+    position: Position  # the first
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grade:
+    """Counts of positions."""
+
+    positions: int
+    optimal: int  # the bot's move has the best score
+    kept_outcome: int  # it has the best outcome, if not the best score
+    illegal: int  # it gave no legal move
+    exceptions: int  # of those: it raised
+    finished: int  # games that were over, and so are in no other count
+    by_ply: tuple[PlyGrade, ...]
+    worst: tuple[Miss, ...]
+    faults: tuple[Fault, ...]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import os
 import threading
 import weakref
@@ -15,18 +14,20 @@ from mpisearch.cluster import sources
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
-from mpisearch.formats.batch.records import printed_scores
+from mpisearch.formats.batch.questions import as_questions
 from mpisearch.formats.game_file import as_game
 from mpisearch.games.board import Board
+from mpisearch.games.bots import Bot
 from mpisearch.games.files import refuse_search_on_import
 from mpisearch.games.game_position import AnyPosition, as_position
 from mpisearch.games.position import STANDARD_BOARD, Position
-from mpisearch.games.record import is_bare_moves, read_position
-from mpisearch.results import Answer, Choice, Estimate, Progress, Review, Solution
+from mpisearch.results import Answer, Choice, Estimate, Grade, Progress, Review, Solution
 from mpisearch.runs.batch import solve_many
 from mpisearch.runs.best import Limits, MoveSearch, engines_for
 from mpisearch.runs.context import Context, open_context
 from mpisearch.runs.estimate import estimate
+from mpisearch.runs.given import read_grids, score_array, with_board
+from mpisearch.runs.grade import WORST, Grader
 from mpisearch.runs.proof import ProofWriter
 from mpisearch.runs.review import REVIEW_SECONDS, Reviewer
 from mpisearch.runs.settings import Settings
@@ -231,6 +232,23 @@ class Solver:
             context, played, seconds=time, use_book=use_book, stop=stop, progress=progress
         ).review()
 
+    def grade(
+        self,
+        player: Callable[..., Any],
+        positions: Iterable[Position | str] | str | os.PathLike[str],
+        *,
+        board: Board | None = None,
+        worst: int = WORST,
+        use_book: bool = True,
+    ) -> Grade:
+        """How often `player` finds a best move. `positions` may name a file, as `batch` reads it.
+
+        The player takes a `Position` and returns a column from 1. One that takes two arguments is
+        a Kaggle agent. `worst` is how many misses to list.
+        """
+        grader = Grader(self._context, Bot(player), worst=worst, use_book=use_book)
+        return grader.grade(*as_questions(positions, board), lambda: None)
+
     def estimate(
         self,
         position: AnyPosition | str,
@@ -325,12 +343,9 @@ class Solver:
         raises InputError in its turn; with `return_errors`, the error is yielded in its place.
         `on_pause` is called whenever no further answer is ready, which is the time to flush.
         """
-        stream = iter(positions)
-        head = [_read_grid(board, first) for first in itertools.islice(stream, 1)]
-        if not head:
+        if (given := with_board(positions, board)) is None:
             return
-        board = board or (head[0].board if isinstance(head[0], Position) else STANDARD_BOARD)
-        items = itertools.chain(head, (_read_grid(board, position) for position in stream))
+        board, items = given
         options = {"weak": weak, "analyze": analyze, "zero_based": zero_based}
         for answer in solve_many(self._context, board, items, on_pause, **options):
             if isinstance(answer, InputError) and not return_errors:
@@ -351,28 +366,7 @@ class Solver:
         With `analyze` there is a row for each grid and a score for each column, or -1000 where no
         move can be made. Every grid is checked before any is searched.
         """
-        import numpy as np
-
-        positions = []
-        for index, grid in enumerate(boards):
-            try:
-                positions.append(Position.from_grid(grid, board, layout=layout))
-            except InputError as error:
-                raise InputError(f"board {index}: {error}") from None
-            board = positions[0].board
-        width = (board or STANDARD_BOARD).width
+        positions = read_grids(boards, board, layout)
+        width = (positions[0].board if positions else board or STANDARD_BOARD).width
         answers = self.solve_many(positions, weak=weak, analyze=analyze)
-        scores = np.array([printed_scores(answer, width) for answer in answers], np.int16)
-        return scores.reshape((len(positions), width) if analyze else len(positions))
-
-
-def _read_grid(
-    board: Board | None, position: Position | str | InputError
-) -> Position | str | InputError:
-    """Move strings are left for the workers to read."""
-    try:
-        if isinstance(position, str) and not is_bare_moves(position):
-            return read_position(position, board)
-        return position
-    except InputError as error:
-        return error
+        return score_array(answers, width, analyze=analyze)

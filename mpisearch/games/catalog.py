@@ -7,8 +7,8 @@ import os
 import pkgutil
 from pathlib import Path
 
-from mpisearch.errors import InputError, describe_error
-from mpisearch.games.files import import_file
+from mpisearch.errors import InputError
+from mpisearch.games.files import describe_import_error, import_file
 from mpisearch.games.game import Game
 from mpisearch.games.hexapawn import Hexapawn
 from mpisearch.games.tictactoe import TicTacToe
@@ -39,7 +39,7 @@ def game_named(name: str, sides: tuple[int, int] | None = None) -> Game:
         game: Game = kind(*sides or ())
         hash(game.start())
     except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load the game {name}: {_cause(error)}") from error
+        raise InputError(f"cannot load the game {name}: {describe_import_error(error)}") from error
     return game
 
 
@@ -48,10 +48,7 @@ def _is_game(kind: object) -> bool:
 
 
 def _class_in_file(file: str, class_name: str) -> type:
-    path = Path(file).expanduser()
-    if not path.is_file():
-        raise InputError(f"there is no file {path.absolute()}")
-    names = vars(import_file(path))
+    names = vars(import_file(Path(file).expanduser()))
     if class_name not in names:
         games = [name for name, k in names.items() if _is_game(k) and not inspect.isabstract(k)]
         fault = f"it has no class {class_name}" if class_name else "name a class after a colon"
@@ -60,9 +57,3 @@ def _class_in_file(file: str, class_name: str) -> type:
         raise InputError(f"{fault}; {advice}")
     kind: type = names[class_name]
     return kind
-
-
-def _cause(error: BaseException) -> str:
-    if isinstance(error, SyntaxError) and error.filename:  # its place is in no traceback
-        return f"{type(error).__name__}: {error.msg} ({error.filename}, line {error.lineno})"
-    return str(error) if isinstance(error, InputError) else describe_error(error)

@@ -15,7 +15,7 @@ from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
-from mpisearch.errors import InputError
+from mpisearch.errors import InputError, describe_error
 
 __path__: list[str] = []  # only a package can have submodules
 _PREFIX = f"{__name__}.at_"
@@ -23,7 +23,15 @@ _importing = ContextVar("importing", default=False)
 
 
 def import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise InputError(f"there is no file {path.absolute()}")
     return importlib.import_module(_PREFIX + os.fsencode(path.resolve()).hex())
+
+
+def describe_import_error(error: BaseException) -> str:
+    if isinstance(error, SyntaxError) and error.filename:  # its place is in no traceback
+        return f"{type(error).__name__}: {error.msg} ({error.filename}, line {error.lineno})"
+    return str(error) if isinstance(error, InputError) else describe_error(error)
 
 
 def refuse_search_on_import() -> None:

@@ -1,4 +1,4 @@
-"""The engine, the random player and the learner."""
+"""The engine, a user's own player, the random player and the learner."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from mpisearch.formats.prose import describe_choice
+from mpisearch.games.bots import Bot, IllegalMove
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.hexapawn import Hexapawn
@@ -63,6 +64,20 @@ class Engine(Player):
 
 def _wins(position: AnyPosition) -> int:
     return sum(position.play(move).winner == position.to_move for move in position.legal_moves())
+
+
+@dataclass
+class OwnPlayer(Player):
+    """A user's function."""
+
+    name: str
+    bot: Bot
+
+    def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        try:
+            return self.bot.move(position), ""
+        except IllegalMove as error:
+            raise IllegalMove(f"{self.name} {error}") from error
 
 
 @dataclass

@@ -29,6 +29,7 @@ def solve_many(
     weak: bool = False,
     analyze: bool = False,
     zero_based: bool = False,
+    builtin_book: bool = False,
 ) -> Iterator[Answer | InputError]:
     """Text is a move string. Positions are read in the caller's thread, as they are wanted."""
     on_pause = on_pause or (lambda: None)
@@ -41,7 +42,7 @@ def solve_many(
             on_pause()
         return
     batch = Batch(request, algorithm.new_policy(), len(pool.workers))
-    run = Run(stores.exact_engine(board), batch, Cost(pool.workers))
+    run = Run(stores.exact_engine(board, builtin_book=builtin_book), batch, Cost(pool.workers))
     batch.on_change = run.notify
     record_in(journal, run)
 

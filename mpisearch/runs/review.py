@@ -14,7 +14,7 @@ from mpisearch.games.connect import Stones, rules
 from mpisearch.games.horizon import SQUARES
 from mpisearch.games.position import stones_of
 from mpisearch.games.record import Played
-from mpisearch.results import Review, ReviewedMove, Verdict
+from mpisearch.results import Review, ReviewedMove, Verdict, outcomes_lost
 from mpisearch.runs.best import Limits, MoveSearch
 from mpisearch.runs.context import Context
 from mpisearch.runs.solve import PROGRESS_SECONDS
@@ -35,8 +35,7 @@ class Solved(NamedTuple):
 
 
 def verdict_of(score: int, best_score: int) -> Verdict:
-    lost = max(-1, min(best_score, 1)) - max(-1, min(score, 1))
-    return "best" if score == best_score else _BY_OUTCOMES_LOST[lost]
+    return "best" if score == best_score else _BY_OUTCOMES_LOST[outcomes_lost(score, best_score)]
 
 
 class Reviewer:

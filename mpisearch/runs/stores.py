@@ -16,7 +16,7 @@ from mpisearch.kernel.engines import ExactEngine
 from mpisearch.results import TotalCost
 from mpisearch.runs.settings import Settings
 from mpisearch.schedule.budget import Budget
-from mpisearch.store.book import Book
+from mpisearch.store.book import Book, shipped_book
 from mpisearch.store.journal import Journal
 
 if TYPE_CHECKING:
@@ -71,9 +71,10 @@ class Stores:
             raise InputError(f"the journal {path} is for {own}, not {board}")
         return self._journal
 
-    def exact_engine(self, board: Board) -> ExactEngine:
+    def exact_engine(self, board: Board, *, builtin_book: bool = False) -> ExactEngine:
         """It knows the book, and the journal if that is open for this board."""
         book, journal = self.book_for(board), self._journal
+        book = book or (shipped_book(board) if builtin_book else None)
         recorded = self._recorded if journal and journal.contents.board == board else None
         if book is None and recorded is None:
             return ExactEngine(board, self._settings.memory)

@@ -14,6 +14,7 @@ from mpisearch.cli.human import Human, Quit
 from mpisearch.cluster.world import INTERRUPTED
 from mpisearch.errors import InputError
 from mpisearch.formats import prose
+from mpisearch.games.bots import Bot, IllegalMove, load_function
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition, read_moves
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
@@ -25,6 +26,7 @@ from mpisearch.players.programs import (
     MOVE_SECONDS,
     Engine,
     Learner,
+    OwnPlayer,
     Player,
     RandomPlayer,
 )
@@ -35,7 +37,7 @@ from mpisearch.solver import Solver
 WATCH_DELAY = 0.4
 REVIEW_SECONDS, REVIEW_POSITION_SECONDS = 10.0, 2.0
 TOP_LEVEL = max(LEVEL_DEPTHS)
-WHO = "human, random, learner or engine, which can be like engine:2 or engine:squares"
+WHO = "human, random, learner, engine (or like engine:2 or engine:squares) or module:function"
 
 
 def register(commands: options.Commands) -> None:
@@ -124,6 +126,8 @@ class PlaySession:
             return self._engine(settings)
         if name in ("random", "learner"):
             return RandomPlayer(self._chooser) if name == "random" else Learner(self._chooser)
+        if settings:
+            return OwnPlayer(name, Bot(load_function(name)))
         if name != "human":
             raise InputError(f"there is no player {name!r}; choose {WHO}")
         self._human = self._human or Human(
@@ -154,6 +158,9 @@ class PlaySession:
         except (Quit, KeyboardInterrupt) as stop:
             status = 0 if isinstance(stop, Quit) else INTERRUPTED
             self._say(f"\nStopped. Moves: {self._moves()}")
+        except IllegalMove as error:
+            terminal.note(f"{error}; the moves so far: {self._moves()}")
+            status = 1
         self._print_result(tallies, results)
         return status
 

@@ -1,0 +1,60 @@
+"""Batches of what callers of the API have: positions, text, arrays or OpenSpiel states."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from mpisearch.errors import InputError
+from mpisearch.formats.batch.records import printed_scores
+from mpisearch.games import openspiel
+from mpisearch.games.board import Board
+from mpisearch.games.position import STANDARD_BOARD, Position
+from mpisearch.games.record import is_bare_moves, read_position
+from mpisearch.results import Answer
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Given = Position | str | InputError
+
+
+def with_board(
+    positions: Iterable[Given], board: Board | None
+) -> tuple[Board, Iterator[Given]] | None:
+    """Without `board`, the first position sets it. None if there is no position."""
+    stream = iter(positions)
+    head = [_read(first, board) for first in itertools.islice(stream, 1)]
+    if not head:
+        return None
+    board = board or (head[0].board if isinstance(head[0], Position) else STANDARD_BOARD)
+    return board, itertools.chain(head, (_read(position, board) for position in stream))
+
+
+def _read(position: Given, board: Board | None) -> Given:
+    """Move strings are left for the workers to read."""
+    try:
+        if isinstance(position, str):
+            return position if is_bare_moves(position) else read_position(position, board)
+        return Position.from_grid(position, board) if openspiel.is_state(position) else position
+    except InputError as error:
+        return error
+
+
+def read_grids(grids: Any, board: Board | None, layout: str | None) -> list[Position]:
+    positions = []
+    for index, grid in enumerate(grids):
+        try:
+            positions.append(Position.from_grid(grid, board, layout=layout))
+        except InputError as error:
+            raise InputError(f"board {index}: {error}") from None
+        board = positions[0].board
+    return positions
+
+
+def score_array(answers: Iterable[Answer], width: int, *, analyze: bool) -> np.ndarray:
+    import numpy as np
+
+    scores = np.array([printed_scores(answer, width) for answer in answers], np.int16)
+    return scores.reshape((-1, width) if analyze else -1)
