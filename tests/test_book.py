@@ -25,7 +25,15 @@ def test_the_shipped_book_has_the_published_counts():
         outcomes = Counter(max(-1, min(book.score(s), 1)) * (-1) ** ply for s in layer)
         counts.append((outcomes[1], outcomes[0], outcomes[-1]))
     assert counts == [(1, 0, 0), (1, 2, 4), (27, 12, 10), (35, 58, 145), (690, 200, 230)]
-    assert run("book", "verify", "--sample", 0).returncode == 0
+    assert (book.plies, SHIPPED.stat().st_size < 1_500_000) == (8, True)
+
+
+@pytest.mark.slow
+def test_the_shipped_book_is_whole_and_sound():
+    names = (line.split()[0].strip("-") for line in run("book", "export").stdout.splitlines())
+    counts = [1, 7, 49, 238, 1120, 4263, 16422, 54859, 184275]
+    assert Counter(map(len, names)) == dict(enumerate(counts))
+    assert run("book", "verify", "--seed", 1).returncode == 0
 
 
 def test_version_1_is_read_and_written(tmp_path):
