@@ -1,8 +1,8 @@
 # `make demo` and `make test` set up all that they need in $(VENV), an MPI included.
-# For the system's MPI instead: make test VENV=.venv-site EXTRAS=plot,test
+# For the system's MPI instead: make test VENV=.venv-site EXTRAS=plot,web,parquet,test
 PYTHON ?= python3
 VENV ?= .venv
-EXTRAS ?= mpich,plot,test
+EXTRAS ?= mpich,plot,web,parquet,test
 # Further requirements for pip, such as numba==0.61.2
 PINS ?=
 RUN = PATH="$(abspath $(VENV))/bin:$$PATH"
@@ -10,21 +10,27 @@ RUN = PATH="$(abspath $(VENV))/bin:$$PATH"
 OPEN_MPI = OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
 	OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=slot:oversubscribe
 
-.PHONY: demo test test-mpi lint install
+.PHONY: demo test test-slow test-mpi lint lint-page install
 
 demo: install
 	$(RUN) mpisearch solve --ranks 2
 
 test: install
-	$(RUN) pytest -n auto --maxprocesses 4 --dist worksteal tests --ignore tests/cluster
-	$(MAKE) test-mpi
+	$(RUN) pytest -n auto --maxprocesses 4 --dist worksteal tests --ignore tests/cluster -m "not slow"
+	$(MAKE) test-mpi MARKS="not mpi and not slow"
+
+test-slow: install
+	$(RUN) pytest -n 3 --dist worksteal tests -m slow
 
 # Without `-m mpi4py` and `-x`, a failure on one rank would hang the others.
-# The scaling experiments are slow, so only .ci/run tests them.
+MARKS = not mpi
 test-mpi: install
-	$(RUN) pytest -n 3 --dist worksteal tests/cluster -m "not mpi" --ignore tests/cluster/test_scale.py
+	$(RUN) pytest -n 3 --dist worksteal tests/cluster -m "$(MARKS)" --ignore tests/cluster/test_scale.py
 	$(RUN) $(OPEN_MPI) mpiexec -n 3 python -m mpi4py -m pytest -qx -p no:cacheprovider \
 		--with-mpi tests/cluster -m mpi </dev/null
+
+lint-page:
+	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
 
 lint: install
 	$(RUN) ruff check .

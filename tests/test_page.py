@@ -14,7 +14,6 @@ OFFLINE = "--disable-background-networking --disable-component-update --disable-
 if not BROWSER and not os.environ.get("CI"):
     cause = "no browser: install chromium, or name one in MPISEARCH_BROWSER"
     pytest.skip(cause, allow_module_level=True)
-pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)  # a search may have to compile
 
 

@@ -137,6 +137,7 @@ def test_ranks_do_not_outlive_a_killed_parent():
         assert eventually(lambda: not any(map(is_running, family)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "processes"),
     [(signal.SIGHUP, 1), (signal.SIGKILL, 3), (signal.SIGTERM, 1), (signal.SIGTERM, 3)],
@@ -162,6 +163,7 @@ def test_an_error_in_a_users_game_names_its_line(tmp_path, method):
     assert f'mine.py", line 4, in {method}\n    1 / 0' in result.stderr
 
 
+@pytest.mark.slow
 @linux_only
 def test_idle_ranks_sleep():
     with started(command("batch", "-", "--ranks", 3)) as process:
@@ -195,6 +197,7 @@ def test_a_mismatched_launcher_is_noticed():
     assert (result.returncode, "does not match" in result.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_many_ranks_start_cold_and_a_damaged_cache_heals(tmp_path):
     def solve(ranks):
         result = run("solve", "--board", "4x3", "--connect", 3, ranks=ranks, env=cache)
@@ -211,6 +214,7 @@ def test_many_ranks_start_cold_and_a_damaged_cache_heals(tmp_path):
     assert solve(ranks=2) == 1
 
 
+@pytest.mark.slow
 def test_an_unusable_cache_folder_is_no_obstacle(tmp_path):
     env = {"MPISEARCH_CACHE": os.devnull, "TMPDIR": str(tmp_path)}
     assert run_json("solve", "--board", "2x2", "--connect", 2, env=env)["score"] == 1

@@ -19,6 +19,8 @@ from helpers import (
 from mpisearch.cluster.launch import OPEN_MPI_FORWARDED
 from mpisearch.cluster.rendezvous import PARENT
 
+pytestmark = pytest.mark.slow
+
 
 def remote(from_afar, *words, **options):
     return from_afar(command(*words, "--ranks", 2, "--hostfile", from_afar.hostfile), **options)

@@ -3,11 +3,14 @@
 import os
 from datetime import UTC, datetime
 
+import pytest
 from helpers import ROOT, run, run_json
 
 from mpisearch.cluster.machine import processor_name
 from mpisearch.formats.measurements import read_measurements
 from mpisearch.formats.trace import read_trace
+
+pytestmark = pytest.mark.slow
 
 
 def test_strong_scaling_flags_more_ranks_than_cores(tmp_path):
