@@ -60,6 +60,8 @@ def _without_move_numbers(words: list[str]) -> list[str]:
         plies_per_number = {n for n in plies_per_number if before == (int(number[1]) - 1) * n}
         if not plies_per_number:
             raise InputError(f"the number {word[:20]} cannot follow {len(moves)} moves")
+    if not moves:
+        raise InputError(f"there are no moves; the empty board is written {EMPTY_BOARD}")
     return moves
 
 

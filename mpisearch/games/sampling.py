@@ -6,42 +6,17 @@ import contextlib
 import itertools
 import math
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
-from mpisearch.games.connect import ConnectK, Stones, rules
+from mpisearch.games.connect import Stones, rules
 from mpisearch.games.layers import Layer, layers
+from mpisearch.games.random_games import BookMoves, RandomGames, Reached
 
 MAX_COUNT = 10_000_000
 MAX_LISTED = 2_500_000  # positions, over all plies up to one that is running out
 SPARE_REPEATS, MAX_FAILURES = 100, 20_000
-
-Sampled = tuple[Stones, tuple[int, ...]]  # with the moves that led to it
-# A good move in the opening, if a book has one.
-BookMoves = Callable[[Stones], list[int]]
-
-
-def can_win_now(game: ConnectK, state: Stones) -> bool:
-    return bool(_winning_cells(game, state[0], state[0] | state[1]))
-
-
-def _winning_cells(game: ConnectK, stones: int, taken: int) -> int:
-    """The playable cells that would finish a line."""
-    return _threats(game, stones) & (taken + game.bottom) & game.cells
-
-
-def _threats(game: ConnectK, stones: int) -> int:
-    """Cells with a run of stones on each side that add up to one short of a line."""
-    threats = 0
-    for step in game.steps:
-        before, after = [-1], [-1]
-        for distance in range(step, step * game.connect, step):
-            before.append(before[-1] & stones << distance)
-            after.append(after[-1] & stones >> distance)
-        for run_before in before:
-            threats |= run_before & after.pop()
-    return threats
 
 
 class Sampler:
@@ -50,16 +25,12 @@ class Sampler:
     ) -> None:
         if not 0 <= good <= 1:
             raise InputError(f"the share of good moves must be from 0 to 1, not {good}")
-        self._board, self._game = board, rules(board)
-        self._good, self._wins_in_one, self._book_moves = good, wins_in_one, book_moves
+        self._board, self._game, self._good = board, rules(board), good
+        self._games = RandomGames(self._game, book_moves, wins_in_one=wins_in_one)
         self._layers: list[Layer] = []
         self._listing = layers(self._game, self._game.size, most=MAX_LISTED)
-        windows = itertools.chain.from_iterable(self._game.windows) if good else ()
-        self._lines_through = dict.fromkeys((1 << bit for bit in range(self._game.bits)), 0)
-        for bit in windows:
-            self._lines_through[1 << bit] += 1
 
-    def sample(self, count: int, first: int, last: int, seed: int | None) -> Iterator[Sampled]:
+    def sample(self, count: int, first: int, last: int, seed: int | None) -> Iterator[Reached]:
         """The plies take turns, so any start of the sample is an even sample too."""
         game = self._game
         if type(count) is not int or not 0 <= count <= MAX_COUNT:
@@ -87,12 +58,12 @@ class Sampler:
                 "ask for fewer, or for more plies"
             )
 
-    def _positions(self, ply: int, chooser: random.Random) -> Iterator[Sampled]:
+    def _positions(self, ply: int, chooser: random.Random) -> Iterator[Reached]:
         """From random games while most give a new position, and then from a list of them all."""
         seen: set[Stones] = set()
         good, repeats, failures = self._good, 0, 0
         while failures < MAX_FAILURES:
-            sampled = self._play(ply, good, chooser)
+            sampled = self._games.play(ply, good, chooser)
             if sampled and (key := self._game.canonical(sampled[0])) not in seen:
                 seen.add(key)
                 failures = 0
@@ -111,53 +82,9 @@ class Sampler:
             )
         rest = [item for item in layer.items() if self._game.canonical(item[0]) not in seen]
         chooser.shuffle(rest)
-        yield from (item for item in rest if self._is_wanted(item[0]))
+        yield from (item for item in rest if self._games.is_wanted(item[0]))
 
     def _layer(self, ply: int) -> Layer | None:
         with contextlib.suppress(InputError):
             self._layers += itertools.islice(self._listing, max(ply + 1 - len(self._layers), 0))
         return self._layers[ply] if ply < len(self._layers) else None
-
-    def _is_wanted(self, state: Stones) -> bool:
-        if self._game.final_score(state) is not None:
-            return False
-        return self._wins_in_one or not can_win_now(self._game, state)
-
-    def _play(self, plies: int, good: float, chooser: random.Random) -> Sampled | None:
-        """A game in which nobody takes a win, so that it lasts. None if it cannot go on."""
-        game, moves = self._game, []
-        mover = waiter = 0
-        for ply in range(1, plies + 1):
-            taken = mover | waiter
-            free = (taken + game.bottom) & game.cells
-            is_good = good and chooser.random() < good
-            cells = [cell for column in game.columns if (cell := free & column)]
-            if is_good:
-                self._sort_best_last(cells, (mover, waiter), chooser)
-            while cells:
-                cell = cells.pop(-1 if is_good else int(chooser.random() * len(cells)))
-                if not (
-                    game.has_line(mover | cell)
-                    or (ply == plies and not self._is_wanted((waiter, mover | cell)))
-                ):
-                    break
-            else:
-                return None
-            mover, waiter = waiter, mover | cell
-            moves.append((cell.bit_length() - 1) // game.stride + 1)
-        return ((mover, waiter), tuple(moves)) if plies or self._is_wanted((0, 0)) else None
-
-    def _sort_best_last(self, cells: list[int], state: Stones, chooser: random.Random) -> None:
-        """As a fair player would: by the book, then safety, then threats made, then the centre."""
-        game, (mover, waiter) = self._game, state
-        taken, dangers = mover | waiter, _threats(game, waiter) & game.cells
-        booked = (
-            sum(game.columns[m - 1] for m in self._book_moves(state)) if self._book_moves else 0
-        )
-
-        def merit(cell: int) -> tuple[bool, bool, bool, float]:
-            threats = (_threats(game, mover | cell) & game.cells & ~taken).bit_count()
-            promise = (4 * threats + 1) * (self._lines_through[cell] + 1) * (1 + chooser.random())
-            return bool(cell & booked), bool(cell & dangers), not cell << 1 & dangers, promise
-
-        cells.sort(key=merit)

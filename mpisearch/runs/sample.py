@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.position import STANDARD_BOARD, Position, position_of
-from mpisearch.games.sampling import Sampled, Sampler
+from mpisearch.games.random_games import Reached
+from mpisearch.games.sampling import Sampler
 from mpisearch.store.book import shipped_book
 
 
@@ -48,7 +49,7 @@ def sample_games(
     *,
     good: float,
     wins_in_one: bool,
-) -> Iterator[Sampled]:
+) -> Iterator[Reached]:
     book = shipped_book(board) if good else None
     book_moves = functools.lru_cache(1 << 16)(book.best_moves) if book else None
     sampler = Sampler(board, good=good, wins_in_one=wins_in_one, book_moves=book_moves)

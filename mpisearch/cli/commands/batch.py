@@ -47,9 +47,7 @@ def register(commands: options.Commands) -> None:
     add("--weak", action="store_true", help="only win, draw or loss")
     add("--analyze", action="store_true", help="score every column")
     add("--check", action="store_true", help="compare with the scores in the input")
-    add(
-        "--output", metavar="FILE", help="text, .csv, .tsv, .jsonl (any with .gz), .npz or .parquet"
-    )
+    add("--output", metavar="FILE", help="text, .csv, .tsv, .jsonl, .gz, .npz or .parquet")
     add("--every-line", action="store_true", help="exactly one reply to each line, bad ones too")
     add("--csv", action="store_true", help="print CSV, with the input's other columns")
     options.add_output_options(parser)
@@ -59,45 +57,46 @@ def register(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    board, journal = options.board_from(arguments), arguments.journal
+    board, name = options.board_from(arguments), arguments.output
     kind, is_packed = _output_kind(arguments)
-    arguments.draft = draft_beside(journal) if is_packed and journal else None
+    arguments.draft = draft_beside(arguments.journal) if is_packed and arguments.journal else None
     check_distinct(**{role: getattr(arguments, role) for role in ("book", *WRITTEN_FILES)})
     with contextlib.ExitStack() as stack:
         stream = stack.enter_context(open_input(arguments.file))
         _refuse_to_overwrite(stream, arguments)
-        target = (
-            stack.enter_context(draft_for(arguments.output, journal))
-            if is_packed
-            else arguments.output
-        )
+        draft = stack.enter_context(draft_for(name, arguments.journal)) if is_packed else None
         context = stack.enter_context(options.context_from(arguments))
         journal = context.stores.journal_for(board)
-        source = Source(
-            stream,
-            board,
-            need_score=arguments.check,
-            format=arguments.format,
-            zero_based=arguments.zero_based,
-            every_line=arguments.every_line,
-        )
-        source.start()
-        modes = {"analyze": arguments.analyze, "every_line": arguments.every_line}
-        layout = AnswerFormat(kind, source.reading, source.columns, **modes)
+        source, layout = _start_reading(stream, kind, arguments)
+
         has_fields = kind not in (TEXT, NPZ) and bool(source.columns.keys)
-        choices = (kind, arguments.weak, arguments.analyze, arguments.check, arguments.zero_based)
+        choices = kind, arguments.weak, arguments.analyze, arguments.check, arguments.zero_based
         # Only what applies is added, so that a checkpoint of an earlier release still matches.
         shape = repr(choices) + " keys" * has_fields + f" draft {DRAFT_VERSION}" * is_packed
-        output = BatchOutput(target, journal, shape, has_fields=has_fields)
+        output = BatchOutput(draft or name, journal, shape, has_fields=has_fields)
         with contextlib.closing(Report(arguments, source, layout, output)) as report:
             while not source.ended:
                 _answer(context, output.unanswered(source.burst()), report, arguments)
             status = report.conclude()
-        if is_packed and (output.answered or not output.bad):
-            write_packed(
-                target, arguments.output, lambda draft, file: pack(draft, file, layout, source)
-            )
+        if draft and (output.answered or not output.bad):
+            write_packed(draft, name, lambda lines, file: pack(lines, file, layout, source))
         return status
+
+
+def _start_reading(
+    stream: FileIO, kind: str, arguments: argparse.Namespace
+) -> tuple[Source, AnswerFormat]:
+    source = Source(
+        stream,
+        options.board_from(arguments),
+        need_score=arguments.check,
+        format=arguments.format,
+        zero_based=arguments.zero_based,
+        every_line=arguments.every_line,
+    )
+    source.start()
+    modes = {"analyze": arguments.analyze, "every_line": arguments.every_line}
+    return source, AnswerFormat(kind, source.reading, source.columns, **modes)
 
 
 def _output_kind(arguments: argparse.Namespace) -> tuple[str, bool]:

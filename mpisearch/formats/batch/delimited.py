@@ -67,12 +67,12 @@ def cell_header_in(line: str, following: Sequence[str], board: Board) -> Header 
         headings = [heading.strip() for heading in _split(line.strip("\n "), delimiter) or []]
         while headings and not headings[-1]:
             headings.pop()
+        if len(headings) < 4:
+            continue
         rows = [_split(row, delimiter) or [] for row in following if row.strip()]
-        has_rows = any(
-            sum(map(bool, map(_CELL.fullmatch, row))) > len(headings) / 2 for row in rows
-        )
-        could_be = has_rows or not (rows or is_move_list(line))
-        if len(headings) > 3 and could_be and (cells := cell_columns(_names(headings), board)):
+        numbers = (sum(bool(_CELL.fullmatch(cell)) for cell in row) for row in rows)
+        could_be = max(numbers) > len(headings) / 2 if rows else not is_move_list(line)
+        if could_be and (cells := cell_columns(_names(headings), board)):
             return Header(line, delimiter, headings, cells)
     return None
 
