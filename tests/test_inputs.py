@@ -153,6 +153,7 @@ def test_a_number_cannot_hold_moves_that_count_from_zero(tmp_path):
         ("moves,Moves\n1,2\n", 1, "one column named moves"),
         ("4453\nid,moves\n1,44\n", 1, "above the header"),
         ("4,1\n", 1, "two moves, or moves and a score"),
+        ("4;1\n", 1, "two moves, or moves and a score"),
         ("44 x\n", 1, "expected a score"),
         ("4453 1\n4 4 5 3\n", 2, "--format games"),
         ("7/7/7/7/7/3r3 r 1\n", 1, "says that r moves"),
@@ -169,7 +170,7 @@ def test_a_number_cannot_hold_moves_that_count_from_zero(tmp_path):
         (cell_table(NUMBERED).replace("0,0,0,0", "2,0,0,-1", 1), 2, "both -1 and 2"),
         (cell_table(NUMBERED).replace("0,0,0,0", "0,0,0.5,0", 1), 2, "a cell is '0.5'"),
     ],
-    ids=range(27),
+    ids=range(28),
 )
 def test_nothing_is_silently_misread(tmp_path, content, line, cause):
     errors = []

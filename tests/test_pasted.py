@@ -37,7 +37,7 @@ def episode(moves, **configuration):
         "1) d1, d2 2) e1 2... c1 3) e2 *",
         "1. 4 4\n2. 5 3\n3. 5",
         "1. d1\n2. d2\n3. e1\n4. c1\n5. e2",
-        "\ufeff44535",
+        "\ufeff```text\n44535\n```",
         "https://connect4.gamesolver.org/en/?pos=44535",
         "<http://localhost:8000/?game=4453512&pos=44535#top>",
         "pos=4%2C4%2C5%2C3%2C5",

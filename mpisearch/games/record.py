@@ -14,6 +14,8 @@ from mpisearch.games.board import Board, read_sides
 from mpisearch.games.notation import is_move_list, read_columns, split_moves
 from mpisearch.games.position import STANDARD_BOARD, Position, position_from_rows, read_drawn
 
+_FENCE = re.compile(r"^```\w*\s*?$\n?", re.MULTILINE)  # as a chat puts around code
+
 
 class Played(NamedTuple):
     """A FEN or a drawing does not show its moves, so it is a start with none."""
@@ -40,7 +42,7 @@ def read_game(
     text: str, board: Board | None = None, *, connect: int | None = None, zero_based: bool = False
 ) -> Played:
     """Without `board`, the text sets the size if it can. The default is 7x6 connect-4."""
-    text, connect = text.removeprefix("\ufeff"), board.connect if board else connect
+    text, connect = _FENCE.sub("", text.removeprefix("\ufeff")), board.connect if board else connect
     if text.lstrip().startswith("{"):
         return read_episode(_json(text), board, connect)
     if "pos=" in text:

@@ -90,8 +90,6 @@ def _board_in(key: str, named: Mapping[str, Any], reading: Reading) -> Position:
     if len(cells) != board.width * board.height:
         advice = "; a list of moves goes under `moves`" * (key != "board")
         raise InputError(f"`{key}` has {len(cells)} cells, which does not fit {board}{advice}")
-    if not all(map(_is_whole, cells)):
-        raise InputError(f"`{key}` must be a flat list of 0, 1 and 2")
     position = position_in_cells(cells, board)
     if named.get("mark", position.to_move) != position.to_move:
         raise InputError(f"`mark` is wrong: player {position.to_move} is to move")

@@ -91,7 +91,7 @@ def read_text_line(number: int, line: str, reading: Reading) -> Record:
     if "/" in text:
         return read_fen_line(number, line, reading)
     record = read_moves_line(number, line, reading)
-    if str(record.item).count(",") == 1:
+    if len(re.findall("[,;]", str(record.item))) == 1:
         raise InputError(
             f"{record.item!r:.40} could be two moves, or moves and a score; give the file a header "
             "with a `moves` column, or use --format moves"
