@@ -25,12 +25,11 @@ FIRST_BUDGET, LARGEST_BUDGET = 2000, 32_000_000  # of a line
 SAMPLE_SHARE = 0.1  # of the estimate: enough has been seen
 BUDGET_STEP = 8  # at most, from one round to the next
 
-# The model, fitted to 61 solves of 10 million to 6 billion nodes on 24 boards.
+# The model, fitted to 81 solves of 10 million to 6 billion nodes.
 DEEP_LINE_BIAS = 0.4  # lines that stay hard for long stand for more of the tree
 # A ply multiplies the cost by e to the power of this, less the second over the board's width.
-PLY_GROWTH, NARROW_BOARD, LEAST_GROWTH = 0.827, 2.07, 0.1
-FACTORS = {False: 2.2, True: 6.8}  # by `weak`: a line that strays soon has a clear outcome
-SMALL_SOLVE, SIZE_POWER = 1e8, 0.15  # larger solves cost more than their lines suggest
+PLY_GROWTH, NARROW_BOARD, LEAST_GROWTH = 0.793, 2.01, 0.1
+FACTORS = {False: 3.7, True: 9.0}  # by `weak`: a line that strays soon has a clear outcome
 SPREAD = 3.1  # either way
 # Beyond either of these the spread grows. The ratio is of the solve to a line's budget.
 FITTED_NODES, FITTED_RATIO = 10e9, 16_000
@@ -99,8 +98,7 @@ def predict(board: Board, weak: bool, budget: int, samples: Sequence[Sample]) ->
     mean = statistics.fmean(math.exp(DEEP_LINE_BIAS * sample.depth) for sample in samples)
     plies = math.log(mean) / DEEP_LINE_BIAS
     growth = max(PLY_GROWTH - NARROW_BOARD / board.width, LEAST_GROWTH)
-    nodes = FACTORS[weak] * budget * math.exp(plies * growth)
-    return nodes * math.pow(max(nodes / SMALL_SOLVE, 1), SIZE_POWER)
+    return FACTORS[weak] * budget * math.exp(plies * growth)
 
 
 def table_for(board: Board, nodes: float) -> int:
