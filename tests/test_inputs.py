@@ -90,7 +90,7 @@ def test_every_format_with_every_habit(tmp_path, name, habit):
         'moves score\n"4453" -1\n"112 1",,\n',
         f"Connect-4\n{','.join(f'a{n}' for n in range(43))}\n{CLEAN['uci'].replace(',', ';')}",
         '{"moves": "4453", "score": -1}\n{"position": "112", "score": 1}\n',
-        '{"moves": 4453, "score": -1}\n{"moves": [1, 1.0, "2"], "score": 1}\n',
+        '{"moves": 4453, "score": -1}\n{"position": 2, "moves": [1, 1.0, "2"], "score": 1}\n',
         CLEAN["kaggle"].replace("board", "position"),
         "4453 -1 20153 1874\n112 1 7 0\n",
         'moves,score\n4 4 5 3,-1\n"1. a1 a2\n2. b1",1\n',
@@ -154,6 +154,7 @@ def test_a_number_cannot_hold_moves_that_count_from_zero(tmp_path):
         ("4453\nid,moves\n1,44\n", 1, "above the header"),
         ("4,1\n", 1, "two moves, or moves and a score"),
         ("4;1\n", 1, "two moves, or moves and a score"),
+        ('{"position": 3, "moves": 44}\n', 1, "either `position` or `moves`"),
         ("44 x\n", 1, "expected a score"),
         ("4453 1\n4 4 5 3\n", 2, "--format games"),
         ("7/7/7/7/7/3r3 r 1\n", 1, "says that r moves"),
@@ -170,7 +171,7 @@ def test_a_number_cannot_hold_moves_that_count_from_zero(tmp_path):
         (cell_table(NUMBERED).replace("0,0,0,0", "2,0,0,-1", 1), 2, "both -1 and 2"),
         (cell_table(NUMBERED).replace("0,0,0,0", "0,0,0.5,0", 1), 2, "a cell is '0.5'"),
     ],
-    ids=range(28),
+    ids=range(29),
 )
 def test_nothing_is_silently_misread(tmp_path, content, line, cause):
     errors = []

@@ -71,6 +71,7 @@ def test_a_drawing_with_numbered_rows(lines):
         ("d0", "move 1: d0 is the wrong row"),
         ("1. d1 d2 3. e1 c1 4. e2", "the number 3. cannot|the number 4. cannot"),
         ("5. d1 d2", "the number 5. cannot follow 0 moves"),
+        ("=" * 20_000 + "x\n.", "too long"),
         ("1.", "there are no moves"),
         ("d1 4", "move 2: .*all as letters"),
         ("h1", "no column h1"),
@@ -85,7 +86,7 @@ def test_a_drawing_with_numbered_rows(lines):
         ('{"steps": ', "JSON is bad"),
         (json.dumps({"steps": episode(GAME)["steps"][::2]}), "step 1 .* not one move"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_what_is_wrong_is_named(text, cause):
     with pytest.raises(InputError, match=cause):

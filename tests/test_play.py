@@ -45,6 +45,12 @@ def test_a_finished_game_can_be_taken_back_or_reviewed():
     assert "mistake was move" in result.stdout
 
 
+def test_a_review_that_cannot_run_does_not_spoil_the_game():
+    result = run("play", "1122334", "--first", "random", "--second", "random", "--memory", "64")
+    assert "There is no review: a table of 64 bytes is too small" in result.stdout
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Moves: 1122334")
+
+
 def test_arrow_keys_edit_the_line():
     keyboard, terminal = pty.openpty()
     streams = {"stdin": terminal, "stdout": terminal}

@@ -10,7 +10,7 @@ import pkgutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 
 from mpisearch.errors import InputError, describe_error
 from mpisearch.games.files import describe_import_error, import_file
@@ -96,10 +96,12 @@ class Bot:
                 raise IllegalMove(f"returned {answer!r:.40}, which is not a legal move")
             return answer
         first, width = 1 - self.is_kaggle_agent, position.board.width
+        if isinstance(answer, bool) or not isinstance(answer, SupportsIndex):
+            raise IllegalMove(f"returned {answer!r:.40}, which is not a whole number")
         try:
-            column = operator.index(None if isinstance(answer, bool) else answer) - first + 1  # type: ignore[arg-type]
-        except TypeError:
-            raise IllegalMove(f"returned {answer!r:.40}, which is not a whole number") from None
+            column = operator.index(answer) - first + 1
+        except TypeError as error:  # as from an array of several
+            raise IllegalMove(f"returned no whole number: {error}") from None
         if column not in range(1, width + 1):
             raise IllegalMove(
                 f"returned {answer}, but columns run from {first} to {width + first - 1}"

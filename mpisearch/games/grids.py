@@ -93,8 +93,8 @@ def write_fen(game: ConnectK, stones: Stones) -> str:
 
 def read_drawing(text: str) -> Rows:
     """Rows of `.`, `x` and `o` or their like. Frames, spaces and labels are passed over."""
-    if re.search(r"^\s*3\.\s", text, re.MULTILINE):  # these dots belong to the rows' numbers
-        text = re.sub(r"^(\s*[0-9]+)\.\s", r"\1 ", text, flags=re.MULTILINE)
+    if re.search(r"^ *3\.\s", text, re.MULTILINE):  # these dots belong to the rows' numbers
+        text = re.sub(r"^( *[0-9]+)\.\s", r"\1 ", text, flags=re.MULTILINE)
     text = re.sub(r"(?<=[|]) *(?=[|])", lambda blank: "." * bool(blank[0]), text.lower())
     lines = [re.sub(r"[\s|,:\[\]()*\ufeff]", "", line) for line in text.splitlines()]
     frame = r"[-_=+]*" if re.search("[.0·]", text) else r"|[-=]*[+=][-+=]*"
@@ -121,7 +121,7 @@ def _without_row_numbers(lines: list[str]) -> list[str]:
     lettered = re.search("[xory]", cells) and not re.search("[0-9]", cells)
     for first, strip in itertools.product((1, 0), (str.removeprefix, str.removesuffix)):
         labels = [str(first + row) for row in range(len(lines))]
-        for order in (labels[::-1], labels) if "3" in labels or lettered else ():
+        for order in (labels[::-1], labels) if "3" in labels or (first and lettered) else ():
             stripped = list(map(strip, lines, order))
             if all(map(str.__ne__, stripped, lines)):
                 lines = stripped

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import operator
 import re
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
@@ -14,6 +15,7 @@ from mpisearch.games.board import Board, read_sides
 from mpisearch.games.notation import is_move_list, read_columns, split_moves
 from mpisearch.games.position import STANDARD_BOARD, Position, position_from_rows, read_drawn
 
+MAX_TEXT = 16_000  # but for an episode. A game on 20x20 has a quarter of that
 _FENCE = re.compile(r"^```\w*\s*?$\n?", re.MULTILINE)  # as a chat puts around code
 
 
@@ -45,20 +47,13 @@ def read_game(
     text, connect = _FENCE.sub("", text.removeprefix("\ufeff")), board.connect if board else connect
     if text.lstrip().startswith("{"):
         return read_episode(_json(text), board, connect)
+    if len(text.strip()) > MAX_TEXT:
+        raise InputError(f"this is too long for one game: the limit is {MAX_TEXT:,} characters")
     if "pos=" in text:
         return _read_link(text, board, connect)
     usual = board or Board(connect=connect or STANDARD_BOARD.connect)
-    if grids.is_grid(text):
-        # Lines of digits could be either. A drawing has no move numbers, and only 0, 1 and 2.
-        could_be_moves = is_move_list(text) and not re.search(r"\bo\b", text, re.IGNORECASE)
-        if not (could_be_moves and re.match(r"\s*1[.)]+ *\w", text)):
-            try:
-                return Played(_read_grid(text, board, usual.connect))
-            except InputError:
-                has_empty_cell = re.search(r"(?<![1-9-])0(?!-)", text)
-                has_high_column = zero_based and re.search("[3-9]", text)
-                if not could_be_moves or (has_empty_cell and not has_high_column):
-                    raise
+    if grids.is_grid(text) and (start := _read_rows(text, board, usual.connect, zero_based)):
+        return Played(start)
     return _read_moves(text, usual, zero_based)
 
 
@@ -76,6 +71,20 @@ def states_its_board(text: str) -> bool:
 def is_bare_moves(text: str) -> bool:
     """Whether `ConnectK.parse` is all that it takes."""
     return text.isalnum() or not (grids.is_grid(text) or states_its_board(text))
+
+
+def _read_rows(text: str, board: Board | None, connect: int, zero_based: bool) -> Position | None:
+    """None if the lines are moves. A drawing has no move numbers, and no digit above 2."""
+    could_be_moves = is_move_list(text) and not re.search(r"\bo\b", text, re.IGNORECASE)
+    if could_be_moves and re.match(r"\s*1[.)]+ *\w", text):
+        return None
+    try:
+        return _read_grid(text, board, connect)
+    except InputError:
+        has_empty_cell = re.search(r"(?<![1-9-])0(?!-)", text)
+        if could_be_moves and (not has_empty_cell or (zero_based and re.search("[3-9]", text))):
+            return None
+        raise
 
 
 def _read_moves(text: str, board: Board, zero_based: bool) -> Played:
@@ -165,10 +174,8 @@ def read_episode(episode: Any, board: Board | None = None, connect: int | None =
     for number, cells in enumerate(boards):
         if cells == (before := _flat(position)):
             continue
-        changed = [
-            i for i, pair in enumerate(zip(cells, before, strict=False)) if pair[0] != pair[1]
-        ]
-        move = changed[0] % board.width + 1 if changed else 0
+        changes = list(map(operator.ne, cells, before))
+        move = changes.index(True) % board.width + 1 if any(changes) else 0
         if move not in position.legal_moves() or cells != _flat(position := position.play(move)):
             raise InputError(f"step {number} of the episode is not one move after the step before")
         moves.append(move)

@@ -16,12 +16,13 @@ from mpisearch.formats.prose import describe_move, score_of_choice
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.position import Position
+from mpisearch.games.record import Played
 from mpisearch.kernel.exact.shape import can_solve
-from mpisearch.results import Progress, WorkerStats
+from mpisearch.results import Progress, Review, WorkerStats
 from mpisearch.solver import Solver
 
 PATIENCE = 1.5  # seconds of search, after which a guess is better than nothing
-GUESS_SECONDS = 1.0
+GUESS_SECONDS, REVIEW_POSITION_SECONDS = 1.0, 3.0
 LIKELY_END = 100_000  # no sum of heuristic terms is so large: a forced win is in sight
 
 
@@ -34,6 +35,8 @@ class MoveAdvice(NamedTuple):
         return self.bounds[0] if self.bounds and self.bounds[0] == self.bounds[1] else None
 
     def with_news(self, news: MoveAdvice) -> MoveAdvice:
+        if self.score is not None:
+            return self
         return MoveAdvice(
             news.bounds or self.bounds, self.guess if news.guess is None else news.guess
         )
@@ -111,10 +114,7 @@ class Adviser:
     def _learn(self, news: dict[Move, MoveAdvice]) -> None:
         with self._lock:
             self.moves = {
-                move: old
-                if move not in news or old.score is not None
-                else old.with_news(news[move])
-                for move, old in self.moves.items()
+                move: old.with_news(news.get(move, old)) for move, old in self.moves.items()
             }
             self._on_change(self)
 
@@ -156,3 +156,30 @@ class Adviser:
                 for old, new in zip(self.workers, workers, strict=True)
             )
         self.workers = workers or self.workers
+
+
+def review_within(
+    solver: Solver,
+    game: Played,
+    seconds: float,
+    *,
+    use_book: bool,
+    progress: Callable[[Review], None],
+    stop: Callable[[], bool] = lambda: False,
+) -> Review:
+    """With a limit on the whole review, which does not count a compile."""
+    spent = 0.0
+
+    def on_progress(so_far: Review) -> None:
+        nonlocal spent
+        spent = so_far.seconds
+        progress(so_far)
+
+    return solver.review(
+        game.moves,
+        start=game.start,
+        time=min(REVIEW_POSITION_SECONDS, seconds),
+        use_book=use_book,
+        progress=on_progress,
+        stop=lambda: stop() or spent >= seconds,
+    )

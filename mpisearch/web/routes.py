@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
@@ -17,11 +18,11 @@ from mpisearch.errors import InputError
 from mpisearch.formats.lines import new_decoder
 from mpisearch.formats.prose import describe_choice
 from mpisearch.games.board import Board
+from mpisearch.games.grids import is_grid
 from mpisearch.games.position import Position
 from mpisearch.games.record import Played, read_fields, read_game, states_its_board
-from mpisearch.players.advice import Adviser
+from mpisearch.players.advice import Adviser, review_within
 from mpisearch.players.programs import LEVEL_DEPTHS, MOVE_SECONDS, Engine
-from mpisearch.results import Review
 from mpisearch.web import reports
 from mpisearch.web.guard import refusal
 from mpisearch.web.searches import Report, Searches
@@ -29,7 +30,6 @@ from mpisearch.web.searches import Report, Searches
 PAGE = Path(__file__).with_name("page")
 MAX_BODY, MAX_QUERY = 1 << 20, 8 << 10
 FULL_COLUMN = 100  # as connect4.gamesolver.org has it
-REVIEW_POSITION_SECONDS = 3.0
 
 Post: TypeAlias = Callable[[Report], None]
 Stop: TypeAlias = Callable[[], bool]
@@ -59,12 +59,10 @@ def _pasted(text: str, board: Board) -> Played:
     """It is on the page's board, unless it names or draws another."""
     if states_its_board(text):
         return read_game(text)
-    try:
-        return read_game(text, board)
-    except InputError as error:
-        if "use --board" not in str(error):
-            raise
-    return read_game(text, connect=board.connect)
+    with contextlib.suppress(InputError):
+        if is_grid(text) and not (drawn := read_game(text, connect=board.connect)).moves:
+            return drawn
+    return read_game(text, board)
 
 
 class Routes:
@@ -120,23 +118,16 @@ class Routes:
         return self._searches.start(position.board, work, streamed=True)
 
     async def review(self, request: Request) -> Response:
-        game, limit = _game(request), self._searches.seconds
+        game = _game(request)
 
         def work(post: Post, stop: Stop) -> Report:
-            spent = 0.0
-
-            def on_progress(so_far: Review) -> None:
-                nonlocal spent
-                spent = so_far.seconds
-                post(reports.review_report(game, so_far))
-
-            review = self._solver.review(
-                game.moves,
-                start=game.start,
-                time=min(REVIEW_POSITION_SECONDS, limit),
+            review = review_within(
+                self._solver,
+                game,
+                self._searches.seconds,
                 use_book=self._use_book,
-                progress=on_progress,
-                stop=lambda: stop() or spent >= limit,
+                progress=lambda so_far: post(reports.review_report(game, so_far)),
+                stop=stop,
             )
             return reports.review_report(game, review)
 

@@ -20,6 +20,7 @@ from mpisearch.games.game_position import AnyPosition, GamePosition, read_moves
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
 from mpisearch.games.position import Position
 from mpisearch.games.record import Played
+from mpisearch.players.advice import review_within
 from mpisearch.players.match import GameRecord, Tally, random_opening
 from mpisearch.players.programs import (
     LEVEL_DEPTHS,
@@ -35,7 +36,7 @@ from mpisearch.schedule.queries.classic import SPECULATIVE
 from mpisearch.solver import Solver
 
 WATCH_DELAY = 0.4
-REVIEW_SECONDS, REVIEW_POSITION_SECONDS = 10.0, 2.0
+REVIEW_SECONDS = 10.0
 TOP_LEVEL = max(LEVEL_DEPTHS)
 WHO = "human, random, learner, engine (or like engine:2 or engine:squares) or module:function"
 
@@ -207,26 +208,25 @@ class PlaySession:
         wanted = self._shown and moves and not arguments.no_review
         if not (wanted and isinstance(start, Position) and arguments.algorithm == SPECULATIVE):
             return
-        spent = 0.0
-
-        def on_progress(review: Review) -> None:
-            nonlocal spent
-            spent = review.seconds
-            status.show(f"reviewing: {review.positions_left} positions to go")
-
-        with terminal.StatusLine(quiet=arguments.quiet) as status:
-            review = self._solver.review(
-                moves,
-                start=start,
-                time=REVIEW_POSITION_SECONDS,
-                use_book=not arguments.no_book,
-                progress=on_progress,
-                stop=lambda: spent > REVIEW_SECONDS,
-            )
+        try:
+            review = self._quick_review(Played(start, tuple(moves)))
+        except InputError as error:  # such as too little memory; the game still counts
+            self._say(f"There is no review: {error}.\n")
+            return
         self._render.print_review(self._screen, Played(start, tuple(moves)), review, self._notation)
         if any(move.verdict == "unproven" for move in review.moves):
             self._say("`mpisearch review` can spend longer on the unproven moves.")
         self._say("")
+
+    def _quick_review(self, game: Played) -> Review:
+        with terminal.StatusLine(quiet=self._arguments.quiet) as status:
+            return review_within(
+                self._solver,
+                game,
+                REVIEW_SECONDS,
+                use_book=not self._arguments.no_book,
+                progress=lambda r: status.show(f"reviewing: {r.positions_left} positions to go"),
+            )
 
     def _say(self, text: str) -> None:
         if self._shown:

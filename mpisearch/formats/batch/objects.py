@@ -51,11 +51,16 @@ def by_name(fields: Mapping[str, Any]) -> dict[str, Any]:
 def position_key(named: Mapping[str, Any]) -> str:
     if isinstance(named.get("board"), list):
         return "board"
-    texts = (key for key in POSITION_KEYS if isinstance(named.get(key), str))
-    others = (key for key in (*POSITION_KEYS, "board", "steps") if named.get(key) is not None)
-    if (key := next(texts, None) or next(others, None)) is None:
+    given = [key for key in (*POSITION_KEYS, "board", "steps") if named.get(key) is not None]
+    if not given:
         raise InputError("there is no `moves`, `position`, `fen` or `board`")
-    return key
+    # Beside text or a list, a number is more likely a count or an index.
+    for kind in str, list:
+        if keys := [key for key in given if isinstance(named[key], kind) and key in POSITION_KEYS]:
+            return keys[0]
+    if {"position", "moves"} <= set(given):
+        raise InputError("either `position` or `moves` could be the moves; rename the other")
+    return "steps" if isinstance(named.get("steps"), list) else given[0]
 
 
 def position_under(key: str, named: Mapping[str, Any], reading: Reading) -> str | Position:

@@ -58,16 +58,15 @@ class ParquetInput:
             yield Record(number + 1, error)
 
     def _record(self, number: int, row: dict[str, Any]) -> Record:
-        reading, named, cells = self._reading, objects.by_name(row), list(row.values())
+        reading, named = self._reading, objects.by_name(row)
+        cells = [None if cell != cell else cell for cell in row.values()]  # JSON has no NaN
         try:
-            item = (
-                position_in_cells([cells[index] for index in self._cells], reading.board)
-                if self._cells
-                else objects.position_under(objects.position_key(named), named, reading)
-            )
-            return Record(number, item, cells=cells, **objects.scores_in(named, reading)).checked(
-                reading
-            )
+            if self._cells:
+                item: Any = position_in_cells([cells[i] for i in self._cells], reading.board)
+            else:
+                item = objects.position_under(objects.position_key(named), named, reading)
+            scores = objects.scores_in(named, reading)
+            return Record(number, item, cells=cells, **scores).checked(reading)
         except InputError as error:
             return Record(number, error.with_traceback(None))
 
@@ -79,10 +78,10 @@ class ParquetInput:
 
 
 def column_of(values: Sequence[Any]) -> Any:
-    """Values of mixed types, as JSON allows, become JSON text."""
+    """Objects, and values of mixed types, become JSON text."""
     try:
         column = pa.array(values)
-        if not pa.types.is_nested(column.type) or "struct" not in str(column.type):
+        if "struct" not in str(column.type):
             return column if values else column.cast(pa.string())
     except (pa.ArrowException, OverflowError, UnicodeError):
         pass
