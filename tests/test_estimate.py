@@ -13,7 +13,8 @@ from mpisearch.runs.estimate_sample import Sample, SampleLine
 
 
 @pytest.mark.parametrize(("moves", "weak"), [("", True), ("21", False)])
-def test_the_range_holds_the_true_cost(solver, moves, weak):
+def test_the_range_holds_the_true_cost(solver, moves, weak, monkeypatch):
+    monkeypatch.setattr("mpisearch.runs.estimate.TRIAL_NODES", 0)  # the sample alone
     estimate = solver.estimate(moves, weak=weak)
     nodes = solver.solve(moves, weak=weak).nodes
     assert estimate.nodes_low < nodes < estimate.nodes_high <= 10 * estimate.nodes_low
@@ -21,6 +22,17 @@ def test_the_range_holds_the_true_cost(solver, moves, weak):
     assert not estimate.extrapolated
     # The table now holds the answer, which must not make the solve look cheap.
     assert solver.estimate(moves, weak=weak).nodes == estimate.nodes
+
+
+def test_a_solve_within_reach_is_tried(solver):
+    estimate, nodes = solver.estimate("21"), solver.solve("21").nodes
+    assert estimate.nodes_low < nodes < estimate.nodes_high < 3 * estimate.nodes_low
+
+
+def test_a_trial_that_fails_raises_the_range(solver, monkeypatch):
+    monkeypatch.setattr("mpisearch.runs.estimate.predict", lambda *_: 1000.0)
+    monkeypatch.setattr("mpisearch.runs.estimate.TRIAL_NODES", 3_000_000)
+    assert solver.estimate("").nodes_low == pytest.approx(3_000_000, rel=0.01)
 
 
 @pytest.mark.parametrize("moves", ["112233", "1122334", "226744515337"])

@@ -19,7 +19,9 @@ from mpisearch.runs.estimate_sample import Sample, SampleLine
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.tasks import TaskStack
 
-OUTRIGHT_NODES = 2_000_000  # a solve so small is simply done
+QUICK_NODES = 2_000_000  # a solve so small is simply done, before any long sample
+# After the sample, one that may be this small is tried too. `solve` itself may differ somewhat.
+TRIAL_NODES, TRIAL_SPREAD = 100_000_000, 1.5
 LINES = 64  # in a round
 FIRST_BUDGET, LARGEST_BUDGET = 2000, 32_000_000  # of a line
 SAMPLE_SHARE = 0.1  # of the estimate: enough has been seen
@@ -34,6 +36,7 @@ SPREAD = 3.1  # either way
 # Beyond either of these the spread grows. The ratio is of the solve to a line's budget.
 FITTED_NODES, FITTED_RATIO = 10e9, 16_000
 SPREAD_POWER = 0.15
+BEYOND_POWER = 0.5  # unchecked: it brings open boards near the growth of the solved ones
 LARGE_TABLE_SLOWDOWN = 1.2  # the sample's tables fit the processor's cache
 NODES_PER_ENTRY, LARGEST_TABLE = 8, 64 << 30
 
@@ -72,7 +75,7 @@ def estimate(
     samples = run_round(budget, range(lines), may_stop=False)
     nodes, least = predict(board, weak, budget, samples), 0
     if nodes < FITTED_NODES:  # random lines miss a quick win, which makes any board cheap
-        for whole in run_round(OUTRIGHT_NODES, [None]):
+        for whole in run_round(QUICK_NODES, [None]):
             if whole.depth == 0:
                 return _estimate_of(board, cost, whole.nodes, 1.0, whole.seconds)
             least = whole.nodes
@@ -88,6 +91,11 @@ def estimate(
 
     beyond = max(nodes / budget / FITTED_RATIO, nodes / FITTED_NODES, 1.0)
     spread = SPREAD * beyond**SPREAD_POWER
+    if nodes / spread < TRIAL_NODES:
+        for whole in run_round(TRIAL_NODES, [None]):
+            if whole.depth == 0:
+                return _estimate_of(board, cost, whole.nodes, TRIAL_SPREAD, whole.seconds)
+            least = whole.nodes
     nodes = max(nodes, least * spread)
     node_seconds = sum(each.seconds for each in samples) / sum(each.nodes for each in samples)
     return _estimate_of(board, cost, nodes, spread, nodes * node_seconds * LARGE_TABLE_SLOWDOWN)
@@ -98,7 +106,8 @@ def predict(board: Board, weak: bool, budget: int, samples: Sequence[Sample]) ->
     mean = statistics.fmean(math.exp(DEEP_LINE_BIAS * sample.depth) for sample in samples)
     plies = math.log(mean) / DEEP_LINE_BIAS
     growth = max(PLY_GROWTH - NARROW_BOARD / board.width, LEAST_GROWTH)
-    return FACTORS[weak] * budget * math.exp(plies * growth)
+    nodes = FACTORS[weak] * budget * math.exp(plies * growth)
+    return nodes * math.pow(max(nodes / FITTED_NODES, 1), BEYOND_POWER)
 
 
 def table_for(board: Board, nodes: float) -> int:

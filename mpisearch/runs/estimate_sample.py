@@ -12,6 +12,7 @@ from mpisearch.games.connect import Stones, rules
 from mpisearch.schedule.queries.scores import answer_alone, find_score, first_interval
 
 TABLE_BYTES = 8 << 20  # each worker has one beside `--memory`, so it is small
+WHOLE_TABLE_BYTES = 64 << 20  # for the one worker that tries the position itself
 NEXT_MOVE_ODDS = 0.6  # against the move before it in the search's order
 EXACT_TARGETS = 2, -1, 4, -3, 7, -6, 11, -10  # for when the rules alone give the outcome
 
@@ -34,7 +35,7 @@ class SampleLine(NamedTuple):
     def run(self, searcher: Searcher) -> Sample | None:
         """Solves the line's positions from its end backwards, until the budget is gone."""
         # The solver's own table, a book or a journal would make any position look cheap.
-        with searcher.cold(TABLE_BYTES) as cold:
+        with searcher.cold(WHOLE_TABLE_BYTES if self.seed is None else TABLE_BYTES) as cold:
             line = [self.state] if self.seed is None else self._random_line(cold)
             start, limit = time.perf_counter(), cold.nodes + self.budget
             while line and self._solves(cold, line[-1], limit - cold.nodes):
