@@ -2,7 +2,7 @@
 
 import { byId, html } from "./dom.js";
 
-const WINDOW_SECONDS = 1; // a job is counted when it ends, so a shorter window would flicker
+const WINDOW_SECONDS = 2; // a job is counted when it ends, so a shorter window would flicker
 const MOST_NAMED = 12;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
@@ -33,32 +33,39 @@ function workerItem({ rank, host }, load) {
   );
 }
 
+/** From the end of one of its jobs to the end of another, if two have ended lately. */
+function loadOf(index, reports) {
+  const busy = (report) => report.workers[index]?.busy_seconds ?? 0;
+  const ends = reports.filter((report, i) => i > 0 && busy(report) > busy(reports[i - 1]));
+  const span = ends.length > 1 ? ends : reports;
+  const [first, last] = [span.length > 1 ? span[0] : { seconds: 0, workers: [] }, span.at(-1)];
+  return (busy(last) - busy(first)) / (last.seconds - first.seconds) || 0;
+}
+
 export function showState(text) {
   byId("search-state").textContent = text;
 }
 
-/** While a search runs, the figures are of its last second. At its end, they are of the whole. */
+/** While a search runs, the figures are of its last seconds. At its end, they are of the whole. */
 export function drawRanks(report, activity) {
   const isSame = (earlier) =>
     earlier.activity === activity &&
-    earlier.seconds < report.seconds &&
+    earlier.seconds <= report.seconds &&
     earlier.nodes <= report.nodes;
   if (report.done || !recent.every(isSame)) recent = [];
   while (recent[1]?.seconds < report.seconds - WINDOW_SECONDS) recent.shift();
-  const [before] = recent;
-  if (!report.done) recent.push({ ...report, activity });
+  const [before = { seconds: 0, nodes: 0 }] = recent;
+  const reports = [...recent, { ...report, activity }];
+  if (!report.done) recent = reports;
 
-  const seconds = report.seconds - (before?.seconds ?? 0);
-  const rate = (now, then = 0) => (seconds > 0 ? (now - then) / seconds : 0);
+  const speed = (report.nodes - before.nodes) / (report.seconds - before.seconds);
   showState(describeState(report, activity));
   byId("bounds").textContent = describeBounds(report.bounds);
   byId("nodes").textContent = compact.format(report.nodes);
-  byId("speed").textContent = report.nodes
-    ? compact.format(rate(report.nodes, before?.nodes))
-    : "–";
+  byId("speed").textContent = Number.isFinite(speed) && speed ? compact.format(speed) : "–";
   if (report.workers.length) {
-    const load = (worker, index) => rate(worker.busy_seconds, before?.workers[index]?.busy_seconds);
-    byId("workers").classList.toggle("many", report.workers.length > MOST_NAMED);
-    byId("workers").replaceChildren(...report.workers.map((w, i) => workerItem(w, load(w, i))));
+    const items = report.workers.map((worker, index) => workerItem(worker, loadOf(index, reports)));
+    byId("workers").classList.toggle("many", items.length > MOST_NAMED);
+    byId("workers").replaceChildren(...items);
   }
 }

@@ -37,7 +37,7 @@ export class Session {
     this.game = game;
     this.paused = review || game.node !== game.end;
     buildBoard(game, (move) => this.play(move));
-    if (review) this.review();
+    if (review || game.end.isOver) this.review();
     this.update();
   }
 
@@ -178,7 +178,7 @@ export class Session {
     if (!this.showsResults || !analysis) return "";
     if (analysis.outlook) return sentence(`with best play, ${analysis.outlook}`);
     return analysis.depth
-      ? `Not solved. Guesses look ${analysis.depth + 1} moves ahead.`
+      ? `Not solved. Guesses look ${analysis.depth + 1} moves ahead; higher is better.`
       : "Solving…";
   }
 
