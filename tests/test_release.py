@@ -263,6 +263,17 @@ def test_a_batch_resumes_from_its_checkpoint(samples):
     assert (result.returncode, "6 checked, 1 wrong" in result.stderr) == (2, True)
 
 
+def test_a_draft_of_version_1_resumes(samples):
+    """It holds two records, of which the second was bad."""
+    import pyarrow.parquet as pq
+
+    words = "batch", "-", *SMALL, "--analyze", "--journal", "draft.journal", "--output", "x.parquet"
+    result = run(*words, stdin="id,moves\na,112233\nb,9\nc,-\n")
+    assert (result.returncode, messages(result.stderr)) == (2, [])
+    table = pq.read_table("x.parquet").to_pydict()
+    assert (table["id"], table["score"], table["score_4"]) == (["a", "c"], [7, 0], [7, 0])
+
+
 def test_a_book_opens_whole_and_spares_the_search():
     path = RELEASED / "5x4.book"
     book = Book.load(path)
