@@ -26,6 +26,10 @@ def blocks(language):
 
 @pytest.mark.parametrize("block", blocks("console"))
 def test_console_blocks(block, tmp_path):
+    assert_console_shows(block, tmp_path)
+
+
+def assert_console_shows(block, tmp_path):
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     for example in re.split(r"^\$ ", block, flags=re.M)[1:]:
@@ -39,7 +43,22 @@ def test_console_blocks(block, tmp_path):
 
 @pytest.mark.parametrize("block", blocks("python"))
 def test_python_blocks(block):
-    result = run(python=["-c", block])
+    assert_python_prints(block)
+
+
+@pytest.mark.slow
+def test_the_labels_load_as_the_manual_says(tmp_path):
+    """A `py` block needs the files that its page's console block has made."""
+    page = (ROOT / "docs/training.md").read_text()
+    console, python = (
+        re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("console", "py")
+    )
+    assert_console_shows(console, tmp_path)
+    assert_python_prints(python, tmp_path)
+
+
+def assert_python_prints(block, folder=None):
+    result = run(python=["-c", block], cwd=folder)
     assert result.returncode == 0, result.stderr
     if shown := re.findall(r"print\(.*  # (.*)", block):
         assert result.stdout.splitlines() == shown
