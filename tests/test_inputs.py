@@ -36,6 +36,7 @@ def cell_table(headings, cell=str, order=list, delimiter=","):
 
 NUMBERED = [f"pos_{number:02}" for number in range(1, 43)]
 CELLS = [(row, column) for row in range(6) for column in range(7)]
+NAMED = [f"{'abcdefg'[column]}{6 - row}" for row, column in CELLS]
 CLEAN = {
     "moves": "4453 -1\n112 1\n",
     "csv": "id,moves,score\n1,4453,-1\n2,112,1\n",
@@ -110,7 +111,7 @@ def test_files_from_spreadsheets_and_scripts(tmp_path, content):
         cell_table([f"Cell {n}" for n in range(42)], lambda player: f"{player},0", delimiter=";"),
         cell_table([f"r{row}c{column}" for row, column in CELLS], order=lambda cells: cells[::-1]),
         cell_table([f"col{column + 1}_row{row + 1}" for row, column in CELLS]),
-        cell_table([f"{'abcdefg'[column]}{6 - row}" for row, column in CELLS]),
+        cell_table(NAMED),
         "# " + cell_table(NUMBERED, lambda player: f"{player:.18e}", delimiter=" "),
     ],
     ids=range(7),
@@ -155,6 +156,7 @@ def test_a_number_cannot_hold_moves_that_count_from_zero(tmp_path):
         ("4,1\n", 1, "two moves, or moves and a score"),
         ("4;1\n", 1, "two moves, or moves and a score"),
         ('{"position": 3, "moves": 44}\n', 1, "either `position` or `moves`"),
+        (cell_table(NAMED).replace("score", "class"), 1, "numbered either way"),
         ("44 x\n", 1, "expected a score"),
         ("4453 1\n4 4 5 3\n", 2, "--format games"),
         ("7/7/7/7/7/3r3 r 1\n", 1, "says that r moves"),
@@ -171,7 +173,7 @@ def test_a_number_cannot_hold_moves_that_count_from_zero(tmp_path):
         (cell_table(NUMBERED).replace("0,0,0,0", "2,0,0,-1", 1), 2, "both -1 and 2"),
         (cell_table(NUMBERED).replace("0,0,0,0", "0,0,0.5,0", 1), 2, "a cell is '0.5'"),
     ],
-    ids=range(29),
+    ids=range(30),
 )
 def test_nothing_is_silently_misread(tmp_path, content, line, cause):
     errors = []

@@ -36,7 +36,12 @@ def _in_order(places: dict[tuple[int, int], int], board: Board) -> list[int] | N
 def _by_name(names: list[str], board: Board) -> list[int] | None:
     matches = ((_NAMED.fullmatch(name), index) for index, name in enumerate(names))
     places = {(board.height - int(m[2]), ord(m[1]) - ord("a")): i for m, i in matches if m}
-    return _in_order(places, board)
+    if (columns := _in_order(places, board)) and "class" in names:
+        raise InputError(
+            "these are the UCI data set's columns, whose x and o may have been numbered either "
+            "way; if 1 is the first player, rename the column `class`"
+        )
+    return columns
 
 
 def _by_row_and_column(names: list[str], board: Board) -> list[int] | None:
