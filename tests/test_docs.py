@@ -24,6 +24,7 @@ def blocks(language):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("block", blocks("console"))
 def test_console_blocks(block, tmp_path):
     assert_console_shows(block, tmp_path)

@@ -12,6 +12,7 @@ from mpisearch.runs.estimate import predict, table_for
 from mpisearch.runs.estimate_sample import Sample, SampleLine
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("moves", "weak"), [("", True), ("21", False)])
 def test_the_range_holds_the_true_cost(solver, moves, weak, monkeypatch):
     monkeypatch.setattr("mpisearch.runs.estimate.TRIAL_NODES", 0)  # the sample alone
@@ -24,6 +25,7 @@ def test_the_range_holds_the_true_cost(solver, moves, weak, monkeypatch):
     assert solver.estimate(moves, weak=weak).nodes == estimate.nodes
 
 
+@pytest.mark.slow
 def test_a_solve_within_reach_is_tried(solver):
     estimate, nodes = solver.estimate("21"), solver.solve("21").nodes
     assert estimate.nodes_low < nodes < estimate.nodes_high < 3 * estimate.nodes_low
@@ -94,6 +96,7 @@ def test_rough_figures():
     assert [rough_time(s, 2) for s in (0.123, 100, 9000)] == ["0.12 s", "100 s", "2.5 h"]
 
 
+@pytest.mark.slow
 def test_the_command():
     assert "likely from" in run("estimate").stdout
     keys = {"nodes", "nodes_low", "nodes_high", "core_seconds", "memory"}

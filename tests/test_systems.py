@@ -12,6 +12,7 @@ from mpisearch import Board, Position, Solver
 GENERIC = {"NUMBA_CPU_NAME": "generic"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("board", "moves"),
     [("7x6", "3452"), ("8x8", "7734123172232472437774")],

@@ -89,6 +89,7 @@ def test_leaving_a_batch_early_and_solvers_in_threads_under_mpiexec(tmp_path):
     assert lines_of(run_script(tmp_path, source, 3)) == ["18", "(-2, 3) (7, 3) (18, 3)", "18"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["from mpi4py import MPI", ""])
 def test_a_plain_solver_says_why_it_waits(tmp_path, start):
     source = f"""
@@ -173,6 +174,7 @@ CELLS = [
 ]
 
 
+@pytest.mark.slow
 def test_in_a_notebook(tmp_path):
     cells = [nbformat.v4.new_code_cell(textwrap.dedent(cell).strip()) for cell in CELLS]
     client = nbclient.NotebookClient(

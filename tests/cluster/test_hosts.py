@@ -64,6 +64,7 @@ def test_two_hosts_over_tcp(hosts, start):
     assert received[0]["stats64"]["rx"]["packets"] > sum(w["jobs"] for w in result["workers"][2:])
 
 
+@pytest.mark.slow
 def test_two_levels_with_a_leader_stopped_in_mid_run(start, tmp_path):
     with start(f"solve 4 {TWO_GROUPS} --journal {tmp_path}/journal", ranks=3) as process:
         wait_for_lines(tmp_path / "journal", 10)
@@ -75,6 +76,7 @@ def test_two_levels_with_a_leader_stopped_in_mid_run(start, tmp_path):
     assert eventually(lambda: not any(map(is_running, family)))
 
 
+@pytest.mark.slow
 def test_two_levels_resume_after_a_kill(hosts, start, tmp_path):
     words = f"solve {TWO_GROUPS} --journal {tmp_path}/journal"
     with start(words, ranks=3) as process:

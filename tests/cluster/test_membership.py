@@ -30,6 +30,7 @@ def in_a_shell_on_two_ranks(script, env=None):
     return sorted(summary(json.loads(line)) for line in stdout.splitlines()), messages(stderr)
 
 
+@pytest.mark.slow
 def test_an_interactive_slurm_shell():
     allocation = {"SLURM_JOBID": "7", "SLURM_NODELIST": "localhost", "SLURM_TASKS_PER_NODE": "8"}
     assert "usage:" in run("--help", env=SLURM_SHELL).stdout
@@ -73,6 +74,7 @@ def test_help_is_printed_once_under_mpiexec():
     assert run("--help", ranks=2).stdout.count("usage:") == 1
 
 
+@pytest.mark.slow
 def test_the_children_of_a_rank_run_alone_or_start_their_own_job(tmp_path):
     source = f"""
         import json, multiprocessing, subprocess

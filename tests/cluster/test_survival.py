@@ -26,6 +26,7 @@ from helpers import (
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
+@pytest.mark.slow
 def test_a_solve_survives_the_kill_of_each_of_its_parts(tmp_path):
     journal, lines = tmp_path / "journal", 0
     words = "solve", "--journal", journal
@@ -66,11 +67,13 @@ def searching(tmp_path, *flags, launcher_flags=()):
         assert eventually(lambda: not any(map(is_running, family)))
 
 
+@pytest.mark.slow
 def test_a_stalled_worker_does_not_stall_the_answer(tmp_path):
     with searching(tmp_path) as process:
         os.kill(pid_of_rank(process, 2), signal.SIGSTOP)
 
 
+@pytest.mark.slow
 def test_a_late_reply_does_no_harm_and_its_worker_is_used_again(tmp_path):
     source = """
         import logging, os, signal
