@@ -24,14 +24,15 @@ CLOSE_SECONDS = 2
 
 def listen(host: str, port: int | None) -> socket.socket:
     """Without a port it takes the usual one, or else any that is free."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    number = USUAL_PORT if port is None else port
     try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, USUAL_PORT if port is None else port), family=family)
+        listener = socket.create_server((host, number), family=family)
     except (OSError, TypeError, UnicodeError) as error:
         if port is None and getattr(error, "errno", None) == errno.EADDRINUSE:
             return listen(host, 0)
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise InputError(f"cannot listen on {host}, port {port or USUAL_PORT}: {cause}") from None
+        raise InputError(f"cannot listen on {host}, port {number}: {cause}") from None
     # Connections inherit this. Without it, each small write after the first waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
