@@ -14,7 +14,6 @@ from mpisearch.cluster import sources
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
-from mpisearch.formats.batch.questions import as_questions
 from mpisearch.formats.game_file import as_game
 from mpisearch.games.board import Board
 from mpisearch.games.bots import Bot
@@ -246,6 +245,9 @@ class Solver:
         The player takes a `Position` and returns a column from 1. One that takes two arguments is
         a Kaggle agent. `worst` is how many misses to list.
         """
+        # It brings all the file readers, which every rank would otherwise import.
+        from mpisearch.formats.batch.questions import as_questions
+
         grader = Grader(self._context, Bot(player), worst=worst, use_book=use_book)
         return grader.grade(*as_questions(positions, board), lambda: None)
 

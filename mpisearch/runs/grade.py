@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
@@ -15,12 +15,12 @@ from mpisearch.runs.batch import solve_many
 from mpisearch.runs.context import Context
 from mpisearch.runs.solve import solve
 
+if TYPE_CHECKING:
+    from mpisearch.formats.batch.questions import Question
+
 WORST = 10
 MAX_CAUSES = 20  # an exception's message may differ each time
 OTHER_CAUSES = "failed in other ways"
-
-# A position, with each legal move's score if that is known.
-Question = tuple[Position, Mapping[int, int] | None]
 
 
 class _Judged(NamedTuple):
@@ -47,8 +47,6 @@ class Grader:
 
         def to_solve() -> Iterator[Position]:
             for position, scores in questions:
-                if position.board != board:
-                    raise InputError(f"a position on {position.board} is among some on {board}")
                 if (move := self._ask(position)) is not None and scores:
                     best = max(scores, key=scores.__getitem__)
                     self._count(_Judged(position, move, scores[move], scores[best], best))

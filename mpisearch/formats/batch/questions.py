@@ -15,6 +15,7 @@ from mpisearch.games.board import Board
 from mpisearch.games.game_position import as_position
 from mpisearch.games.position import STANDARD_BOARD, Position
 
+# A position, with each legal move's score if that is known.
 Question = tuple[Position, dict[int, int] | None]
 
 
