@@ -16,7 +16,7 @@ from mpisearch.errors import InputError, describe_error
 from mpisearch.games.files import describe_import_error, import_file
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.position import Position
+from mpisearch.games.position import Position, flat_grid
 
 KAGGLE_LIMITS = {"actTimeout": 2, "timeout": 2, "agentTimeout": 60, "episodeSteps": 1000}
 
@@ -114,7 +114,7 @@ class Bot:
 def _kaggle_arguments(position: AnyPosition) -> tuple[Fields, Fields]:
     if not isinstance(position, Position):
         raise InputError("a Kaggle agent plays connect-k only")
-    board, cells = position.board, [cell for row in position.grid() for cell in row]
+    board, cells = position.board, flat_grid(position)
     return (
         Fields(board=cells, mark=position.to_move, step=position.ply, remainingOverageTime=60),
         Fields(columns=board.width, rows=board.height, inarow=board.connect, **KAGGLE_LIMITS),

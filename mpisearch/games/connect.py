@@ -25,6 +25,11 @@ class ConnectK(Layout):
         mover, waiter = state
         return waiter, mover | ((mover | waiter) + self.bottom) & self.columns[move - 1]
 
+    def last_stones(self, state: Stones) -> list[int]:
+        """The waiter's stones on top of a column: one of them was the last move."""
+        tops = ((state[0] | state[1]) + self.bottom) >> 1 & state[1]
+        return [stone for column in self.columns if (stone := tops & column)]
+
     def count_empty(self, state: Stones) -> int:
         return self.size - (state[0] | state[1]).bit_count()
 

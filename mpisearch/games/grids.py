@@ -46,8 +46,7 @@ def stones_from(game: ConnectK, rows: Rows, *, any_counts: bool = False) -> Ston
         both = game.has_line(waiter)
         raise InputError("there are two winners" if both else "play went on after a win")
     if game.has_line(waiter):
-        tops = ((mover | waiter) + game.bottom) >> 1 & waiter
-        last_moves = (tops & column for column in game.columns)
+        last_moves = game.last_stones((mover, waiter))
         if all(game.has_line(waiter ^ stone) for stone in last_moves):
             raise InputError("play went on after a win")
     return mover, waiter

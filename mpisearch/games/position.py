@@ -149,6 +149,11 @@ def stones_of(position: Position) -> Stones:
     return position._stones
 
 
+def flat_grid(position: Position) -> list[int]:
+    """Top left first, as Kaggle has it."""
+    return [cell for row in position.grid() for cell in row]
+
+
 def winning_cells(position: Position) -> set[diagrams.Cell]:
     game, winner = rules(position.board), stones_of(position)[1]
     windows = game.windows if position.winner else ()

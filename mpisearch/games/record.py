@@ -13,7 +13,13 @@ from mpisearch.errors import InputError
 from mpisearch.games import grids
 from mpisearch.games.board import Board, read_sides
 from mpisearch.games.notation import is_move_list, read_columns, split_moves
-from mpisearch.games.position import STANDARD_BOARD, Position, position_from_rows, read_drawn
+from mpisearch.games.position import (
+    STANDARD_BOARD,
+    Position,
+    flat_grid,
+    position_from_rows,
+    read_drawn,
+)
 
 MAX_TEXT = 16_000  # but for an episode. A game on 20x20 has a quarter of that
 _FENCE = re.compile(r"^```\w*\s*?$\n?", re.MULTILINE)  # as a chat puts around code
@@ -172,15 +178,13 @@ def read_episode(episode: Any, board: Board | None = None, connect: int | None =
     board = _stated_board("episode", sides, k, board, connect)
     position, moves = Position(board), []
     for number, cells in enumerate(boards):
-        if cells == (before := _flat(position)):
+        if cells == (before := flat_grid(position)):
             continue
         changes = list(map(operator.ne, cells, before))
         move = changes.index(True) % board.width + 1 if any(changes) else 0
-        if move not in position.legal_moves() or cells != _flat(position := position.play(move)):
+        if move not in position.legal_moves() or cells != flat_grid(
+            position := position.play(move)
+        ):
             raise InputError(f"step {number} of the episode is not one move after the step before")
         moves.append(move)
     return Played(Position(board), tuple(moves))
-
-
-def _flat(position: Position) -> list[int]:
-    return [cell for row in position.grid() for cell in row]

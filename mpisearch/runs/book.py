@@ -40,8 +40,7 @@ def check_size(board: Board, plies: int) -> None:
             if game.final_score(state) is None:
                 moves = game.moves(state)
                 mover, waiter = child = game.play(state, chooser.choice(moves))
-                tops = ((mover | waiter) + game.bottom) >> 1 & waiter
-                stones = filter(None, (tops & column for column in game.columns))
+                stones = game.last_stones(child)
                 parents = sum(can_arise((waiter ^ stone, mover)) for stone in stones)
                 games.append((child, weight * len(moves) / max(parents, 1)))
         total += sum(weight for _, weight in games) / 2  # mirror images share an entry

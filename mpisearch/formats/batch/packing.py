@@ -12,7 +12,7 @@ from mpisearch.formats.batch.kinds import NPZ, PARQUET
 from mpisearch.formats.batch.source import Source
 from mpisearch.games.connect import rules
 from mpisearch.games.grids import rows_of
-from mpisearch.games.position import Position, stones_of
+from mpisearch.games.position import Position
 from mpisearch.results import outcome_of
 
 
@@ -38,7 +38,7 @@ def _pack_arrays(draft: IO[bytes], file: IO[bytes], layout: AnswerFormat) -> Non
     for row, text in enumerate(draft):
         lines[row], name, scores[row], move_scores[row], _ = json.loads(text)
         if " " in name:
-            boards[row] = rows_of(game, stones_of(Position.from_fen(name, board)))
+            boards[row] = Position.from_fen(name, board).grid()
         else:
             boards[row] = rows_of(game, game.parse(name, zero_based=zero_based))
     analysis: dict[str, Any] = {"move_scores": move_scores} if layout.analyze else {}
