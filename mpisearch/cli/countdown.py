@@ -25,9 +25,6 @@ class Countdown(StatusLine):
         self._total: int | None = None
         self._first: tuple[float, int] | None = None  # so that start-up and a resume do not count
 
-    def __enter__(self) -> Countdown:
-        return self
-
     def advance(self, done: int, verb: str) -> None:
         if self._first is None:
             self._first = time.monotonic(), done

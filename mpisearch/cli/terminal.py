@@ -7,7 +7,7 @@ import io
 import os
 import sys
 import time
-from typing import Any, TextIO
+from typing import Any, Self, TextIO
 
 from mpisearch.formats.prose import printable
 
@@ -117,7 +117,7 @@ class StatusLine:
             print("\r\x1b[J", end="", file=sys.stderr, flush=True)
             self._drawn = False
 
-    def __enter__(self) -> StatusLine:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -53,10 +53,10 @@ class BatchOutput:
         return self._records
 
     def _with_records(self, crc: int, records: Sequence[Record]) -> int:
-        carried = (record.cells or (self._has_fields and record.fields) for record in records)
-        texts = [
-            f"{r.name} {rest}" if rest else r.name for r, rest in zip(records, carried, strict=True)
-        ]
+        texts = []
+        for record in records:
+            carried = record.cells or (self._has_fields and record.fields)
+            texts.append(f"{record.name} {carried}" if carried else record.name)
         return zlib.crc32("\n".join([*texts, ""]).encode(errors="replace"), crc)
 
     def _still_holds(self, saved: Checkpoint) -> bool:

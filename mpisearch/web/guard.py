@@ -54,8 +54,8 @@ class Guard:
         # A browser sends no Origin for an image or a script. A link to the page is welcome.
         is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         opens_page = headers.get("sec-fetch-mode") == "navigate" and request.scope["path"] == "/"
-        origin = headers.get("origin")
-        if origin not in (None, f"http://{host}", f"https://{host}") or is_foreign > opens_page:
+        has_our_origin = headers.get("origin") in (None, f"http://{host}", f"https://{host}")
+        if not has_our_origin or (is_foreign and not opens_page):
             return refusal(403, "requests from other sites are refused")
         offers = (
             request.query_params.get("token"),
