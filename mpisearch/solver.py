@@ -87,6 +87,7 @@ class Solver:
             trace=None if trace is None else Path(trace),
             book=None if book is None else Path(book),
             journal=None if journal is None else Path(journal),
+            inputs=[] if hostfile is None else [os.path.abspath(hostfile)],
         )
         self._source = sources.choose(ranks, None if hostfile is None else Path(hostfile))
         self._opens_itself = ranks is not None
@@ -226,6 +227,8 @@ class Solver:
         seconds is unproven, and so are all that are left once `stop` returns true. `progress` gets
         the review so far, about ten times a second.
         """
+        if isinstance(game, os.PathLike):
+            self._settings.protect(game)
         played, context = as_game(game, board, start), self._context
         return Reviewer(
             context, played, seconds=time, use_book=use_book, stop=stop, progress=progress
@@ -248,6 +251,7 @@ class Solver:
         # It brings all the file readers, which every rank would otherwise import.
         from mpisearch.formats.batch.questions import as_questions
 
+        self._settings.protect(positions)
         grader = Grader(self._context, Bot(player), worst=worst, use_book=use_book)
         return grader.grade(*as_questions(positions, board), lambda: None)
 

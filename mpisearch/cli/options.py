@@ -7,7 +7,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
@@ -28,6 +28,7 @@ from mpisearch.runs.settings import Settings
 from mpisearch.schedule.queries.classic import ALGORITHMS, SPLIT_DEPTH
 from mpisearch.sizes import parse_size
 from mpisearch.solver import Solver
+from mpisearch.store.files import Files, check_outputs
 
 Commands: TypeAlias = Any  # what add_subparsers returns has no public type
 GAME_FORMS = "moves like 4453, ddec or '1. d1 d2'; a link, a FEN or a drawing; or a file with one"
@@ -188,11 +189,12 @@ def game_from(arguments: argparse.Namespace, *, dash_is_stdin: bool = False) -> 
         try:
             from_stdin = dash_is_stdin and text == "-"
             arguments.played = (read_game_file if from_stdin else read_game)(text, **options)
+            arguments.game_file = text if from_stdin else None
         except InputError:
             is_name = re.fullmatch(r"[^\n=]*\.(json|txt)", text, re.IGNORECASE)
             if from_stdin or not (is_name or os.path.exists(text)):
                 raise
-            arguments.played = read_game_file(text, **options)
+            arguments.played, arguments.game_file = read_game_file(text, **options), text
     played: Played = arguments.played
     return played
 
@@ -202,7 +204,27 @@ def position_and_notation(arguments: argparse.Namespace) -> tuple[AnyPosition, N
     return position, notation_for(position, zero_based=arguments.zero_based)
 
 
+def check_files(
+    arguments: argparse.Namespace,
+    outputs: Files | None = None,
+    inputs: Files | None = None,
+    *,
+    in_place: Collection[str] = (),
+    new: Collection[str] = (),
+) -> None:
+    """`check_outputs` for a command's own files together with those of the shared options.
+
+    Call it once the position is read, and the game or the players are imported.
+    """
+    given = vars(arguments)
+    written = {role: given.get(role) for role in ("journal", "trace")} | dict(outputs or {})
+    read = {role: given.get(role) for role in ("book", "hostfile")} | dict(inputs or {})
+    read["position's file"] = given.get("game_file")
+    check_outputs(written, read, in_place=["trace", *in_place], new=new)
+
+
 def _solver_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    check_files(arguments)
     files = {role: getattr(arguments, role, None) for role in ("trace", "book", "journal")}
     return {
         "memory": None if arguments.memory is None else parse_size(arguments.memory),

@@ -27,9 +27,10 @@ class Context(NamedTuple):
 @contextlib.contextmanager
 def open_context(settings: Settings, open_pool: OpenPool = job_pool) -> Iterator[Context]:
     """Files come first, so that a bad one is refused before any rank starts."""
+    settings.check_files()
     with (
         contextlib.closing(Stores(settings)) as stores,
-        tracing(settings.trace) as history,
+        tracing(settings) as history,
         open_pool(settings.layout) as pool,
     ):
         pool.history, pool.traces = history, history is not None

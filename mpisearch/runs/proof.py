@@ -17,13 +17,13 @@ from mpisearch.games.record import read_game
 from mpisearch.results import Progress, Solution, TotalCost
 from mpisearch.runs.context import Context
 from mpisearch.runs.proof_graph import ProofGraph
-from mpisearch.runs.settings import Settings, check_distinct
+from mpisearch.runs.settings import Settings
 from mpisearch.runs.solve import PROGRESS_SECONDS
 from mpisearch.runs.stores import charging, record_in
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.tasks import TaskStack
 from mpisearch.store.audit import Claim
-from mpisearch.store.files import check_writable, replace_file
+from mpisearch.store.files import replace_file
 from mpisearch.store.proof import write_proof
 from mpisearch.store.proof_draft import draft_path, load_draft, save_draft
 
@@ -45,12 +45,9 @@ class ProofWriter:
             raise InputError("proofs are for connect-k only")
         if settings.is_classic:
             raise InputError("a proof is written only with the default algorithm")
-        check_writable(path, "the proof")
         self._draft = None if settings.journal is None else draft_path(path)
-        if self._draft:
-            check_writable(self._draft, "the proof")
-        others = {"trace": settings.trace, "book": settings.book, "journal": settings.journal}
-        check_distinct(**others, proof=path, draft=self._draft)
+        # `load_draft` refuses any other file that has the draft's name.
+        settings.check_files({"proof": path, "proof's draft": self._draft})
         self._path, self._board, self._state = path, position.board, stones_of(position)
         self._choices = load_draft(self._draft, self._board) if self._draft else {}
         history: Sequence[int] | None = (

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.protocol import MESSAGES, TRANSPORTS
 from mpisearch.errors import InputError
 from mpisearch.schedule.queries.classic import ALGORITHMS, MAX_SPLIT_DEPTH, SPECULATIVE, SPLIT_DEPTH
+from mpisearch.store.files import Files, check_outputs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +26,7 @@ class Settings:
     trace: Path | None = None
     book: Path | None = None
     journal: Path | None = None
+    inputs: list[str] = field(default_factory=list, compare=False)  # other files that it reads
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
@@ -33,7 +36,18 @@ class Settings:
         self._check_levels()
         if (self.book or self.journal) and self.is_classic:
             raise InputError(f"books and journals work only with the algorithm {SPECULATIVE}")
-        check_distinct(trace=self.trace, book=self.book, journal=self.journal)
+
+    def check_files(self, outputs: Files | None = None) -> None:
+        """Refuse to let the journal, the trace or these other outputs destroy a file."""
+        written = {"journal": self.journal, "trace": self.trace, **(outputs or {})}
+        inputs: Files = {"book": self.book, "input": self.inputs}
+        check_outputs(written, inputs, in_place=["trace"])
+
+    def protect(self, source: object) -> None:
+        """If `source` names a file that is about to be read, make sure that it is never written."""
+        if isinstance(source, str | os.PathLike):
+            self.inputs.append(os.path.abspath(source))
+            self.check_files()
 
     def _check_levels(self) -> None:
         levels, size = self.levels, self.group_size

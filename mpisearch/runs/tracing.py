@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from mpisearch.cluster.protocol import UNNEEDED
 from mpisearch.cluster.run import Run
-from mpisearch.errors import naming_file
 from mpisearch.formats.trace import TracedJob, write_trace
+from mpisearch.runs.settings import Settings
 
 
 @contextlib.contextmanager
-def tracing(path: Path | None) -> Iterator[list[Run] | None]:
+def tracing(settings: Settings) -> Iterator[list[Run] | None]:
     """The runs that are added to the list are written when the block ends."""
-    if path is None:
+    if settings.trace is None:
         yield None
         return
-    with naming_file("write", path):
-        path.open("a").close()  # fail now rather than after the search
     runs: list[Run] = []
     try:
         yield runs
     finally:
         if runs:
-            write_trace(path, list(_jobs(runs)))
+            settings.check_files()  # again, since a game may have been imported meanwhile
+            write_trace(settings.trace, list(_jobs(runs)))
 
 
 def _jobs(runs: Sequence[Run]) -> Iterator[TracedJob]:

@@ -17,7 +17,7 @@ Choices: TypeAlias = dict[tuple[Stones, int], int]
 
 
 def draft_path(proof: Path) -> Path:
-    return proof.with_name(proof.name + ".draft")
+    return Path(f"{proof}.draft")
 
 
 def save_draft(path: Path, board: Board, choices: Choices) -> None:

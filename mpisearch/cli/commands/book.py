@@ -15,9 +15,7 @@ from mpisearch.games.connect import rules
 from mpisearch.games.layers import layers
 from mpisearch.games.notation import write_moves
 from mpisearch.runs.book import build_book, check_book, check_size
-from mpisearch.runs.settings import check_distinct
 from mpisearch.store.book import SHIPPED, Book
-from mpisearch.store.files import check_writable
 
 USUAL_SAMPLE = 10
 
@@ -55,8 +53,7 @@ def register(commands: options.Commands) -> None:
 
 def _build(arguments: argparse.Namespace) -> int:
     board, output = options.board_from(arguments), arguments.output
-    check_distinct(journal=arguments.journal, trace=arguments.trace, output=output)
-    check_writable(output)
+    options.check_files(arguments, {"book": output})
     check_size(board, arguments.plies)
     with options.context_from(arguments) as context:
         with StatusLine(quiet=arguments.quiet) as status:
@@ -72,7 +69,7 @@ def _build(arguments: argparse.Namespace) -> int:
 
 
 def _verify(arguments: argparse.Namespace) -> int:
-    check_distinct(book=arguments.file, trace=arguments.trace)
+    options.check_files(arguments, inputs={"book": arguments.file})
     book, chooser = Book.load(arguments.file), random.Random(arguments.seed)
     with options.context_from(arguments) as context:
         with StatusLine(quiet=arguments.quiet) as status:

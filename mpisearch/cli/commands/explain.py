@@ -14,7 +14,6 @@ from mpisearch.explain.drawing import draw
 from mpisearch.explain.steps import Walk
 from mpisearch.formats.lines import read_text
 from mpisearch.formats.prose import printable
-from mpisearch.runs.settings import check_distinct
 
 
 def register(commands: options.Commands) -> None:
@@ -49,13 +48,16 @@ def _tree_from(arguments: argparse.Namespace) -> trees.Node:
         return trees.tree_from_position(position, arguments.depth, notation)
     if source.lstrip().startswith(("[", "{")) and not os.path.exists(source):
         return trees.tree_from_json(source)
-    for output in arguments.output:
-        check_distinct(tree=source, output=output)
     return trees.tree_from_json(read_text(source, trees.MAX_BYTES, trees.TOO_LARGE))
 
 
 def run(arguments: argparse.Namespace) -> int:
     walk = Walk(_tree_from(arguments))
+    outputs, tree = (
+        {"output": set(arguments.output)},
+        {"tree": arguments.tree or arguments.position},
+    )
+    options.check_files(arguments, outputs, tree, in_place=outputs)
     for output in arguments.output:
         draw(walk, output)
     best = walk.best_child

@@ -30,6 +30,8 @@ def register(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    output = {"output": arguments.output}
+    options.check_files(arguments, output, {"input": arguments.files}, in_place=output)
     first, *others = arguments.files
     with naming_file("read", first), first.open("rb") as file:
         is_trace = file.read(64).lstrip().startswith(b"{")

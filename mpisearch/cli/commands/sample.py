@@ -15,7 +15,7 @@ from mpisearch.errors import InputError, naming_file
 from mpisearch.formats.batch.kinds import CSV, JSON, NPZ, PARQUET, TSV, output_kind
 from mpisearch.games.notation import write_moves
 from mpisearch.runs.sample import sample_games
-from mpisearch.store.files import check_writable, replace_file
+from mpisearch.store.files import replace_file
 
 
 def register(commands: options.Commands) -> None:
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     if kind in (NPZ, PARQUET):
         raise InputError(f"sample writes only text, from which `batch` can make {name}")
     if to_file := name not in (None, "-", "/dev/stdout"):
-        check_writable(Path(name))
+        options.check_files(arguments, {"output": name})
     first, last = arguments.plies
     choices = {"good": arguments.good, "wins_in_one": arguments.wins_in_one}
     lines = ["moves"] if kind in (CSV, TSV) else []

@@ -25,7 +25,7 @@ from mpisearch.games.board import Board
 from mpisearch.games.catalog import CONNECT_NAMES
 from mpisearch.games.notation import write_moves
 from mpisearch.games.position import STANDARD_BOARD
-from mpisearch.runs.settings import Settings, check_distinct
+from mpisearch.runs.settings import Settings
 from mpisearch.schedule.queries.classic import SEQUENTIAL, SPECULATIVE
 from mpisearch.sizes import parse_size
 
@@ -171,7 +171,8 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
         workload.lines(arguments.counts[-1])
     if arguments.plot:
         check_can_plot(arguments.plot)
-    check_distinct(output=arguments.output, plot=arguments.plot)
+    outputs = {"output": arguments.output, "plot": arguments.plot}
+    options.check_files(arguments, outputs, {"batch": workload.file}, in_place=outputs)
     memory = parse_size(arguments.memory) if arguments.memory else None
     trials = []
     for algorithm in arguments.algorithm:

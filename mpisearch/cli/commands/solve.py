@@ -6,6 +6,7 @@ import argparse
 import functools
 import json
 from collections.abc import Callable
+from pathlib import Path
 
 from mpisearch import __version__
 from mpisearch.cli import options
@@ -21,6 +22,7 @@ from mpisearch.games.notation import write_moves
 from mpisearch.games.position import Position
 from mpisearch.results import Progress, Solution
 from mpisearch.solver import Solver
+from mpisearch.store.proof_draft import draft_path
 
 OUT_OF_TIME = 3
 
@@ -49,6 +51,9 @@ def register(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     position, notation = options.position_and_notation(arguments)
+    if arguments.proof:
+        draft = arguments.journal and draft_path(Path(arguments.proof))
+        options.check_files(arguments, {"proof": arguments.proof, "proof's draft": draft})
     latest: Progress | None = None
 
     def on_progress(progress: Progress) -> None:

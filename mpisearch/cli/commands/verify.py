@@ -18,7 +18,6 @@ from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.games.grids import write_fen
 from mpisearch.results import TotalCost
-from mpisearch.runs.settings import check_distinct
 from mpisearch.runs.verify import false_claims
 from mpisearch.store.audit import Audit, audit, journal_gaps
 from mpisearch.store.entries import FORMAT as JOURNAL_FORMAT
@@ -66,7 +65,7 @@ def add_sample_options(parser: argparse.ArgumentParser, default: int | None) -> 
 
 def run(arguments: argparse.Namespace) -> int:
     subject = _read(arguments.file)
-    check_distinct(**{subject.kind: arguments.file}, trace=arguments.trace)
+    options.check_files(arguments, inputs={subject.kind: arguments.file})
     found, game = subject.audit, rules(subject.board)
     leaves = list(found.leaves)
     if arguments.sample is not None:
