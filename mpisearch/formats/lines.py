@@ -55,13 +55,18 @@ def read_text(name: str, max_bytes: int, advice: str) -> str:
 
 
 class LineReader:
-    """Numbered lines of UTF-8 or UTF-16 text, with any line ending, gzipped or not.
+    """Numbered lines of text, with any line ending, gzipped or not.
 
+    Bytes that do not decode become lone surrogates, so that they can be written back unchanged.
     A line that is too long is an error in its place. So is anything that ends the reading early.
     """
 
-    def __init__(self, stream: RawIOBase) -> None:
-        self._stream = stream
+    def __init__(self, stream: RawIOBase, encoding: str | None = None) -> None:
+        try:
+            "".encode(encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(f"{encoding!r:.40} is not an encoding, such as cp1252") from None
+        self._stream, self._encoding = stream, encoding
         self._file: io.BufferedIOBase | None = None
         self._decoder: codecs.IncrementalDecoder | None = None
         self._lines: deque[Line] = deque()
@@ -133,7 +138,8 @@ class LineReader:
     def _decode(self, block: bytes) -> str:
         self._at_end = not block
         if self._decoder is None:
-            self._decoder = new_decoder(block)
+            encoding = self._encoding or json.detect_encoding(block)
+            self._decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
         try:
             text = self._decoder.decode(block, self._at_end)
         except UnicodeError:

@@ -94,14 +94,14 @@ class BatchOutput:
         text = "\n".join([*lines, ""])
         with naming_file("write", self._name or "the output"):
             if self._name is None:
-                sys.stdout.buffer.write(text.encode(errors="replace"))
+                sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
                 sys.stdout.buffer.flush()
                 return
             if self._file is None:
                 self._file = FileIO(self._name, "a" if self._size else "w")
                 if self._size:
                     self._file.truncate(self._size)
-            write_all(self._file, content := text.encode(errors="replace"))
+            write_all(self._file, content := text.encode(errors="surrogateescape"))
         self._size, self._crc = self._size + len(content), zlib.crc32(content, self._crc)
 
     def flush(self) -> None:

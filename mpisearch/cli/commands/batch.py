@@ -28,7 +28,7 @@ from mpisearch.runs.packed_output import draft_beside, draft_for, write_packed
 from mpisearch.runs.settings import check_distinct
 
 WRITTEN_FILES = "output", "trace", "journal", "draft"
-NOT_LINES = "csv", "tsv", "parquet"
+NOT_LINES = "csv", "tsv", "parquet", "npz"
 
 
 def register(commands: options.Commands) -> None:
@@ -43,7 +43,7 @@ def register(commands: options.Commands) -> None:
     )
     add = parser.add_argument
     add("file", metavar="FILE", help="moves, FEN, CSV, JSON lines, UCI or Parquet; - is stdin")
-    add("--format", choices=FORMATS, help="the input's format (default: detected)")
+    add_reading_options(parser)
     add("--weak", action="store_true", help="only win, draw or loss")
     add("--analyze", action="store_true", help="score every column")
     add("--check", action="store_true", help="compare with the scores in the input")
@@ -54,6 +54,15 @@ def register(commands: options.Commands) -> None:
     options.add_storage_options(parser)
     options.add_game_options(parser, other_games=False)
     options.add_cluster_options(parser)
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how a file of positions is written."""
+    add = parser.add_argument_group("input").add_argument
+    add("--format", choices=FORMATS, help="the input's format (default: detected)")
+    add("--encoding", metavar="NAME", help="such as cp1252 (default: UTF-8, or UTF-16)")
+    mark = "which number is the first player's, in a table of cells"
+    add("--first-mark", type=int, choices=(1, 2), help=mark)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -93,6 +102,8 @@ def _start_reading(
         format=arguments.format,
         zero_based=arguments.zero_based,
         every_line=arguments.every_line,
+        encoding=arguments.encoding,
+        first_mark=arguments.first_mark,
     )
     source.start()
     modes = {"analyze": arguments.analyze, "every_line": arguments.every_line}

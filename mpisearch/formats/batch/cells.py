@@ -91,12 +91,14 @@ def _refuse_misfit(count: int, board: Board) -> None:
         )
 
 
-def position_in_cells(cells: Sequence[Any], board: Board) -> Position:
+def position_in_cells(cells: Sequence[Any], board: Board, first_mark: int | None = 1) -> Position:
     """1 is the first player, and 2 or -1 the second. Text may hold them as floats."""
     values = list(map(_value, cells))
     if 2 in values and -1 in values:
         raise InputError("the cells hold both -1 and 2")
     players = [_PLAYERS[value] for value in values]
+    if first_mark == 2:
+        players = [-player % 3 for player in players]
     starts = range(0, len(players), board.width)
     return position_from_rows([players[start : start + board.width] for start in starts], board)
 

@@ -123,7 +123,9 @@ class Table:
 
     def _position_in(self, cells: list[str], reading: Reading) -> str | Position:
         if self._cells:
-            return position_in_cells([unquoted(cells[c]) for c in self._cells], reading.board)
+            return position_in_cells(
+                [unquoted(cells[c]) for c in self._cells], reading.board, reading.first_mark
+            )
         (column,) = self.columns.of_position
         cells[column] = unquoted(cells[column])
         if not cells[column]:

@@ -46,13 +46,13 @@ def _pack_arrays(draft: IO[bytes], file: IO[bytes], layout: AnswerFormat) -> Non
 
 
 def _pack_parquet(draft: IO[bytes], file: IO[bytes], layout: AnswerFormat, source: Source) -> None:
-    from mpisearch.formats.batch.parquet import column_of, write_parquet
+    from mpisearch.formats.batch.parquet import ParquetInput, column_of, write_parquet
 
     rows = list(map(json.loads, draft))
     lines, names, scores, move_scores, inputs = zip(*rows, strict=True) if rows else [()] * 5
     headings = list(source.columns.headings)
-    if source.parquet:
-        columns = source.parquet.take(lines)
+    if isinstance(source.binary, ParquetInput):
+        columns = source.binary.take(lines)
     elif headings:
         columns = [column_of([cells[i] for cells in inputs]) for i in range(len(headings))]
     else:

@@ -62,7 +62,9 @@ class ParquetInput:
         cells = [None if cell != cell else cell for cell in row.values()]  # JSON has no NaN
         try:
             if self._cells:
-                item: Any = position_in_cells([cells[i] for i in self._cells], reading.board)
+                item: Any = position_in_cells(
+                    [cells[i] for i in self._cells], reading.board, reading.first_mark
+                )
             else:
                 item = objects.position_under(objects.position_key(named), named, reading)
             scores = objects.scores_in(named, reading)

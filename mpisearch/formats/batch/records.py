@@ -12,6 +12,11 @@ from mpisearch.games.position import Position
 from mpisearch.results import Answer
 
 FULL_COLUMN = -1000
+UNKNOWN_KIND = (
+    "this is not a kind of file that we read. We read a position on each line (moves, a FEN, a "
+    "link with pos=, a JSON object or a row of the UCI data set), a CSV or Parquet table with a "
+    "`moves` or `fen` column or a column for each cell, and our own .npz"
+)
 
 
 class Reading(NamedTuple):
@@ -20,6 +25,7 @@ class Reading(NamedTuple):
     board: Board
     need_score: bool = False
     zero_based: bool = False
+    first_mark: int | None = None  # the first player's number, in a table of cells
 
     @property
     def columns(self) -> range:

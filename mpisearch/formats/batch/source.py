@@ -26,11 +26,12 @@ from mpisearch.formats.lines import PAUSE_SECONDS, Line, LineReader, open_input
 from mpisearch.games.board import Board
 
 if TYPE_CHECKING:
+    from mpisearch.formats.batch.npz import NpzInput
     from mpisearch.formats.batch.parquet import ParquetInput
 
-FORMATS = *READERS, *TABLE_FORMATS, "parquet"
+FORMATS = *READERS, *TABLE_FORMATS, "parquet", "npz"
 HEAD_LINES = 20  # a header must be among so many
-PARQUET_MARK = b"PAR1"
+_MARKS = {b"PAR1": "parquet", b"PK\3\4": "npz"}
 _BLANK = re.compile(r"""(?:[\s,;|]|"")*""")
 
 
@@ -46,19 +47,21 @@ class Source:
         format: str | None = None,
         zero_based: bool = False,
         every_line: bool = False,
+        encoding: str | None = None,
+        first_mark: int | None = None,
     ) -> None:
-        self.reading, self.columns = Reading(board, need_score, zero_based), Columns()
-        self._stream, self._lines = stream, LineReader(stream)
+        self.reading, self.columns = Reading(board, need_score, zero_based, first_mark), Columns()
+        self._stream, self._lines = stream, LineReader(stream, encoding)
         self._board, self._format, self._every_line = board, format, every_line
         self._read: Reader | None = self._read_alone if every_line else None
         self._table: Table | None = None
         self._ready: Iterator[Record] | None = None  # they come before any further line
         self._comment = ""  # the last one above the first line
-        self.parquet: ParquetInput | None = None
+        self.binary: ParquetInput | NpzInput | None = None
 
     @property
     def unit(self) -> str:
-        return "row" if self.parquet else "line"
+        return "row" if self.binary else "line"
 
     @property
     def ended(self) -> bool:
@@ -71,8 +74,8 @@ class Source:
     def start(self) -> None:
         """Wait for the first lines, and learn the format and `columns` from them."""
         while self._read is None and not self._lines.ended:
-            if self._is_parquet():
-                self._open_parquet()
+            if kind := self._binary_kind():
+                self._open_binary(kind)
             else:
                 self._read_head()
 
@@ -98,8 +101,8 @@ class Source:
 
     def count_records(self, name: str) -> int:
         """By a second reading of the file, which parses no row. A row of many lines counts high."""
-        if self.parquet:
-            return int(self.parquet.rows)
+        if self.binary:
+            return int(self.binary.rows)
         with open_input(name) as stream:
             twin = Source(stream, self._board, need_score=False, format=self._format)
             twin.start()
@@ -119,20 +122,25 @@ class Source:
         read = READERS[self._format] if self._format else reader_for_line(line, self._board)
         return read(number, line, reading)
 
-    def _is_parquet(self) -> bool:
+    def _binary_kind(self) -> str | None:
         if self._format or not self._stream.seekable():
-            return self._format == "parquet"
+            return self._format if self._format in _MARKS.values() else None
         with contextlib.suppress(OSError):  # reading it as text will name the fault
-            return os.pread(self._stream.fileno(), len(PARQUET_MARK), 0) == PARQUET_MARK
-        return False
+            return _MARKS.get(os.pread(self._stream.fileno(), 4, 0))
+        return None
 
-    def _open_parquet(self) -> None:
-        from mpisearch.formats.batch.parquet import ParquetInput
-
+    def _open_binary(self, kind: str) -> None:
         self._lines.give_up()
         try:
-            self.parquet = ParquetInput(self._stream, self.reading)
-            self.columns, self._ready = self.parquet.columns, iter(self.parquet)
+            if kind == "npz":
+                from mpisearch.formats.batch.npz import NpzInput
+
+                self.binary = NpzInput(self._stream, self.reading)
+            else:
+                from mpisearch.formats.batch.parquet import ParquetInput
+
+                self.binary = ParquetInput(self._stream, self.reading)
+            self.columns, self._ready = self.binary.columns, iter(self.binary)
         except InputError as error:
             self._ready = iter([Record(1, error)])
 
