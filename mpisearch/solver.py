@@ -31,7 +31,7 @@ from mpisearch.runs.proof import ProofWriter
 from mpisearch.runs.review import REVIEW_SECONDS, Reviewer
 from mpisearch.runs.settings import Settings
 from mpisearch.runs.solve import solve
-from mpisearch.schedule.queries.classic import SPECULATIVE, SPLIT_DEPTH
+from mpisearch.schedule.queries.classic import SPECULATIVE
 from mpisearch.sizes import parse_size
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Solver:
         dedicated_master: bool = False,
         share_bounds: bool = True,
         algorithm: str = SPECULATIVE,
-        split_depth: int = SPLIT_DEPTH,
+        split_depth: int | None = None,
         transport: str = MESSAGES,
         levels: int | None = None,
         group_size: int | None = None,

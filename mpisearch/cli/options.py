@@ -24,7 +24,7 @@ from mpisearch.games.horizon import CONNECT_EVALUATIONS
 from mpisearch.games.position import STANDARD_BOARD
 from mpisearch.games.record import Played, read_game
 from mpisearch.runs.context import Context, open_context
-from mpisearch.runs.settings import Settings
+from mpisearch.runs.settings import SPLITTING, Settings
 from mpisearch.schedule.queries.classic import ALGORITHMS, SPLIT_DEPTH
 from mpisearch.sizes import parse_size
 from mpisearch.solver import Solver
@@ -101,7 +101,9 @@ def add_position(parser: argparse.ArgumentParser) -> None:
 def add_game_options(parser: argparse.ArgumentParser, *, other_games: bool = True) -> None:
     add = parser.add_argument_group("game").add_argument
     others = "connect (the default), tictactoe, hexapawn, file.py:Class or module:Class"
-    add("--game", default=CONNECT, metavar="NAME", help=others if other_games else "only connect")
+    add(
+        "--game", default=CONNECT, metavar="NAME", help=others if other_games else argparse.SUPPRESS
+    )
     add("--board", type=_sides, metavar="WxH", help="columns x rows (default: 7x6)")
     add("--connect", type=positive, metavar="K", help="stones in a winning line (default: 4)")
     add("--zero-based", action="store_true", help="columns count from 0, in input and output")
@@ -126,20 +128,28 @@ def add_ranks_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--ranks", type=positive, metavar="P", help=summary)
 
 
-def add_cluster_options(parser: argparse.ArgumentParser) -> None:
+def add_cluster_options(parser: argparse.ArgumentParser, *, algorithms: bool = True) -> None:
+    """Without `algorithms`, the command has only the default one."""
     group = add_table_options(parser)
     add_ranks_option(group)
     group.add_argument("--trace", metavar="FILE", help="record each job, for Perfetto or `plot`")
     add = parser.add_argument_group("method").add_argument
-    for flag, choices in ("--algorithm", ALGORITHMS), ("--transport", TRANSPORTS):
+
+    def add_choice(flag: str, choices: tuple[str, ...]) -> None:
         summary = f"{choices[0]} (the default), {', '.join(choices[1:])}"
         add(flag, default=choices[0], metavar="NAME", help=summary)
-    add_split_depth(add)
+
+    add_choice("--transport", TRANSPORTS)
+    if algorithms:
+        add_choice("--algorithm", ALGORITHMS)
+        add_split_depth(add)
+    else:
+        parser.set_defaults(algorithm=ALGORITHMS[0], split_depth=None)
 
 
 def add_split_depth(add: Callable[..., object]) -> None:
-    summary = f"plies that a classic algorithm's master expands (default: {SPLIT_DEPTH})"
-    add("--split-depth", type=positive, default=SPLIT_DEPTH, metavar="N", help=summary)
+    summary = f"plies that the master expands in {', '.join(SPLITTING)} (default: {SPLIT_DEPTH})"
+    add("--split-depth", type=positive, metavar="N", help=summary)
 
 
 def add_storage_options(parser: argparse.ArgumentParser, *, journal: bool = True) -> None:

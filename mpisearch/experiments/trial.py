@@ -31,7 +31,7 @@ from mpisearch.runs.best import Limits, MoveSearch
 from mpisearch.runs.context import Context, OpenPool, open_context
 from mpisearch.runs.settings import Settings
 from mpisearch.runs.solve import solve
-from mpisearch.schedule.queries.classic import SEQUENTIAL, SPLIT_DEPTH
+from mpisearch.schedule.queries.classic import SPLIT_DEPTH
 
 MARK = "mpisearch-trial "  # a launcher may add lines of its own
 CALIBRATION_JOB_NODES = 20_000
@@ -73,10 +73,9 @@ class Trial:
 
     def _variant(self) -> str:
         settings = self.settings
-        splits = settings.is_classic and settings.algorithm not in SEQUENTIAL
         notes = {
             settings.algorithm: settings.is_classic,
-            f"split depth {settings.split_depth}": splits and settings.split_depth != SPLIT_DEPTH,
+            f"split depth {settings.split_depth}": settings.split_depth not in (None, SPLIT_DEPTH),
             settings.transport: settings.transport != MESSAGES,
             "dedicated master": settings.dedicated_master,
             "no sharing": not settings.share_bounds,

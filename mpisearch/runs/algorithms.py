@@ -33,7 +33,7 @@ from mpisearch.kernel.exact.shape import can_solve
 from mpisearch.runs.settings import Settings
 from mpisearch.runs.stores import Stores
 from mpisearch.schedule.forkjoin import ForkJoin
-from mpisearch.schedule.queries.classic import Classic
+from mpisearch.schedule.queries.classic import SPLIT_DEPTH, Classic
 from mpisearch.schedule.queries.methods import Method, NullWindows, QueryPolicy
 from mpisearch.schedule.root import RootPolicy
 from mpisearch.schedule.speculative import Speculative
@@ -134,7 +134,8 @@ class ClassicAlgorithm(Algorithm):
         return ForkJoin(reserves=self._settings.transport == SHARED_QUEUE)
 
     def new_method(self, game: Rules, limit: int = UNBOUNDED) -> Method:
-        return Classic(game, limit, self._settings.algorithm, self._settings.split_depth)
+        depth = self._settings.split_depth or SPLIT_DEPTH
+        return Classic(game, limit, self._settings.algorithm, depth)
 
     def connect_search(
         self, board: Board, state: State, limit: int, book: Book | None = None

@@ -9,8 +9,18 @@ from pathlib import Path
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.protocol import MESSAGES, TRANSPORTS
 from mpisearch.errors import InputError
-from mpisearch.schedule.queries.classic import ALGORITHMS, MAX_SPLIT_DEPTH, SPECULATIVE, SPLIT_DEPTH
+from mpisearch.schedule.queries.classic import ALGORITHMS, MAX_SPLIT_DEPTH, SEQUENTIAL, SPECULATIVE
 from mpisearch.store.files import Files, check_outputs
+
+SPLITTING = tuple(name for name in ALGORITHMS if name not in (SPECULATIVE, *SEQUENTIAL))
+# The settings that only some algorithms use: what users call each, and those algorithms.
+USED_BY = {
+    "split_depth": ("a split depth", SPLITTING),
+    "memory": ("the table's memory", (SPECULATIVE,)),
+    "share_bounds": ("the sharing of bounds", (SPECULATIVE,)),
+    "book": ("a book", (SPECULATIVE,)),
+    "journal": ("a journal", (SPECULATIVE,)),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +29,7 @@ class Settings:
     dedicated_master: bool = False
     share_bounds: bool = True
     algorithm: str = SPECULATIVE
-    split_depth: int = SPLIT_DEPTH
+    split_depth: int | None = None
     transport: str = MESSAGES
     levels: int | None = None
     group_size: int | None = None
@@ -31,11 +41,15 @@ class Settings:
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_choice("transport", self.transport, TRANSPORTS)
-        if self.split_depth not in range(1, MAX_SPLIT_DEPTH + 1):
+        if self.split_depth not in (None, *range(1, MAX_SPLIT_DEPTH + 1)):
             raise InputError(f"the split depth must be from 1 to {MAX_SPLIT_DEPTH}")
         self._check_levels()
-        if (self.book or self.journal) and self.is_classic:
-            raise InputError(f"books and journals work only with the algorithm {SPECULATIVE}")
+        for name, (noun, users) in USED_BY.items():
+            if self.algorithm not in users and getattr(self, name) != getattr(Settings, name):
+                raise InputError(
+                    f"{noun} does nothing for the algorithm {self.algorithm}; "
+                    f"it is only for {', '.join(users)}"
+                )
 
     def check_files(self, outputs: Files | None = None) -> None:
         """Refuse to let the journal, the trace or these other outputs destroy a file."""

@@ -6,6 +6,7 @@ import argparse
 import json
 
 from mpisearch.cli import options
+from mpisearch.errors import InputError
 
 
 def register(commands: options.Commands) -> None:
@@ -25,6 +26,8 @@ def register(commands: options.Commands) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from mpisearch.experiments.bench import measure_master, measure_search
 
+    if (arguments.ranks or 1) > 1 and not arguments.master:
+        raise InputError("--ranks needs --master, since the search is measured on one core")
     if arguments.master:
         master = measure_master()
         figures, rate = master._asdict(), master.jobs / master.seconds

@@ -38,6 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
     position, notation = options.position_and_notation(arguments)
     if arguments.depth is None and arguments.time is None:
         raise InputError("give --depth or --time (see `mpisearch best --help`)")
+    if arguments.depth and arguments.book:
+        raise InputError("--book does nothing with --depth, which always searches")
     choices: list[Choice] = []
 
     def on_depth(choice: Choice) -> None:

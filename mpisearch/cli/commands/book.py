@@ -40,7 +40,7 @@ def register(commands: options.Commands) -> None:
     add_sample_options(verify, USUAL_SAMPLE)
     for parser in build, verify:
         options.add_output_options(parser)
-        options.add_cluster_options(parser)
+        options.add_cluster_options(parser, algorithms=parser is build)
 
     summary = "print a book as MOVES SCORE lines"
     example = "mpisearch book export 6x5.book > 6x5.txt"

@@ -34,7 +34,7 @@ def register(commands: options.Commands) -> None:
     )
     options.add_output_options(parser)
     options.add_game_options(parser, other_games=False)
-    options.add_cluster_options(parser)
+    options.add_cluster_options(parser, algorithms=False)
 
 
 def run(arguments: argparse.Namespace) -> int:

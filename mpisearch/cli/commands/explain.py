@@ -14,6 +14,7 @@ from mpisearch.explain.drawing import draw
 from mpisearch.explain.steps import Walk
 from mpisearch.formats.lines import read_text
 from mpisearch.formats.prose import printable
+from mpisearch.games.catalog import CONNECT
 
 
 def register(commands: options.Commands) -> None:
@@ -46,6 +47,8 @@ def _tree_from(arguments: argparse.Namespace) -> trees.Node:
     if source is None:
         position, notation = options.position_and_notation(arguments)
         return trees.tree_from_position(position, arguments.depth, notation)
+    if arguments.board or arguments.connect or arguments.zero_based or arguments.game != CONNECT:
+        raise InputError("--game, --board, --connect and --zero-based do nothing for a tree")
     if source.lstrip().startswith(("[", "{")) and not os.path.exists(source):
         return trees.tree_from_json(source)
     return trees.tree_from_json(read_text(source, trees.MAX_BYTES, trees.TOO_LARGE))

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mpisearch.cli import options, scaling
 from mpisearch.cli.terminal import note
@@ -25,7 +25,7 @@ from mpisearch.games.board import Board
 from mpisearch.games.catalog import CONNECT_NAMES
 from mpisearch.games.notation import write_moves
 from mpisearch.games.position import STANDARD_BOARD
-from mpisearch.runs.settings import Settings
+from mpisearch.runs.settings import USED_BY, Settings
 from mpisearch.schedule.queries.classic import SEQUENTIAL, SPECULATIVE
 from mpisearch.sizes import parse_size
 
@@ -152,6 +152,11 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
         (workload.is_batch and workload.depth, "--depth takes a position, not a batch"),
         (workload.is_batch and arguments.algorithm != [SPECULATIVE], "a batch has one algorithm"),
         (workload.is_batch and not is_connect, "a batch is for --game connect only"),
+        (workload.depth and workload.weak, "--weak is for a solve, and does nothing with --depth"),
+        (
+            arguments.transport != [MESSAGES] and set(arguments.algorithm) <= set(SEQUENTIAL),
+            "--transport does nothing for a sequential algorithm, which is timed on one rank",
+        ),
         (arguments.show and not arguments.plot, "--show needs --plot"),
         (arguments.simulate and arguments.transport != [MESSAGES], "only messages are simulated"),
         (workload.is_batch and arguments.simulate, "--simulate takes a position, not a batch"),
@@ -173,22 +178,27 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
         check_can_plot(arguments.plot)
     outputs = {"output": arguments.output, "plot": arguments.plot}
     options.check_files(arguments, outputs, {"batch": workload.file}, in_place=outputs)
-    memory = parse_size(arguments.memory) if arguments.memory else None
-    trials = []
-    for algorithm in arguments.algorithm:
-        for transport in [MESSAGES] if algorithm in SEQUENTIAL else arguments.transport:
-            settings = Settings(
-                memory=memory,
-                dedicated_master=arguments.dedicated_master,
-                share_bounds=not arguments.no_sharing,
-                algorithm=algorithm,
-                split_depth=arguments.split_depth,
-                transport=transport,
-                levels=arguments.levels,
-                group_size=arguments.group_size,
-            )
-            trials.append(Trial(workload, settings))
-    return trials
+    return [
+        Trial(workload, _settings(arguments, algorithm, transport))
+        for algorithm in arguments.algorithm
+        for transport in ([MESSAGES] if algorithm in SEQUENTIAL else arguments.transport)
+    ]
+
+
+def _settings(arguments: argparse.Namespace, algorithm: str, transport: str) -> Settings:
+    """An option goes only to the algorithms that use it. If none does, `Settings` refuses it."""
+    given: dict[str, Any] = {
+        "memory": parse_size(arguments.memory) if arguments.memory else None,
+        "dedicated_master": arguments.dedicated_master,
+        "share_bounds": not arguments.no_sharing,
+        "split_depth": arguments.split_depth,
+        "levels": arguments.levels,
+        "group_size": arguments.group_size,
+    }
+    for name, (_, users) in USED_BY.items():
+        if algorithm not in users and not set(users).isdisjoint(arguments.algorithm):
+            given.pop(name, None)
+    return Settings(algorithm=algorithm, transport=transport, **given)
 
 
 def _parallel_counts(trial: Trial, arguments: argparse.Namespace) -> list[int]:

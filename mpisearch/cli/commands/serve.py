@@ -33,7 +33,7 @@ def register(commands: options.Commands) -> None:
     add("--time", type=options.seconds, default=SEARCH_SECONDS, metavar="SECONDS", help=limit)
     options.add_output_options(parser)
     options.add_storage_options(parser, journal=False)
-    options.add_cluster_options(parser)
+    options.add_cluster_options(parser, algorithms=False)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -52,7 +52,7 @@ def register(commands: options.Commands) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a journal or a proof")
     add_sample_options(parser, None)
     options.add_output_options(parser)
-    options.add_cluster_options(parser)
+    options.add_cluster_options(parser, algorithms=False)
 
 
 def add_sample_options(parser: argparse.ArgumentParser, default: int | None) -> None:
@@ -64,6 +64,8 @@ def add_sample_options(parser: argparse.ArgumentParser, default: int | None) -> 
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.seed is not None and arguments.sample is None:
+        raise InputError("--seed needs --sample")
     subject = _read(arguments.file)
     options.check_files(arguments, inputs={subject.kind: arguments.file})
     found, game = subject.audit, rules(subject.board)
