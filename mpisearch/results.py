@@ -110,7 +110,7 @@ class PresentTest:
     move: int | None  # if the test is of one move's score
     short_moves: tuple[int, ...]  # otherwise: the moves that are proven to score less
     share_done: float  # a rough guess, from 0 to 1. It can fall
-    seconds_left: float | None  # likewise, for this test alone; None if there is no telling yet
+    seconds_left: float | None = None  # always None: the share is too rough to give a time
 
 
 @dataclass(frozen=True, kw_only=True)

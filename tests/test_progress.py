@@ -20,7 +20,7 @@ from mpisearch.formats.progress import progress_lines
 from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine
 from mpisearch.runs import watch
-from mpisearch.schedule.headway import Pace, headway_of
+from mpisearch.schedule.headway import headway_of
 from mpisearch.schedule.queries.methods import NullWindows
 from mpisearch.schedule.queries.solve import SolveQuery
 from mpisearch.schedule.speculative import Speculative
@@ -35,7 +35,7 @@ def words(lower, upper, played="", *, weak=False, zero_based=False, **fields):
 
 
 def present(target=1, **fields):
-    usual = {"move": None, "short_moves": (), "share_done": 0.0, "seconds_left": None}
+    usual = {"move": None, "short_moves": (), "share_done": 0.0}
     return PresentTest(target=target, **usual | fields)
 
 
@@ -68,10 +68,10 @@ def test_the_question(target, aim):
 
 
 def test_moves_guesses_and_the_table():
-    test = present(short_moves=(1, 7), share_done=0.999, seconds_left=17_000)
+    test = present(short_moves=(1, 7), share_done=0.999)
     assert words(-1, 1, test=test, table_bytes=1 << 27, table_fill=0.5, zero_based=True)[1:] == [
         "test: can the first player win? Not with columns 0, 6",
-        "rough guess for this test: 99% done, 5 h left",
+        "rough guess for this test: 99% done",
         "1,234 nodes in 5.0 min, table 128M, 50% full",
     ]
     assert words(0, 1, test=present(move=4), moves={3: (0, 0), 4: (0, 1)})[1:3] == [
@@ -105,13 +105,6 @@ def test_the_share_grows_as_moves_are_refuted_and_as_a_leader_reports():
         shares.append(headway_of(root, {}).share)
     assert 0 == shares[0] < shares[1] < shares[2] < shares[3] < 1
     assert headway_of(root, {}).open_moves == ["c"]
-
-
-def test_the_pace_leaves_out_what_a_journal_settled_at_once():
-    pace = Pace(start=100)
-    assert pace.seconds_left(100, 0.0) is None
-    guesses = [pace.seconds_left(100 + second, 0.6 + second / 100) for second in range(1, 21)]
-    assert guesses[-1] == pytest.approx(20)
 
 
 def test_no_move_is_called_short_that_is_not(monkeypatch):

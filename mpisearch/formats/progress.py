@@ -11,7 +11,6 @@ from mpisearch.formats.prose import (
     describe_range,
     describe_seconds,
     printable,
-    rough_time,
     winning_move_number,
 )
 from mpisearch.games.game import Move
@@ -67,10 +66,7 @@ def _test_lines(position: Position, test: PresentTest, notation: Notation) -> li
     if test.short_moves:
         question += f" Not with {_names(test.short_moves, notation)}"
     share = "under 1%" if test.share_done < 0.01 else f"{min(test.share_done, 0.99):.0%}"
-    guess = f"rough guess for this test: {share} done"
-    if test.seconds_left is not None:
-        guess += f", {rough_time(max(test.seconds_left, 1))} left"
-    return [question, guess]
+    return [question, f"rough guess for this test: {share} done"]
 
 
 def _names(moves: Sequence[Move], notation: Notation) -> str:

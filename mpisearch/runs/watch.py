@@ -5,7 +5,7 @@ from __future__ import annotations
 from mpisearch.cluster.run import Run
 from mpisearch.games.connect import ConnectK, Stones
 from mpisearch.results import PresentTest
-from mpisearch.schedule.headway import Pace, headway_of
+from mpisearch.schedule.headway import headway_of
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.toptree import Node
 
@@ -19,18 +19,18 @@ class TestWatch:
         self._run, self._policy, self._game, self._state = run, policy, game, state
         self._moves = {game.play(state, move): move for move in sorted(game.moves(state))}
         self._root: Node | None = None
-        self._pace, self._next_look = Pace(0.0), 0.0
+        self._next_look = 0.0
         self.test: PresentTest | None = None
 
     def look(self) -> None:
         root, now = self._policy.oldest_root, self._run.cost.seconds
         if root is not self._root:
-            self._root, self._pace, self.test = root, Pace(now), None
+            self._root, self.test = root, None
         if root is not None and now >= self._next_look:
             self._next_look = now + LOOK_SECONDS
-            self.test = self._describe(root, now)
+            self.test = self._describe(root)
 
-    def _describe(self, root: Node, now: float) -> PresentTest | None:
+    def _describe(self, root: Node) -> PresentTest | None:
         move = self._moves.get(root.state)
         if move is None and root.state != self._state:
             return None  # it is further down the line of best play
@@ -45,5 +45,4 @@ class TestWatch:
             target=root.target if move is None else 1 - root.target,
             short_moves=tuple(short),
             share_done=share,
-            seconds_left=self._pace.seconds_left(now, share),
         )
