@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mpisearch import Game, GamePosition, Hexapawn, InputError, Solver, TicTacToe
+from mpisearch.games.census import label_tree
 from mpisearch.games.horizon import WIN
 from mpisearch.schedule.budget import Budget
 
@@ -117,3 +118,30 @@ def test_the_chess_example():
     assert (result["best_move"], result["proven"], result["ends_in"]) == ("a1a6", True, 3)
     watched = run("play", *words, "--first", "engine", cwd=ROOT).stdout
     assert "The first player (engine) wins on move 3" in watched
+
+
+@pytest.mark.parametrize("score", [5, -2, 0.5, "win"])
+def test_a_final_score_is_never_cut_to_its_sign(solver, score):
+    class Margin(TicTacToe):
+        def final_score(self, state):
+            return None if state == self.start() else score
+
+    position = GamePosition.from_moves(Margin())
+    for use in (
+        lambda: solver.solve(position),
+        lambda: solver.best(position, depth=2),
+        lambda: label_tree(position.game, position.state),
+        lambda: position.play(position.legal_moves()[0]).winner,
+    ):
+        with pytest.raises(InputError, match="must be 1, 0, -1 or None"):
+            use()
+
+
+@pytest.mark.parametrize("value", [0.3, 10**6, float("-inf"), float("nan")])
+def test_an_evaluation_is_never_rounded_or_cut(solver, value):
+    class Guess(TicTacToe):
+        def evaluate(self, state):
+            return value
+
+    with pytest.raises(InputError, match="whole number within 999,000"):
+        solver.best(GamePosition.from_moves(Guess()), depth=1)

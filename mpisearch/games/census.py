@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from mpisearch.errors import InputError
-from mpisearch.games.game import Moves, State
+from mpisearch.games.game import Moves, State, final_outcome
 from mpisearch.games.horizon import MAX_PLIES
 
 MAX_POSITIONS = 1_000_000
@@ -33,8 +33,8 @@ def label_tree(game: Moves, root: State) -> dict[State, Subtree]:
                 f"the tree is too large: the limits are {MAX_POSITIONS:,} positions "
                 f"and {MAX_PLIES} moves"
             )
-        if (final := game.final_score(state)) is not None:
-            score, nodes = (final > 0) - (final < 0), 1
+        if (final := final_outcome(game, state)) is not None:
+            score, nodes = final, 1
             wins, draws, losses = int(final > 0), int(final == 0), int(final < 0)
         else:
             score, nodes, wins, draws, losses = -1, 1, 0, 0, 0

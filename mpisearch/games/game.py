@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias
 
+from mpisearch.errors import InputError
+
 State: TypeAlias = Any  # hashable, picklable and never changed
 Move: TypeAlias = Any  # likewise; people type it as `str(move)`
 
@@ -58,3 +60,14 @@ class Rules(Moves, Protocol):
 
     def score_range(self, state: State) -> tuple[int, int]:
         """The least and the most that the mover of an unfinished game can score."""
+
+
+def final_outcome(game: Moves, state: State) -> int | None:
+    """The final score's sign. A `Game` may give no more than that, since the size would be lost."""
+    score = game.final_score(state)
+    if score not in (None, 1, 0, -1) and isinstance(game, Game):
+        raise InputError(
+            f"the final_score of {game} must be 1, 0, -1 or None, but is {score!r} for {state!r}; "
+            "only who wins is searched, not by how much"
+        )
+    return None if score is None else 1 if score > 0 else -1 if score < 0 else 0

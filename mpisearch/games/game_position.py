@@ -11,7 +11,7 @@ from mpisearch.errors import InputError
 from mpisearch.games import openspiel
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
-from mpisearch.games.game import Game, Move, Moves, State
+from mpisearch.games.game import Game, Move, Moves, State, final_outcome
 from mpisearch.games.notation import EMPTY_BOARD
 from mpisearch.games.position import Position, stones_of
 from mpisearch.games.record import read_position
@@ -36,11 +36,11 @@ class GamePosition:
 
     @property
     def is_over(self) -> bool:
-        return self.game.final_score(self.state) is not None
+        return final_outcome(self.game, self.state) is not None
 
     @property
     def winner(self) -> int | None:
-        score = self.game.final_score(self.state)
+        score = final_outcome(self.game, self.state)
         return None if not score else self.to_move if score > 0 else 3 - self.to_move
 
     def legal_moves(self) -> list[Move]:

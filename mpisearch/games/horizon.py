@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mpisearch.errors import InputError
 from mpisearch.games.connect import ConnectK
-from mpisearch.games.game import Game, Move, Moves, State
+from mpisearch.games.game import Game, Move, Moves, State, final_outcome
 
 WIN = 1_000_000  # and more, the sooner it comes
 LARGEST_GUESS = WIN - 1000
@@ -48,8 +48,8 @@ class Horizon(ABC):
         return DepthState(self._game.play(state.state, move), state.depth - 1, state.evaluation)
 
     def final_score(self, state: DepthState) -> int | None:
-        score = self._game.final_score(state.state)
-        return score and (WIN + self.plies_left(state)) * (1 if score > 0 else -1)
+        outcome = final_outcome(self._game, state.state)
+        return outcome and outcome * (WIN + self.plies_left(state))
 
     def score_range(self, state: DepthState) -> tuple[int, int]:
         soonest = WIN + self.plies_left(state) - 1
@@ -84,7 +84,13 @@ class GameHorizon(Horizon):
 
     def evaluate(self, ahead: DepthState) -> int:
         if ahead.evaluation == OWN:
-            return max(-LARGEST_GUESS, min(round(self._game.evaluate(ahead.state)), LARGEST_GUESS))
+            value = self._game.evaluate(ahead.state)
+            if not abs(value) <= LARGEST_GUESS or value != int(value):
+                raise InputError(
+                    f"the evaluate of {self._game} must give a whole number within "
+                    f"{LARGEST_GUESS:,} of 0, but gives {value!r} for {ahead.state!r}"
+                )
+            return int(value)
         if ahead.evaluation == NEVER:
             raise InputError(
                 f"a game of {self._game} can last over {MAX_PLIES} moves, so it cannot be solved; "
