@@ -31,6 +31,7 @@ leader_seconds
 2,"7x6 connect-4, empty",strong,,False,8,8,1,False,-1,2.0,1234,50,9.5,2.0,0.2,Xeon,MPICH 4.3.0,\
 2026-03-02T09:00:00Z,2,1.0
 """
+VERSION_3 = VERSION_2.replace("\n2,", "\n3,").replace("\n", ",x1\n").replace("x1", "experiment", 1)
 
 
 @pytest.fixture
@@ -69,6 +70,50 @@ def test_the_baseline_is_the_fastest_median_and_not_the_luckiest_run(old):
     default, split = summarize([*old, *lucky, replace(old[2], variant="split", seconds=4)])
     assert [(p.speedup, p.own_speedup) for p in split.points] == [(0.5, 1), (0.75, 1.5)]
     assert default.title == "7x6 connect-4, empty, speculative"
+
+
+def speedups(runs):
+    return {s.name.partition("empty")[2]: s.points[-1].speedup for s in summarize(runs)}
+
+
+@pytest.fixture
+def two_commands(new):
+    """A real comparison in which alphabeta is fastest, and a simulation without it."""
+    one, eight = new
+    real = [replace(one, variant="alphabeta", seconds=0.5), one, eight]
+    return real, [replace(one, seconds=17), replace(eight, simulated=True)]
+
+
+def test_a_point_keeps_the_baseline_that_it_was_measured_against(two_commands, path):
+    real, simulated = two_commands
+    path.unlink()
+    start_file(path)
+    for each in changed(simulated, experiment="a") + changed(real, experiment="b"):
+        append(path, each)
+    assert speedups(read_measurements(path)) == {
+        ", against speculative, simulated": 8.5,
+        ", against alphabeta": 0.25,
+        ", alphabeta, against alphabeta": 1,
+    }
+
+
+def test_rows_of_version_2_keep_their_baseline_too(two_commands, path):
+    def version_2(runs):
+        path.unlink(missing_ok=True)
+        start_file(path)
+        for each in runs:
+            append(path, each)
+        return read(path, path.read_text().replace("\n3,", "\n2,"))
+
+    real, simulated = two_commands
+    for runs in version_2(real + simulated), version_2(real) + version_2(simulated):
+        assert sorted(speedups(runs).values()) == [0.25, 1, 8.5]
+
+
+def test_a_slow_day_does_not_change_a_speedup(new):
+    slow = [replace(each, seconds=each.seconds * 10, experiment="slow") for each in new]
+    ((_, eight),) = (series.points for series in summarize(new + slow))
+    assert (eight.runs, eight.lowest_speedup, eight.speedup, eight.highest_speedup) == (2, 4, 4, 4)
 
 
 def test_weak_scaling_is_named_and_has_no_speedup_column(old, capsys):
@@ -142,17 +187,18 @@ def test_users_text_stays_text_in_a_plot(new, tmp_path):
     assert ("&lt;b&gt;" in text, "<b>" in text, "\x1b" in text) == (True, False, False)
 
 
-def test_version_2_is_read_and_written(new, tmp_path):
+def test_version_2_is_read_and_version_3_written(new, tmp_path):
     last = new[-1]
     assert (last.processor, last.mpi, last.date) == ("Xeon", "MPICH 4.3.0", "2026-03-02T09:00:00Z")
     assert (last.leaders, last.leader_seconds) == (2, 1)
     start_file(copy := tmp_path / "copy.csv")
-    for each in new:
+    for each in changed(new, experiment="x1"):
         append(copy, each)
-    assert copy.read_text() == VERSION_2
+    assert copy.read_text() == VERSION_3
+    assert [each.experiment for each in read_measurements(copy)] == ["x1", "x1"]
 
 
-@pytest.mark.parametrize("text", [VERSION_1, VERSION_2], ids=["1", "2"])
+@pytest.mark.parametrize("text", [VERSION_1, VERSION_2, VERSION_3], ids=["1", "2", "3"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
 def test_new_runs_are_added_to_old_ones(path, new, text, encoding):
     text = text.rstrip().replace("empty", "café…").replace("\n", "\r\n") + ",my note"
@@ -183,7 +229,7 @@ def test_a_file_as_a_spreadsheet_saves_it(path, new):
     ("content", "cause"),
     [
         ("my,own\n1,2\n", "not a file of results"),
-        (VERSION_1.replace("\n1,", "\n3,"), "line 2: .* not '3'"),
+        (VERSION_1.replace("\n1,", "\n4,"), "line 2: .* not '4'"),
         (VERSION_1.replace("\n1,", "\n2,"), "line 2: .* lacks the column processor"),
         (VERSION_1.replace("4.0,1000", "nan,1000"), "line 2: seconds cannot be"),
         (VERSION_1.replace("4.0,1000", '"4,125",1000'), "line 2: seconds cannot be"),

@@ -51,8 +51,10 @@ def print_tables(runs: Sequence[Measurement]) -> None:
         rows = [_row(series, point) for point in series.points]
         console().print(printable(series.title))
         console().print(table(list(rows[0]), [list(row.values()) for row in rows]))
-        if series.baseline != series.conditions.variant:
-            console().print(f"The fastest on one rank is {series.baseline or SPECULATIVE}.")
+        if series.conditions.baseline != series.conditions.variant:
+            console().print(
+                f"The fastest on one rank is {series.conditions.baseline or SPECULATIVE}."
+            )
         if any(point.oversubscribed for point in series.points):
             console().print("* more ranks than cores: the time says nothing about scaling")
     console().print(printable(provenance(runs)))
@@ -66,7 +68,7 @@ def _row(series: Series, point: Point) -> dict[str, str]:
         row["range"] = f"{low / point.ranks:.0%}-{high / point.ranks:.0%}"
     else:
         row["speedup"], row["range"] = f"{point.speedup:.3g}", f"{low:.3g}-{high:.3g}"
-        if series.baseline != series.conditions.variant and point.own_speedup:
+        if series.conditions.baseline != series.conditions.variant and point.own_speedup:
             row["own speedup"] = f"{point.own_speedup:.3g}"
         row["efficiency"] = f"{point.efficiency:.0%}"
     row["extra nodes"] = f"{point.extra_nodes:+.0%}"

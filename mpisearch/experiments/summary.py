@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -50,46 +50,65 @@ class Conditions(NamedTuple):
     several_tables: bool
     processor: str
     mpi: str
+    baseline: str  # the variant that was fastest on one rank, in the run's own experiment
 
 
 class Series(NamedTuple):
     name: str  # with the processor and the library, where they differ between series
     title: str  # the name, and the default algorithm too if others stand beside it
     conditions: Conditions
-    baseline: str  # the variant that is fastest on one rank
     points: list[Point]
 
 
+class Compared(NamedTuple):
+    """A run, with the runs on one rank that were measured beside it."""
+
+    run: Measurement
+    baseline: list[Measurement]
+    own: list[Measurement] | None  # of the same variant
+
+
 def summarize(runs: Sequence[Measurement]) -> list[Series]:
-    """The baseline is the least median on one rank, for the same workload and processor."""
-    groups: dict[Conditions, dict[int, list[Measurement]]] = defaultdict(lambda: defaultdict(list))
-    sequential: dict[object, dict[str, list[Measurement]]] = defaultdict(lambda: defaultdict(list))
+    """Each run's baseline is the least median on one rank in its own experiment."""
+    experiments: dict[object, list[Measurement]] = defaultdict(list)
     for run in runs:
-        if run.ranks == 1 and not run.simulated:
-            sequential[_experiment(run)][run.variant].append(run)
-        else:
-            groups[_conditions(run)][run.ranks].append(run)
-    for experiment, variants in sequential.items():
-        for variant, alone in variants.items():
-            if not any((_experiment(c), c.variant) == (experiment, variant) for c in groups):
-                groups[_conditions(alone[0])] = {}
+        experiments[run.experiment, run.workload, run.scaling, _first_processor(run)].append(run)
+    groups: dict[Conditions, dict[int, list[Compared]]] = defaultdict(lambda: defaultdict(list))
+    for experiment in experiments.values():
+        for conditions, compared in _compare(experiment):
+            groups[conditions][compared.run.ranks].append(compared)
 
     summary = []
     for conditions, by_ranks in groups.items():
-        if not (variants := sequential.get(_experiment(conditions), {})):
-            raise InputError(
-                f"there is no run of {conditions.workload} on one rank of "
-                f"{_experiment(conditions)[-1] or UNRECORDED} to compare with"
-            )
-        baseline, own = min(variants.values(), key=_seconds), variants.get(conditions.variant)
-        by_ranks = by_ranks | {1: own} if own else by_ranks
-        points = [_point(same, baseline, own) for _, same in sorted(by_ranks.items())]
+        points = [_point(same) for _, same in sorted(by_ranks.items())]
         name = title = _name(conditions, groups)
         if not _is_classic(conditions) and any(map(_is_classic, groups)):
             variant = f"{SPECULATIVE}, {conditions.variant}".removesuffix(", ")
             title = _name(conditions._replace(variant=variant), groups)
-        summary.append(Series(name, title, conditions, baseline[0].variant, points))
+        summary.append(Series(name, title, conditions, points))
     return summary
+
+
+def _compare(experiment: list[Measurement]) -> Iterator[tuple[Conditions, Compared]]:
+    """Each run under its series. Runs on one rank begin every series of their variant."""
+    alone: dict[str, list[Measurement]] = defaultdict(list)
+    parallel: list[Measurement] = []
+    for run in experiment:
+        (alone[run.variant] if run.ranks == 1 and not run.simulated else parallel).append(run)
+    if not alone:
+        raise InputError(
+            f"there is no run of {run.workload} on one rank of "
+            f"{_first_processor(run) or UNRECORDED} in the same experiment to compare with"
+        )
+    baseline = min(alone.values(), key=_seconds)
+    series: dict[Conditions, list[Measurement]] = defaultdict(list)
+    for run in parallel:
+        series[_conditions(run, baseline)].append(run)
+    for variant in [name for name in alone if all(run.variant != name for run in parallel)]:
+        series[_conditions(alone[variant][0], baseline)] = []
+    for conditions, members in series.items():
+        own = alone.get(conditions.variant)
+        yield from ((conditions, Compared(run, baseline, own)) for run in [*(own or ()), *members])
 
 
 def provenance(runs: Sequence[Measurement]) -> str:
@@ -102,7 +121,7 @@ def provenance(runs: Sequence[Measurement]) -> str:
     return f"{lead} " + "; ".join(filter(None, [*processors, *libraries, span]))
 
 
-def _conditions(run: Measurement) -> Conditions:
+def _conditions(run: Measurement, baseline: list[Measurement]) -> Conditions:
     return Conditions(
         run.workload,
         run.scaling,
@@ -111,12 +130,13 @@ def _conditions(run: Measurement) -> Conditions:
         run.tables > 1,
         run.processor,
         run.mpi,
+        baseline[0].variant,
     )
 
 
-def _experiment(run: Measurement | Conditions) -> tuple[str, str, str]:
-    """What shares a baseline. A run on several kinds of processor takes that of its rank 0."""
-    return run.workload, run.scaling, run.processor.partition(PROCESSOR_SEPARATOR)[0]
+def _first_processor(run: Measurement) -> str:
+    """A run on several kinds of processor takes the baseline of its rank 0."""
+    return run.processor.partition(PROCESSOR_SEPARATOR)[0]
 
 
 def _is_classic(conditions: Conditions) -> bool:
@@ -133,6 +153,8 @@ def _name(ours: Conditions, everyone: Iterable[Conditions]) -> str:
         f"on {ours.processor or UNRECORDED}"
         * (mixed or any(other.processor != ours.processor for other in everyone)),
         ours.mpi * any(other.mpi not in ("", ours.mpi) for other in everyone),
+        f"against {ours.baseline or SPECULATIVE}"
+        * any(o.workload == ours.workload and o.baseline != ours.baseline for o in everyone),
         "simulated" * ours.simulated,
     ]
     return ", ".join(filter(None, notes))
@@ -146,25 +168,29 @@ def _seconds(runs: list[Measurement]) -> float:
     return median(map(_time, runs))
 
 
-def _point(
-    runs: list[Measurement], baseline: list[Measurement], own: list[Measurement] | None
-) -> Point:
+def _point(compared: list[Compared]) -> Point:
+    runs = [each.run for each in compared]
     work = runs[0].ranks if runs[0].scaling == WEAK else 1
-    seconds, lowest, highest = _seconds(runs), min(map(_time, runs)), max(map(_time, runs))
-    alone, nodes_alone = work * _seconds(baseline), work * median(run.nodes for run in baseline)
+    # Each run is divided by its own baseline before any median is taken.
+    times = [_time(run) / _seconds(baseline) for run, baseline, _ in compared]
+    own_times = [_time(run) / _seconds(own) for run, _, own in compared if own]
+    extra_nodes = [
+        run.nodes / (work * nodes) - 1 if (nodes := median(r.nodes for r in baseline)) else 0
+        for run, baseline, _ in compared
+    ]
     leader_loads = [run.leader_seconds / run.leaders / _time(run) for run in runs if run.leaders]
     return Point(
         ranks=runs[0].ranks,
         runs=len(runs),
         oversubscribed=any(run.oversubscribed for run in runs),
-        seconds=seconds,
-        lowest_seconds=lowest,
-        highest_seconds=highest,
-        speedup=alone / seconds,
-        lowest_speedup=alone / highest,
-        highest_speedup=alone / lowest,
-        own_speedup=work * _seconds(own) / seconds if own else None,
-        extra_nodes=median(run.nodes for run in runs) / nodes_alone - 1 if nodes_alone else 0,
+        seconds=_seconds(runs),
+        lowest_seconds=min(map(_time, runs)),
+        highest_seconds=max(map(_time, runs)),
+        speedup=work / median(times),
+        lowest_speedup=work / max(times),
+        highest_speedup=work / min(times),
+        own_speedup=work / median(own_times) if own_times else None,
+        extra_nodes=median(extra_nodes),
         busy=median(min(run.busy_seconds / run.workers / _time(run), 1) for run in runs),
         balance=median(
             min(max(run.busy_seconds, INSTANT) / run.workers / max(run.busiest_seconds, INSTANT), 1)

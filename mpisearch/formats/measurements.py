@@ -6,7 +6,9 @@ import codecs
 import csv
 import dataclasses
 import io
+import itertools
 import re
+import secrets
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,7 +19,7 @@ from typing import Any
 from mpisearch.errors import InputError, naming_file
 from mpisearch.formats.lines import new_decoder
 
-VERSION = 2
+VERSION = 3
 STRONG, WEAK = "strong", "weak"
 PROCESSOR_SEPARATOR = " + "
 MAX_BYTES = 64 << 20
@@ -47,11 +49,22 @@ class Measurement:
     date: str = ""  # text, since a spreadsheet may write it in any way
     leaders: int = 0  # of groups, in a run on two levels
     leader_seconds: float = 0.0  # summed over the leaders
+    # Shared by the runs of one `scale` command, which are compared only with each other. Versions 1
+    # and 2 lack it, so their rows get one as they are read.
+    experiment: str = dataclasses.field(default="", compare=False)
 
 
 _TYPES = {field.name: str(field.type) for field in dataclasses.fields(Measurement)}
 HEADER = ["format_version", *_TYPES]
-_HEADERS = {1: HEADER[: HEADER.index("processor")], VERSION: HEADER}
+_HEADERS = {
+    1: HEADER[: HEADER.index("processor")],
+    2: HEADER[: HEADER.index("experiment")],
+    VERSION: HEADER,
+}
+
+
+def new_experiment() -> str:
+    return f"x{secrets.token_hex(6)}"  # the letter keeps a spreadsheet from reading a number
 
 
 def date_now() -> str:
@@ -88,7 +101,23 @@ def append(path: Path, measurement: Measurement) -> None:
 
 def read_measurements(path: Path) -> list[Measurement]:
     with naming_file("read", path), path.open("rb") as file:
-        return _parse(file.read(MAX_BYTES + 1), path)
+        return list(_with_experiments(_parse(file.read(MAX_BYTES + 1), path)))
+
+
+def _with_experiments(runs: list[Measurement]) -> Iterator[Measurement]:
+    """Gives an experiment to the rows that have none, from their order.
+
+    One command makes real runs or simulated ones, and writes its runs on one rank first. So a new
+    experiment begins with the runs on one rank that come before a change of kind.
+    """
+    experiment, simulated = new_experiment(), None
+    groups = [list(group) for _, group in itertools.groupby(runs, lambda run: run.ranks == 1)]
+    for group, following in itertools.zip_longest(groups, groups[1:]):
+        if group[0].ranks == 1 and following:
+            if simulated not in (None, following[0].simulated):
+                experiment = new_experiment()
+            simulated = following[0].simulated
+        yield from (dataclasses.replace(r, experiment=r.experiment or experiment) for r in group)
 
 
 def _parse(content: bytes, path: Path) -> list[Measurement]:
@@ -138,9 +167,9 @@ def _require_columns(header: list[str], version: int, place: str) -> None:
 
 def _read_row(header: list[str], cells: list[str], delimiter: str, place: str) -> Measurement:
     row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
-    if not (match := re.fullmatch(r"([12])([.,]0+)?", row["format_version"])):
+    if not (match := re.fullmatch(r"([123])([.,]0+)?", row["format_version"])):
         raise InputError(
-            f"{place}: each row must be a run with format_version 1 or 2, "
+            f"{place}: each row must be a run with format_version 1, 2 or 3, "
             f"not {row['format_version'][:20]!r}"
         )
     _require_columns(header, version := int(match[1]), place)

@@ -98,10 +98,11 @@ def run(arguments: argparse.Namespace) -> int:
     trials, metrics = _checked_trials(arguments), scaling.metrics_from(arguments)
     start_file(arguments.output)
     runs: list[Measurement] = []
+    experiment = measurements.new_experiment()
     for latest in (_simulate if arguments.simulate else _repeat)(trials, arguments):
         if latest.simulated:  # its costs were measured where the real runs were made
             latest = dataclasses.replace(latest, processor=runs[-1].processor, mpi=runs[-1].mpi)
-        latest = dataclasses.replace(latest, date=measurements.date_now())
+        latest = dataclasses.replace(latest, date=measurements.date_now(), experiment=experiment)
         measurements.append(arguments.output, latest)
         runs.append(latest)
         if not arguments.quiet:
