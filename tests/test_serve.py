@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import json
+import os
 import signal
 import socket
+import sys
 import threading
 
 import pytest
@@ -12,8 +14,10 @@ from helpers import eventually, messages, run
 from serving import serving
 from starlette.exceptions import HTTPException
 
-from mpisearch import Board, Position
+from mpisearch import Board, InputError, Position
+from mpisearch.web import guard
 from mpisearch.web.searches import MAX_BOARDS, MAX_SEARCHES, Searches
+from mpisearch.web.server import listen
 
 
 @pytest.fixture(scope="module")
@@ -87,8 +91,50 @@ def test_other_sites_are_refused(server, headers, status):
 
 def test_a_link_from_another_site_opens_the_page(server):
     with server.open("/?pos=4", Sec_Fetch_Site="cross-site", Sec_Fetch_Mode="navigate") as page:
-        assert (page.status, server.token) == (200, None)
+        assert page.status == 200
         assert "default-src 'self'" in page.headers["content-security-policy"]
+
+
+# It changes its user after the imports, since another user may not be able to read our Python.
+CLIENT = """
+import encodings.idna, http.client, os, sys
+user, port, path = sys.argv[1:]
+os.setuid(int(user))
+connection = http.client.HTTPConnection("127.0.0.1", int(port), timeout=30)
+connection.request("GET", path)
+print(connection.getresponse().status)
+"""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can run a client as another user")
+def test_another_user_needs_the_token(server):
+    def status(user, path):
+        return int(run(user, server.port, path, python=("-c", CLIENT)).stdout)
+
+    assert status(0, "/api/game") == 200
+    assert [status(12345, path) for path in ("/", "/solve?pos=44", "/?token=")] == [401] * 3
+    assert status(12345, f"/api/game?token={server.token}") == 200
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists the owners of sockets")
+@pytest.mark.parametrize(
+    ("host", "dialled"), [("127.0.0.1",) * 2, ("::1",) * 2, ("127.0.0.1", "::ffff:127.0.0.1")]
+)
+def test_a_socket_is_ours_only_while_the_system_says_so(host, dialled, monkeypatch):
+    try:
+        listener = listen(host, 0)
+        client = socket.create_connection((dialled, listener.getsockname()[1]))
+    except (InputError, OSError):
+        pytest.skip("there is no IPv6")
+    accepted, peer = listener.accept()
+    with listener, client, accepted:
+        ends = peer[:2], accepted.getsockname()[:2]
+        assert guard.is_own_socket(*ends)
+        with monkeypatch.context() as patch:
+            patch.setattr(guard, "SOCKET_TABLES", ["/absent"])
+            assert not guard.is_own_socket(*ends)
+        client.close()
+        assert not guard.is_own_socket(*ends)
 
 
 def test_a_token_the_time_limit_and_ctrl_c():

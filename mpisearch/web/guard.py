@@ -1,16 +1,24 @@
-"""Who may use the server. Any site that the user has open can send requests to loopback."""
+"""Who may use the server. Other users of the machine can reach loopback, and so can any site."""
 
 from __future__ import annotations
 
-import ipaddress
+import contextlib
+import os
 import secrets
+import sys
+import textwrap
 from collections.abc import Collection
+from ipaddress import IPv6Address, ip_address
+from typing import TypeAlias
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+Address: TypeAlias = tuple[str, int]
+SOCKET_TABLES = "/proc/net/tcp", "/proc/net/tcp6"
+UNKNOWN_USER = 65534  # how Linux lists every user from outside a container
 HEADERS = {
     "content-security-policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "x-content-type-options": "nosniff",
@@ -24,10 +32,10 @@ def refusal(status: int, cause: str) -> JSONResponse:
 
 
 class Guard:
-    """Without a token, the server is on loopback."""
+    """Asks everyone for the token, except our own user if the server is on loopback."""
 
-    def __init__(self, app: ASGIApp, names: Collection[str], token: str | None) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, names: Collection[str], token: str, *, loopback: bool) -> None:
+        self._app, self._token, self._loopback = app, token, loopback
         self._names = {"localhost", *(name.lower() for name in names)}
         # Cookies are shared by all ports of a host, so each server has its own.
         self._cookie = f"mpisearch-{secrets.token_hex(4)}"
@@ -62,19 +70,48 @@ class Guard:
             request.cookies.get(self._cookie),
             headers.get("authorization", "").removeprefix("Bearer "),
         )
-        if self._token and not any(map(self._is_token, offers)):
+        if not any(map(self._is_token, offers)) and not self._is_own_user(request.scope):
             return refusal(401, "this server needs the token that it printed when it started")
         return None
+
+    def _is_own_user(self, scope: Scope) -> bool:
+        client, server = scope.get("client"), scope.get("server")
+        return bool(self._loopback and client and server and is_own_socket(client, server))
 
     def _is_ours(self, host: str) -> bool:
         """Any port will do, since a tunnel may change it. Another site's name must not."""
         name, _, port = host.rpartition(":")
         name = (name if port.isdigit() else host).strip("[]")
         try:
-            return ipaddress.ip_address(name).is_loopback or self._token is not None
+            return ip_address(name).is_loopback or not self._loopback
         except ValueError:
             return name in self._names
 
     def _is_token(self, offer: str | None) -> bool:
-        token = self._token
-        return bool(token and offer and secrets.compare_digest(offer.encode(), token.encode()))
+        return secrets.compare_digest((offer or "").encode(), self._token.encode())
+
+
+def is_own_socket(local: Address, remote: Address) -> bool:
+    """Whether our user holds the TCP socket with these ends. False if the system does not say."""
+    wanted = [(_as_ipv6(host), port) for host, port in (local, remote)]
+    for table in SOCKET_TABLES:
+        with contextlib.suppress(OSError), open(table) as rows:
+            for row in rows:
+                if f":{local[1]:04X} " in row:
+                    _, near, far, _, _, _, _, user, _, inode, *_ = row.split()
+                    # A closed socket has no inode, and may be listed as root's.
+                    if [_read_end(near), _read_end(far)] == wanted and inode != "0":
+                        return int(user) == os.geteuid() != UNKNOWN_USER
+    return False
+
+
+def _as_ipv6(host: str) -> IPv6Address:
+    """An IPv6 socket can connect to an IPv4 one, so both kinds are compared in one form."""
+    return IPv6Address(host if ":" in host else f"::ffff:{host}")
+
+
+def _read_end(text: str) -> tuple[IPv6Address, int]:
+    """Linux lists an address as hexadecimal words of 32 bits, in the machine's byte order."""
+    digits, port = text.split(":")
+    packed = b"".join(int(word, 16).to_bytes(4, sys.byteorder) for word in textwrap.wrap(digits, 8))
+    return _as_ipv6(str(ip_address(packed))), int(port, 16)

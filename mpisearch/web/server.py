@@ -14,7 +14,7 @@ import uvicorn
 
 from mpisearch.errors import InputError
 from mpisearch.solver import Solver
-from mpisearch.web.guard import Guard
+from mpisearch.web.guard import Guard, is_own_socket
 from mpisearch.web.routes import make_app
 from mpisearch.web.searches import Searches
 
@@ -45,16 +45,21 @@ def serve(
     *,
     seconds: float,
     use_book: bool,
-    on_ready: Callable[[str, str | None], None],
+    on_ready: Callable[[str, str], None],
 ) -> None:
-    """Until it is interrupted. `on_ready` gets the address, and the token if there is one."""
+    """Until it is interrupted. `on_ready` gets the URL for our own user, and the token."""
     address, port = listener.getsockname()[:2]
     bound = ipaddress.ip_address(address)
-    token = None if bound.is_loopback else secrets.token_urlsafe(24)
+    token = secrets.token_urlsafe(24)
     name = socket.gethostname() if bound.is_unspecified else host
+    url = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
+    # A system that names the owner of our listener will name those of its clients too.
+    no_peer = str(type(bound)(0)), 0
+    if not (bound.is_loopback and is_own_socket((address, port), no_peer)):
+        url += f"?token={token}"
     searches = Searches(solver, seconds)
     config = uvicorn.Config(
-        Guard(make_app(searches, use_book=use_book), [name], token),
+        Guard(make_app(searches, use_book=use_book), [name], token, loopback=bound.is_loopback),
         ws="none",
         lifespan="off",
         log_config=None,
@@ -73,7 +78,7 @@ def serve(
     threading.Thread(target=run, name="server", daemon=True).start()
     threading.Thread(target=_load_standard_board, args=[searches], daemon=True).start()
     try:
-        on_ready(f"http://{f'[{name}]' if ':' in name else name}:{port}/", token)
+        on_ready(url, token)
         ended.wait()
         raise RuntimeError("the server has stopped")
     finally:

@@ -26,7 +26,7 @@ def register(commands: options.Commands) -> None:
     )
     add = parser.add_argument
     add("--port", type=options.natural, metavar="N", help="default: 8000, or else any free one")
-    loopback = "default: 127.0.0.1; any but loopback needs the token that is printed"
+    loopback = "default: 127.0.0.1; on any but loopback, you too need the printed token"
     add("--host", default="127.0.0.1", metavar="NAME", help=loopback)
     add("--no-browser", action="store_true", help="do not open the page")
     limit = f"the longest that a search may take (default: {SEARCH_SECONDS:g})"
@@ -44,9 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.book == "builtin" and not os.path.isfile(arguments.book):
         arguments.book = None  # it is used anyway, and naming it would rule out other boards
 
-    def on_ready(address: str, token: str | None) -> None:
-        url = f"{address}?token={token}" if token else address
-        text = f"Serving on {url}\nPress Ctrl-C to stop."
+    def on_ready(url: str, token: str) -> None:
+        others = "" if token in url else f"Other users of this machine must add ?token={token}\n"
+        text = f"Serving on {url}\n{others}Press Ctrl-C to stop."
         print(json.dumps({"url": url, "token": token}) if arguments.json else text, flush=True)
         # With no screen, a text browser would take over the terminal.
         has_screen = {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
