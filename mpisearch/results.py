@@ -206,6 +206,14 @@ class Fault:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Baseline:
+    """The counts that a random mover would expect on the same positions."""
+
+    optimal: float
+    kept_outcome: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Grade:
     """Counts of positions."""
 
@@ -218,3 +226,4 @@ class Grade:
     by_ply: tuple[PlyGrade, ...]
     worst: tuple[Miss, ...]
     faults: tuple[Fault, ...]
+    baseline: Baseline = Baseline(optimal=0.0, kept_outcome=0.0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import random
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,7 +17,6 @@ from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
 from mpisearch.formats.game_file import as_game
 from mpisearch.games.board import Board
-from mpisearch.games.bots import Bot
 from mpisearch.games.files import refuse_search_on_import
 from mpisearch.games.game_position import AnyPosition, as_position
 from mpisearch.games.position import STANDARD_BOARD, Position
@@ -27,6 +27,7 @@ from mpisearch.runs.context import Context, open_context
 from mpisearch.runs.estimate import estimate
 from mpisearch.runs.given import read_grids, score_array, with_board
 from mpisearch.runs.grade import WORST, Grader
+from mpisearch.runs.players import Players
 from mpisearch.runs.proof import ProofWriter
 from mpisearch.runs.review import REVIEW_SECONDS, Reviewer
 from mpisearch.runs.settings import Settings
@@ -36,6 +37,8 @@ from mpisearch.sizes import parse_size
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from mpisearch.formats.batch.source import Source
 
 ESTIMATE_SECONDS = 50.0
 
@@ -236,24 +239,55 @@ class Solver:
 
     def grade(
         self,
-        player: Callable[..., Any],
-        positions: Iterable[Position | str] | str | os.PathLike[str],
+        player: Callable[..., Any] | str | os.PathLike[str],
+        positions: Iterable[Position | str] | str | os.PathLike[str] | Source,
         *,
         board: Board | None = None,
         worst: int = WORST,
         use_book: bool = True,
+        trust_scores: bool = False,
+        move_limit: float | None = None,
+        time: float | None = None,
+        seed: int | None = None,
+        zero_based: bool = False,
+        format: str | None = None,
+        encoding: str | None = None,
+        first_mark: int | None = None,
+        progress: Callable[[Grade], None] | None = None,
+        on_error: Callable[[str], None] | None = None,
     ) -> Grade:
         """How often `player` finds a best move. `positions` may name a file, as `batch` reads it.
 
-        The player takes a `Position` and returns a column from 1. One that takes two arguments is
-        a Kaggle agent. `worst` is how many misses to list.
+        The player is a function, or a name as on the command line, whose options these are too.
+        A function runs in this process, with no time limit, unless `move_limit` is given.
+        `progress` gets the grade so far, now and then and once more on Ctrl-C. A bad line of the
+        file raises InputError, unless `on_error` is there to take its message.
         """
         # It brings all the file readers, which every rank would otherwise import.
-        from mpisearch.formats.batch.questions import as_questions
+        from mpisearch.formats.batch.questions import open_questions
 
-        self._settings.protect(positions)
-        grader = Grader(self._context, Bot(player), worst=worst, use_book=use_book)
-        return grader.grade(*as_questions(positions, board), lambda: None)
+        questions = open_questions(
+            positions,
+            board,
+            zero_based=zero_based,
+            trust_scores=trust_scores,
+            on_error=on_error,
+            format=format,
+            encoding=encoding,
+            first_mark=first_mark,
+        )
+        if seed is not None and player not in ("random", "learner"):
+            raise InputError("--seed is for the players `random` and `learner`")
+        players = Players(self, random.Random(seed), use_book, move_limit, seconds=time)
+        with questions as (board, asked), players:
+            players.check_used([graded := players.make(player)])
+            self._settings.inputs.extend(players.files)
+            self._settings.protect(positions)
+            self._settings.check_files()
+            grader = Grader(
+                self._context, graded, worst=worst, use_book=use_book, progress=progress
+            )
+            return grader.grade(board, asked)
 
     def estimate(
         self,

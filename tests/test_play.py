@@ -7,6 +7,7 @@ import pytest
 from helpers import command, run, run_json, started
 
 from mpisearch import Position
+from mpisearch.players.match import elo_interval
 from mpisearch.players.ugi import seconds_for_move
 
 HUMANS = "play", "--second", "human"
@@ -82,6 +83,25 @@ def test_a_seeded_match_repeats_and_the_engine_beats_chance():
     assert "100.0%" in run(*words).stdout
 
 
+def test_a_match_varies_its_openings_and_sides():
+    words = "play", "--first", "engine:1", "--second", "engine:2", "--games", 20, "--seed", 1
+    varied, fixed = run_json(*words), run_json(*words, "--opening", 0, "--no-swap")
+    starts = [game["moves"][:2] for game in varied["games"]]
+    assert (starts[::2], len(set(starts))) == (starts[1::2], 10)
+    assert [game["first"] for game in varied["games"]] == ["engine:1", "engine:2"] * 10
+    assert varied["distinct_games"] == len({game["moves"] for game in varied["games"]}) >= 10
+    assert varied["elo_low"] < varied["elo"] < varied["elo_high"]
+    one_game = elo_interval(fixed["players"][0]["share"], 1)
+    assert (fixed["distinct_games"], fixed["elo_low"], fixed["elo_high"]) == (1, *one_game[1:])
+
+
+def test_the_elo_interval():
+    # Wilson's interval for 75 of 100 is from 0.65696 to 0.82455.
+    assert elo_interval(0.75, 100) == pytest.approx((190.85, 112.9, 268.8), abs=0.1)
+    assert elo_interval(1, 10) == (None, pytest.approx(166.2, abs=0.1), None)
+    assert elo_interval(0, 0) == (None, None, None)
+
+
 @pytest.mark.parametrize("teacher", ["random", "engine"])
 def test_the_learner_stops_losing(teacher):
     players = "--first", teacher, "--second", "learner"
@@ -119,10 +139,17 @@ def test_a_whole_game_over_ugi(flags):
         assert converse(engine, "query result", until="response") == ["response", result]
 
         converse(engine, "position fen 9/9/9/9/9/9/4r4 y 1", "go infinite", until="info depth 2")
-        converse(engine, "isready", until="readyok")
+        assert converse(engine, "query p1turn", "isready", until="response")[1] == "false"
+        converse(engine, until="readyok")
         assert converse(engine, "stop", until="bestmove")[1] in "abcdefghi"
         print("quit", file=engine.stdin, flush=True)
         assert engine.wait(30) == 0
+
+
+def test_ugi_moves_without_waiting_for_a_compile(tmp_path):
+    with started(command("ugi"), {"MPISEARCH_CACHE": str(tmp_path)}) as engine:
+        converse(engine, "position fen 5/5/yy1y1/rr1r1 r 1", "go movetime 1", until="bestmove c")
+        converse(engine, "position fen 5/5/5/5 r 1", "go movetime 1", until="info string no time")
 
 
 def test_ugi_survives_bad_commands_and_the_end_of_input():

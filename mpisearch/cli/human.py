@@ -16,7 +16,8 @@ from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.notation import read_column
 from mpisearch.players.advice import Adviser
 from mpisearch.players.match import GameRecord, Redo, Undo
-from mpisearch.players.programs import Engine, Player
+from mpisearch.runs.players import Engine, Player
+from mpisearch.solver import Solver
 
 COMMANDS = {
     "hint": "what each move leads to",
@@ -38,13 +39,14 @@ class Human(Player):
 
     def __init__(
         self,
+        solver: Solver,
         engine: Engine,
         record: Callable[[], GameRecord],
         notation: Notation,
         *,
         on_stderr: bool,
     ) -> None:
-        self._engine, self._record, self._notation = engine, record, notation
+        self._solver, self.engine, self._record, self._notation = solver, engine, record, notation
         self._screen = sys.stderr if on_stderr else sys.stdout
         self._keyboard = LineReader(open_input("-"))
 
@@ -117,10 +119,10 @@ class Human(Player):
         return None
 
     def _hint(self, position: AnyPosition) -> None:
-        engine, name = self._engine, self._notation.move_name
+        engine, name = self.engine, self._notation.move_name
         move, remark = engine.choose(position)
         self._say(f"Hint: {name(move)} ({remark}).")
-        adviser = Adviser(engine.solver, position, use_book=engine.use_book)
+        adviser = Adviser(self._solver, position, use_book=engine.use_book)
         for move, advice in adviser.advise(engine.seconds or 1.0).items():
             parts = [
                 advice.result(position),

@@ -1,4 +1,4 @@
-"""Users' own players: a function of a position, or a Kaggle agent."""
+"""Users' own players: a function of a position, or a Kaggle agent, judged by Kaggle's rules."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ import operator
 import os
 import pkgutil
 import sys
+import tarfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import Any
 
 from mpisearch.errors import InputError, describe_error
 from mpisearch.games.files import describe_import_error, import_file
@@ -18,54 +19,98 @@ from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.position import Position, flat_grid
 
-KAGGLE_LIMITS = {"actTimeout": 2, "timeout": 2, "agentTimeout": 60, "episodeSteps": 1000}
+ARCHIVES = ".tar.gz", ".tgz"
+MAX_ARCHIVE_BYTES = 1 << 30  # unpacked
+KAGGLE_FOLDER = b"/kaggle_simulations/agent"
+KAGGLE_SECONDS, KAGGLE_OVERAGE = 2, 60  # for each move, and in reserve for a whole game
 
 
 class IllegalMove(Exception):
-    """The message says what the bot did."""
+    """A bot gave no legal move. The message says what it did."""
 
 
 class BotRaised(IllegalMove):
-    pass
+    """The bot raised an exception, or crashed."""
 
 
 class Fields(dict[str, Any]):
-    """Kaggle's agents read theirs both as keys and as attributes."""
+    """A dict whose keys are also attributes, as Kaggle's agents expect."""
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(fields)
         self.__dict__ = self
 
 
-def load_function(name: str) -> Callable[..., Any]:
-    """From `module:function` or `file.py:function`. The current folder is searched last."""
-    source, _, function_name = name.rpartition(":")
-    if not (source and function_name):
-        raise InputError(f"name a player as module:function or file.py:function, not {name!r}")
+def is_submission(player: object) -> bool:
+    """Whether this names a file alone, which is then loaded as Kaggle loads it."""
+    return isinstance(player, str) and player.endswith((".py", *ARCHIVES))
+
+
+def load_bot(name: str, scratch: Path) -> Bot:
+    """Load `module:function`, `file.py:function` or a submission, which may unpack in `scratch`."""
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
+    source, _, function_name = name.rpartition(":")
     try:
-        with contextlib.redirect_stdout(sys.stderr):
-            if source.endswith(".py") or os.sep in source:
-                names = vars(import_file(Path(source).expanduser()))
-                if function_name not in names:
-                    raise InputError(f"it has no function {function_name}")
-                function: Callable[..., Any] = names[function_name]
-            else:
-                function = pkgutil.resolve_name(name)
+        if is_submission(name):
+            return _load_submission(Path(name).expanduser().absolute(), scratch)
+        if not (source.endswith(".py") or os.sep in source):
+            return Bot(pkgutil.resolve_name(name))
+        names = vars(import_file(Path(source).expanduser()))
+        if function_name not in names:
+            raise InputError(f"it has no function {function_name}")
+        return Bot(names[function_name])
     except (Exception, SystemExit) as error:
-        raise InputError(
-            f"cannot load the player {name}: {describe_import_error(error)}"
-        ) from error
-    return function
+        raise InputError(f"cannot load the player {name}: {describe_import_error(error)}") from None
+
+
+def _load_submission(path: Path, scratch: Path) -> Bot:
+    """Run the file, and take its last callable."""
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    if path.name.endswith(ARCHIVES):
+        if not (scratch / "main.py").exists():
+            _unpack(path, scratch)
+        path = scratch / "main.py"
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    names: dict[str, Any] = {}
+    exec(compile(_relocated(path, path.parent).decode(), path, "exec"), names)
+    if not (functions := [value for value in names.values() if callable(value)]):
+        raise InputError("it defines no function")
+    if (bot := Bot(functions[-1], is_kaggle_agent=True)).argument == "position":
+        raise InputError("a file alone is a Kaggle agent; name a function as file.py:function")
+    return bot
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    size = 0
+    with tarfile.open(path, "r:gz") as archive:
+        for member in archive:
+            if (size := size + member.size) > MAX_ARCHIVE_BYTES:
+                raise InputError(f"it unpacks to over {MAX_ARCHIVE_BYTES >> 30} GiB")
+            archive.extract(member, folder, filter="data")
+    if not (folder / "main.py").is_file():
+        raise InputError("it has no main.py at its top")
+    for source in folder.rglob("*.py"):
+        source.write_bytes(_relocated(source, folder))
+
+
+def _relocated(source: Path, folder: Path) -> bytes:
+    """The source code, with `folder` for the one in which Kaggle keeps an agent's files."""
+    return source.read_bytes().replace(KAGGLE_FOLDER, os.fsencode(folder))
+
+
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):
+        raise InputError(f"a player must be a Python function, not {function!r:.60}") from None
 
 
 def _is_kaggle_agent(function: Callable[..., Any]) -> bool:
-    """A second argument with a default is an option, such as a depth, unless it is named so."""
-    try:
-        signature = inspect.signature(function)
-    except (TypeError, ValueError):
-        raise InputError(f"a player must be a Python function, not {function!r:.60}") from None
+    """Whether it needs two arguments, or names one as Kaggle does."""
+    signature = _signature(function)
 
     def takes(count: int) -> bool:
         with contextlib.suppress(TypeError):
@@ -74,48 +119,67 @@ def _is_kaggle_agent(function: Callable[..., Any]) -> bool:
 
     if not (takes(1) or takes(2)):
         raise InputError("a player takes a position, or Kaggle's observation and configuration")
-    names = [*signature.parameters, ""]
-    is_named_so = names[0].startswith("obs") or names[1].startswith(("conf", "cfg"))
-    return takes(2) and (is_named_so or not takes(1))
+    first, second, *_ = *(name.lower().lstrip("_") for name in signature.parameters), ""
+    return not takes(1) or first.startswith("obs") or second.startswith(("conf", "cfg"))
 
 
 class Bot:
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function, self.is_kaggle_agent = function, _is_kaggle_agent(function)
+    def __init__(self, function: Callable[..., Any], *, is_kaggle_agent: bool = False) -> None:
+        self._function = function
+        self.is_kaggle_agent = is_kaggle_agent or _is_kaggle_agent(function)
 
-    def move(self, position: AnyPosition) -> Move:
-        """Raises IllegalMove. What the bot prints goes to stderr, so that it spoils no result."""
-        arguments = _kaggle_arguments(position) if self.is_kaggle_agent else (position,)
+    @property
+    def argument(self) -> str:
+        """The name of the function's first parameter."""
+        return next(iter(_signature(self._function).parameters), "")
+
+    def move(
+        self,
+        position: AnyPosition,
+        seconds: float = KAGGLE_SECONDS,
+        overage: float = KAGGLE_OVERAGE,
+    ) -> Move:
+        """The bot's move, or else IllegalMove. A Kaggle agent is told of the times."""
+        arguments: tuple[object, ...] = (position,)
+        if self.is_kaggle_agent:
+            code = getattr(self._function, "__code__", None)
+            arguments = _kaggle_arguments(position, seconds, overage)[: code and code.co_argcount]
         try:
-            with contextlib.redirect_stdout(sys.stderr):
+            with contextlib.redirect_stdout(sys.stderr):  # so that a print spoils no result
                 answer = self._function(*arguments)
         except (Exception, SystemExit) as error:
             raise BotRaised(f"raised {describe_error(error)}") from error
-        if not isinstance(position, Position):
-            if answer not in position.legal_moves():
-                raise IllegalMove(f"returned {answer!r:.40}, which is not a legal move")
-            return answer
-        first, width = 1 - self.is_kaggle_agent, position.board.width
-        if isinstance(answer, bool) or not isinstance(answer, SupportsIndex):
-            raise IllegalMove(f"returned {answer!r:.40}, which is not a whole number")
+        if isinstance(position, Position):
+            return self._column(answer, position)
+        if answer not in position.legal_moves():
+            raise IllegalMove(f"returned {answer!r:.40}, which is not a legal move")
+        return answer
+
+    def _column(self, answer: Any, position: Position) -> int:
+        """From 1, whatever the bot counts from."""
         try:
-            column = operator.index(answer) - first + 1
-        except TypeError as error:  # as from an array of several
-            raise IllegalMove(f"returned no whole number: {error}") from None
-        if column not in range(1, width + 1):
-            raise IllegalMove(
-                f"returned {answer}, but columns run from {first} to {width + first - 1}"
-            )
-        if column not in position.legal_moves():
+            number = None if isinstance(answer, bool) else operator.index(answer)
+        except TypeError:
+            number = None
+        if number is None:
+            raise IllegalMove(f"returned {answer!r:.40}, which is not a whole number")
+        if self.is_kaggle_agent and not isinstance(answer, int):
+            raise IllegalMove(f"returned the type {type(answer).__name__}, but Kaggle needs int")
+        first = 0 if self.is_kaggle_agent else 1
+        last = first + position.board.width - 1
+        if not first <= number <= last:
+            raise IllegalMove(f"returned {number}, but columns run from {first} to {last}")
+        if (column := number - first + 1) not in position.legal_moves():
             raise IllegalMove("chose a full column")
         return column
 
 
-def _kaggle_arguments(position: AnyPosition) -> tuple[Fields, Fields]:
+def _kaggle_arguments(position: AnyPosition, seconds: float, overage: float) -> tuple[Fields, ...]:
     if not isinstance(position, Position):
         raise InputError("a Kaggle agent plays connect-k only")
     board, cells = position.board, flat_grid(position)
+    limits = {"actTimeout": seconds, "timeout": seconds, "agentTimeout": 60, "episodeSteps": 1000}
     return (
-        Fields(board=cells, mark=position.to_move, step=position.ply, remainingOverageTime=60),
-        Fields(columns=board.width, rows=board.height, inarow=board.connect, **KAGGLE_LIMITS),
+        Fields(board=cells, mark=position.to_move, step=position.ply, remainingOverageTime=overage),
+        Fields(columns=board.width, rows=board.height, inarow=board.connect, **limits),
     )

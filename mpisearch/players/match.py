@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from mpisearch.games.bots import IllegalMove
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition
-from mpisearch.players.programs import Player
+from mpisearch.runs.players import Player
 
 MAX_GAME_PLIES = 10_000  # a game that goes round in circles is called a draw
+OPENING_PLIES = range(2, 9)  # the lengths of the openings, unless the user chooses one
+OPENING_TRIES = 30  # draws that find no new opening, after which they count as used up
+Z_95 = 1.96  # a 95% interval reaches so many standard deviations each way
 
 
 class Undo(Exception):
@@ -25,11 +30,16 @@ class GameRecord:
     def __init__(self, start: AnyPosition, opening: Sequence[Move] = ()) -> None:
         self.positions, self.moves = [start], list[Move]()
         self._taken_back: list[list[Move]] = []  # the moves of each undo
+        self.forfeit: str | None = None  # what the side to move did, if it gave no legal move
         self._extend(opening)
 
     @property
     def position(self) -> AnyPosition:
         return self.positions[-1]
+
+    @property
+    def winner(self) -> int | None:
+        return 3 - self.position.to_move if self.forfeit else self.position.winner
 
     def _extend(self, moves: Sequence[Move]) -> None:
         for move in moves:
@@ -56,9 +66,14 @@ class GameRecord:
         on_jump: Callable[[str], None],
     ) -> None:
         """`on_move` gets the player's remark, and `on_jump` tells of an undo or a redo."""
+        for player in players:
+            player.new_game()
         while not self.position.is_over and len(self.moves) < MAX_GAME_PLIES:
             try:
                 move, remark = players[self.position.to_move - 1].choose(self.position)
+            except IllegalMove as error:
+                self.forfeit = str(error)
+                return
             except Undo:
                 self.undo(self.position.to_move)
                 on_jump("Taken back.")
@@ -74,16 +89,36 @@ class GameRecord:
             players[2 - winner].lost(turns, self.position)
 
 
-def random_opening(start: AnyPosition, plies: int, chooser: random.Random) -> list[Move]:
-    """It stops early rather than end the game."""
-    position, moves = start, []
+def openings(start: AnyPosition, plies: int | None, chooser: random.Random) -> Iterator[list[Move]]:
+    """Random openings without end, each to a new position as long as one can be found.
+
+    Without `plies`, they get longer as the short ones are used up.
+    """
+    seen = set[AnyPosition]()
+    for length in OPENING_PLIES if plies is None else [plies]:
+        repeats = 0
+        while repeats < OPENING_TRIES:
+            moves, position = _random_opening(start, length, chooser)
+            repeats = repeats + 1 if position in seen else 0
+            if not repeats:
+                seen.add(position)
+                yield moves
+    while True:
+        yield _random_opening(start, length, chooser)[0]
+
+
+def _random_opening(
+    position: AnyPosition, plies: int, chooser: random.Random
+) -> tuple[list[Move], AnyPosition]:
+    """Random moves, and where they lead. It stops early rather than end the game."""
+    moves = []
     for _ in range(plies):
         quiet = [move for move in position.legal_moves() if not position.play(move).is_over]
         if not quiet:
             break
         moves.append(chooser.choice(quiet))
         position = position.play(moves[-1])
-    return moves
+    return moves, position
 
 
 @dataclass
@@ -92,16 +127,36 @@ class Tally:
     wins: int = 0
     draws: int = 0
     losses: int = 0
-    last_loss: int | None = None  # the game's number
+    forfeits: int = 0  # among the losses
+    last_loss: int | None = None  # the game's number, which shows when the learner has learnt
 
-    def count(self, game: int, side: int, winner: int | None) -> None:
-        if winner is None:
+    def count(self, game: int, side: int, record: GameRecord) -> None:
+        if record.winner is None:
             self.draws += 1
-        elif winner == side:
+        elif record.winner == side:
             self.wins += 1
         else:
             self.losses, self.last_loss = self.losses + 1, game
+            self.forfeits += record.forfeit is not None
 
     @property
     def share(self) -> float:
         return (self.wins + self.draws / 2) / max(self.wins + self.draws + self.losses, 1)
+
+
+def elo_interval(share: float, games: int) -> tuple[float | None, float | None, float | None]:
+    """The Elo difference for this share of the points, and its 95% interval. None is unbounded.
+
+    It is Wilson's interval, which holds for few games and for one-sided results. It takes each
+    game for a win or a loss, so draws make it wider than it need be.
+    """
+    if not games:
+        return None, None, None
+    weight = Z_95**2 / games
+    spread = math.sqrt(weight * share * (1 - share) + weight**2 / 4)
+    low, high = ((share + weight / 2 + sign * spread) / (1 + weight) for sign in (-1, 1))
+    return _elo(share), _elo(low) if share > 0 else None, _elo(high) if share < 1 else None
+
+
+def _elo(share: float) -> float | None:
+    return 400 * math.log10(share / (1 - share)) if 0 < share < 1 else None

@@ -1,19 +1,20 @@
-"""Grading a bot. Only the position and the move that it chose are solved, not every move."""
+"""Grading a player: its move in each position, against the exact scores of all the moves."""
 
 from __future__ import annotations
 
+import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
-from mpisearch.games.bots import Bot, BotRaised, IllegalMove
+from mpisearch.games.bots import BotRaised, IllegalMove
 from mpisearch.games.position import Position
-from mpisearch.results import Fault, Grade, Miss, PlyGrade, outcomes_lost
+from mpisearch.results import Baseline, Fault, Grade, Miss, PlyGrade, outcomes_lost
 from mpisearch.runs.batch import solve_many
 from mpisearch.runs.context import Context
-from mpisearch.runs.solve import solve
+from mpisearch.runs.players import Engine, Player
 
 if TYPE_CHECKING:
     from mpisearch.formats.batch.questions import Question
@@ -21,78 +22,103 @@ if TYPE_CHECKING:
 WORST = 10
 MAX_CAUSES = 20  # an exception's message may differ each time
 OTHER_CAUSES = "failed in other ways"
-
-
-class _Judged(NamedTuple):
-    position: Position
-    move: int
-    score: int
-    best_score: int
-    best_move: int | None = None
+PROGRESS_SECONDS = 0.1
 
 
 class Grader:
-    def __init__(self, context: Context, bot: Bot, *, worst: int, use_book: bool) -> None:
-        self._context, self._bot, self._worst, self._use_book = context, bot, worst, use_book
+    def __init__(
+        self,
+        context: Context,
+        player: Player,
+        *,
+        worst: int,
+        use_book: bool,
+        progress: Callable[[Grade], None] | None,
+    ) -> None:
+        self._context, self._player, self._worst, self._use_book = context, player, worst, use_book
+        self._progress, self._next_report = progress, 0.0
         self._counts = defaultdict[int, Counter[str]](Counter)  # by ply
-        self._misses: list[_Judged] = []
+        self._misses: list[Miss] = []
         self._causes = Counter[str]()
         self._examples: dict[str, Position] = {}
         self._finished = self._exceptions = 0
+        self._random_optimal = self._random_kept = 0.0
 
-    def grade(
-        self, board: Board, questions: Iterable[Question], on_position: Callable[[], None]
-    ) -> Grade:
-        unsolved: deque[tuple[Position, int]] = deque()
+    def grade(self, board: Board, questions: Iterable[Question]) -> Grade:
+        unsolved: deque[Position] = deque()
 
         def to_solve() -> Iterator[Position]:
             for position, scores in questions:
-                if (move := self._ask(position)) is not None and scores:
-                    best = max(scores, key=scores.__getitem__)
-                    self._count(_Judged(position, move, scores[move], scores[best], best))
-                elif move is not None:
-                    unsolved.append((position, move))
-                    yield from (position.play(move), position)  # the first helps the second
-                on_position()
+                if position.is_over:
+                    self._finished += 1
+                elif scores:
+                    self._count(position, self._ask(position), scores)
+                elif isinstance(self._player, Engine):
+                    # It shares our table and workers, so it must move before we solve.
+                    move = self._ask(position)
+                    self._count(position, move, *self._move_scores(board, [position]))
+                else:
+                    unsolved.append(position)
+                    yield position
 
-        answers = solve_many(self._context, board, to_solve(), builtin_book=self._use_book)
-        for after in answers:
-            before = next(answers)
-            assert not isinstance(after, InputError) and not isinstance(before, InputError)
-            self._count(_Judged(*unsolved.popleft(), -after.score, before.score))
+        try:
+            # A bot is asked last, so that Ctrl-C finds none of its moves waiting to be judged.
+            for scores in self._move_scores(board, to_solve()):
+                position = unsolved.popleft()
+                self._count(position, self._ask(position), scores)
+        except KeyboardInterrupt:
+            if self._progress is not None:
+                self._progress(self._result())
+            raise
         return self._result()
 
-    def _ask(self, position: Position) -> int | None:
-        if position.is_over:
-            self._finished += 1
-            return None
-        self._counts[position.ply]["positions"] += 1
+    def _move_scores(
+        self, board: Board, positions: Iterable[Position]
+    ) -> Iterator[Mapping[int, int]]:
+        for answer in solve_many(
+            self._context, board, positions, analyze=True, builtin_book=self._use_book
+        ):
+            if isinstance(answer, InputError):
+                raise answer
+            assert answer.moves is not None
+            yield answer.moves
+
+    def _ask(self, position: Position) -> int | IllegalMove:
         try:
-            move: int = self._bot.move(position)
+            return int(self._player.choose(position)[0])
         except IllegalMove as error:
-            known = str(error) in self._causes or len(self._causes) < MAX_CAUSES
-            cause = str(error) if known else OTHER_CAUSES
-            self._counts[position.ply]["illegal"] += 1
-            self._exceptions += isinstance(error, BotRaised)
-            self._causes[cause] += 1
+            return error
+
+    def _count(
+        self, position: Position, move: int | IllegalMove, scores: Mapping[int, int]
+    ) -> None:
+        best_score, centre = max(scores.values()), (position.board.width + 1) / 2
+        optimal = [each for each in scores if scores[each] == best_score]
+        keeping = [each for each in scores if not outcomes_lost(scores[each], best_score)]
+        counts = self._counts[position.ply]
+        counts.update(positions=1, optimal=move in optimal, kept_outcome=move in keeping)
+        self._random_optimal += len(optimal) / len(scores)
+        self._random_kept += len(keeping) / len(scores)
+        if isinstance(move, IllegalMove):
+            known = str(move) in self._causes or len(self._causes) < MAX_CAUSES
+            cause = str(move) if known else OTHER_CAUSES
+            counts["illegal"] += 1
+            self._exceptions += isinstance(move, BotRaised)
             self._examples.setdefault(cause, position)
-            return None
-        return move
-
-    def _count(self, judged: _Judged) -> None:
-        counts = self._counts[judged.position.ply]
-        counts["optimal"] += judged.score == judged.best_score
-        counts["kept_outcome"] += not outcomes_lost(judged.score, judged.best_score)
-        if judged.score < judged.best_score:
-            self._misses.append(judged)
-            self._misses.sort(key=_loss, reverse=True)
-            del self._misses[self._worst :]
-
-    def _miss(self, judged: _Judged) -> Miss:
-        best_move = judged.best_move
-        if best_move is None:
-            best_move = solve(self._context, judged.position, builtin_book=self._use_book).best_move
-        return Miss(**judged._replace(best_move=best_move)._asdict())
+            self._causes[cause] += 1
+        elif move not in optimal:
+            best_move = min(optimal, key=lambda each: (abs(each - centre), each))
+            miss = Miss(
+                position=position,
+                move=move,
+                score=scores[move],
+                best_move=best_move,
+                best_score=best_score,
+            )
+            self._misses = sorted([*self._misses, miss], key=_loss, reverse=True)[: self._worst]
+        if self._progress is not None and time.monotonic() >= self._next_report:
+            self._progress(self._result())
+            self._next_report = time.monotonic() + PROGRESS_SECONDS
 
     def _result(self) -> Grade:
         names = "positions", "optimal", "kept_outcome", "illegal"
@@ -102,16 +128,17 @@ class Grader:
             exceptions=self._exceptions,
             finished=self._finished,
             by_ply=tuple(
-                PlyGrade(ply=ply, **{name: counts[name] for name in names})
+                PlyGrade(ply=ply, **{name: int(counts[name]) for name in names})
                 for ply, counts in sorted(self._counts.items())
             ),
-            worst=tuple(map(self._miss, self._misses)),
+            worst=tuple(self._misses),
             faults=tuple(
                 Fault(cause=cause, count=count, position=self._examples[cause])
                 for cause, count in self._causes.most_common()
             ),
+            baseline=Baseline(optimal=self._random_optimal, kept_outcome=self._random_kept),
         )
 
 
-def _loss(judged: _Judged) -> tuple[int, int]:
-    return outcomes_lost(judged.score, judged.best_score), judged.best_score - judged.score
+def _loss(miss: Miss) -> tuple[int, int]:
+    return outcomes_lost(miss.score, miss.best_score), miss.best_score - miss.score

@@ -8,20 +8,19 @@ import shlex
 from typing import Any
 
 from mpisearch.cli import options
+from mpisearch.cli.commands.batch import add_reading_options
 from mpisearch.cli.countdown import Countdown
 from mpisearch.cli.terminal import note
-from mpisearch.formats.batch.questions import questions_in
-from mpisearch.formats.batch.source import FORMATS, Source
+from mpisearch.formats.batch.source import Source
 from mpisearch.formats.lines import open_input
 from mpisearch.formats.naming import ColumnNotation
 from mpisearch.formats.prose import describe_move, printable
-from mpisearch.games.bots import Bot, load_function
 from mpisearch.games.connect import rules
 from mpisearch.games.history import moves_to
 from mpisearch.games.position import Position, stones_of
-from mpisearch.results import Grade, PlyGrade
-from mpisearch.runs.grade import WORST, Grader
-from mpisearch.runs.settings import check_distinct
+from mpisearch.results import Baseline, Grade, PlyGrade
+from mpisearch.runs.grade import WORST
+from mpisearch.runs.players import MOVE_LIMIT_HELP, PROGRAMS
 
 
 def register(commands: options.Commands) -> None:
@@ -31,13 +30,17 @@ def register(commands: options.Commands) -> None:
         run,
         "measure how often a bot finds a best move",
         "mpisearch grade mybot:act positions.txt",
-        "mpisearch grade submission.py:agent scores.csv --json",
+        "mpisearch grade main.py scores.csv --trust-scores --json",
+        "mpisearch grade engine:2 positions.txt",
     )
     add = parser.add_argument
-    player = "a function of a Position, or a Kaggle agent; the module may be a file.py"
-    add("player", metavar="MODULE:FUNCTION", help=player)
+    add("player", metavar="PLAYER", help=PROGRAMS)
     add("file", metavar="FILE", help="positions, as `batch` reads them; - is stdin")
-    add("--format", choices=FORMATS, help="the input's format (default: detected)")
+    add_reading_options(parser)
+    add("--trust-scores", action="store_true", help="the file's scores are exact, so use them")
+    add("--move-limit", type=options.seconds, metavar="SECONDS", help=MOVE_LIMIT_HELP)
+    add("--time", type=options.seconds, metavar="SECONDS", help="for each engine move (default: 1)")
+    add("--seed", type=int, metavar="N", help="for the player `random`")
     worst = f"list so many misses (default: {WORST})"
     add("--worst", type=options.natural, default=WORST, metavar="N", help=worst)
     options.add_output_options(parser)
@@ -47,8 +50,9 @@ def register(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    board, bad, done = options.board_from(arguments), 0, 0
-    check_distinct(input=arguments.file, trace=arguments.trace)
+    board, bad = options.board_from(arguments), 0
+    grade: Grade | None = None
+    options.check_files(arguments, inputs={"input": arguments.file})
 
     def on_error(message: str) -> None:
         nonlocal bad
@@ -56,25 +60,44 @@ def run(arguments: argparse.Namespace) -> int:
         countdown.clear()
         note(f"{'stdin' if arguments.file == '-' else arguments.file}, {message}")
 
-    def on_position() -> None:
-        nonlocal done
-        countdown.advance((done := done + 1) + bad, "graded")
+    def on_progress(so_far: Grade) -> None:
+        nonlocal grade
+        grade = so_far
+        countdown.advance(grade.positions + grade.finished + bad, "graded")
 
-    with open_input(arguments.file) as stream:
-        bot, zero_based = Bot(load_function(arguments.player)), arguments.zero_based
-        source = Source(
-            stream, board, need_score=False, format=arguments.format, zero_based=zero_based
-        )
-        with options.context_from(arguments) as context:
-            grader = Grader(context, bot, worst=arguments.worst, use_book=not arguments.no_book)
+    with open_input(arguments.file) as stream, options.solver_from(arguments) as solver:
+        names = "format", "zero_based", "encoding", "first_mark"
+        reading = {name: getattr(arguments, name) for name in names}
+        source = Source(stream, board, need_score=False, **reading)
+        try:
             with Countdown(source, arguments.file, quiet=arguments.quiet) as countdown:
-                grade = grader.grade(board, questions_in(source, on_error), on_position)
-            notation = ColumnNotation(board, zero_based=zero_based)
-            if arguments.json:
-                print(json.dumps(_grade_object(grade, notation)), flush=True)
-            else:
-                _print_grade(grade, notation, arguments)
+                grade = solver.grade(
+                    arguments.player,
+                    source,
+                    worst=arguments.worst,
+                    use_book=not arguments.no_book,
+                    trust_scores=arguments.trust_scores,
+                    move_limit=arguments.move_limit,
+                    time=arguments.time,
+                    seed=arguments.seed,
+                    progress=on_progress,
+                    on_error=on_error,
+                )
+        except KeyboardInterrupt:
+            if grade is None:
+                raise
+            _print(grade, arguments)
+            raise KeyboardInterrupt(f"{grade.positions:,} positions were graded") from None
+        _print(grade, arguments)
     return 2 if bad else 0
+
+
+def _print(grade: Grade, arguments: argparse.Namespace) -> None:
+    notation = ColumnNotation(options.board_from(arguments), zero_based=arguments.zero_based)
+    if arguments.json:
+        print(json.dumps(_grade_object(grade, notation)), flush=True)
+    else:
+        _print_table(grade, notation, arguments)
 
 
 def _name(position: Position, notation: ColumnNotation) -> str:
@@ -89,25 +112,33 @@ def _grade_object(grade: Grade, notation: ColumnNotation) -> dict[str, Any]:
         return fields | moves | {"position": _name(fields["position"], notation)}
 
     return vars(grade) | {
+        "baseline": vars(grade.baseline),
         "by_ply": [vars(ply) for ply in grade.by_ply],
         "worst": [with_names(vars(miss)) for miss in grade.worst],
         "faults": [with_names(vars(fault)) for fault in grade.faults],
     }
 
 
-def _print_grade(grade: Grade, notation: ColumnNotation, arguments: argparse.Namespace) -> None:
+def _print_table(grade: Grade, notation: ColumnNotation, arguments: argparse.Namespace) -> None:
     from mpisearch.cli.render import console, table
 
+    def shares(counts: Grade | PlyGrade | Baseline, positions: int) -> list[str]:
+        return [f"{n / (positions or 1):.1%}" for n in (counts.optimal, counts.kept_outcome)]
+
     def row(name: object, counts: Grade | PlyGrade) -> tuple[object, ...]:
-        shares = (
-            f"{n / (counts.positions or 1):.1%}" for n in (counts.optimal, counts.kept_outcome)
+        return (
+            name,
+            f"{counts.positions:,}",
+            *shares(counts, counts.positions),
+            f"{counts.illegal:,}",
         )
-        return name, f"{counts.positions:,}", *shares, f"{counts.illegal:,}"
 
     screen, rows = console(), [row(ply.ply, ply) for ply in grade.by_ply]
     headings = "ply", "positions", "optimal", "kept the outcome", "illegal"
     screen.print(table(headings, [*rows, row("all", grade)]))
-    lines = [""] * bool(grade.finished or grade.faults)
+    optimal, kept = shares(grade.baseline, grade.positions)
+    lines = ["", f"A random mover would be optimal in {optimal}, and keep the outcome in {kept}."]
+    lines *= bool(grade.positions)
     if grade.finished:
         lines.append(f"{grade.finished:,} finished games were left out.")
     for fault in grade.faults:

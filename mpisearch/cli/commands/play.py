@@ -14,31 +14,28 @@ from mpisearch.cli.human import Human, Quit
 from mpisearch.cluster.world import INTERRUPTED
 from mpisearch.errors import InputError
 from mpisearch.formats import prose
-from mpisearch.games.bots import Bot, IllegalMove, load_function
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition, read_moves
-from mpisearch.games.horizon import CONNECT_EVALUATIONS
 from mpisearch.games.position import Position
 from mpisearch.games.record import Played
 from mpisearch.players.advice import review_within
-from mpisearch.players.match import GameRecord, Tally, random_opening
-from mpisearch.players.programs import (
+from mpisearch.players.match import GameRecord, Tally, elo_interval, openings
+from mpisearch.results import Review
+from mpisearch.runs.players import (
     LEVEL_DEPTHS,
-    MOVE_SECONDS,
+    MOVE_LIMIT_HELP,
+    PROGRAMS,
+    TOP_LEVEL,
     Engine,
     Learner,
-    OwnPlayer,
     Player,
-    RandomPlayer,
+    Players,
 )
-from mpisearch.results import Review
 from mpisearch.schedule.queries.classic import SPECULATIVE
 from mpisearch.solver import Solver
 
 WATCH_DELAY = 0.4
 REVIEW_SECONDS = 10.0
-TOP_LEVEL = max(LEVEL_DEPTHS)
-WHO = "human, random, learner, engine (or like engine:2 or engine:squares) or module:function"
 
 
 def register(commands: options.Commands) -> None:
@@ -49,11 +46,12 @@ def register(commands: options.Commands) -> None:
         "play in the terminal, or let two programs play",
         "mpisearch play --level 3",
         "mpisearch play --first engine --second engine:squares --board 9x7 --time 0.2",
+        "mpisearch play --first main.py --second engine:3 --games 100",
         "mpisearch play --game hexapawn --first random --second learner --games 200",
     )
     options.add_position(parser)
     add, positive = parser.add_argument, options.positive
-    add("--first", metavar="WHO", help=f"{WHO} (default: human)")
+    add("--first", metavar="WHO", help=f"human, {PROGRAMS} (default: human)")
     add("--second", metavar="WHO", help="the same (default: engine)")
     add(
         "--level",
@@ -65,8 +63,11 @@ def register(commands: options.Commands) -> None:
     add("--depth", type=positive, metavar="D", help="for each engine move, instead of a level")
     options.add_evaluation_option(parser)
     add("--games", type=positive, metavar="N", help="play so many, and print a score table")
-    add("--opening", type=options.natural, default=0, metavar="N", help="start with N random moves")
-    add("--swap", action="store_true", help="play each opening twice, changing sides")
+    opening = "start with N random moves (default: 2 or more in a match, and otherwise 0)"
+    add("--opening", type=options.natural, metavar="N", help=opening)
+    swap = "play each opening twice, changing sides (default: in a match)"
+    add("--swap", action=argparse.BooleanOptionalAction, help=swap)
+    add("--move-limit", type=options.seconds, metavar="SECONDS", help=MOVE_LIMIT_HELP)
     add("--seed", type=int, metavar="N", help="for all that is random")
     add("--no-review", action="store_true", help="do not end the game with its review")
     options.add_output_options(parser)
@@ -76,8 +77,19 @@ def register(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with options.solver_from(arguments) as solver:
-        return PlaySession(solver, arguments).play()
+    solver = options.solver_from(arguments)
+    programs = Players(
+        solver,
+        random.Random(arguments.seed),
+        use_book=not arguments.no_book,
+        move_limit=arguments.move_limit,
+        seconds=arguments.time,
+        level=arguments.level,
+        depth=arguments.depth,
+        evaluation=arguments.eval,
+    )
+    with solver, programs:
+        return PlaySession(solver, programs, arguments).play()
 
 
 def _start_and_moves(
@@ -89,50 +101,30 @@ def _start_and_moves(
 
 
 class PlaySession:
-    def __init__(self, solver: Solver, arguments: argparse.Namespace) -> None:
+    def __init__(self, solver: Solver, programs: Players, arguments: argparse.Namespace) -> None:
         from mpisearch.cli import render
 
         self._solver, self._arguments, self._render = solver, arguments, render
         self._loaded, self._notation = options.position_and_notation(arguments)
         self._start, self._loaded_moves = _start_and_moves(self._loaded, arguments)
-        self._chooser = random.Random(arguments.seed)
+        self._programs = programs
         self._record = GameRecord(self._start, self._loaded_moves)
         self._human: Human | None = None
         # Nobody wants to play a series of games that they did not ask to be in.
         first = arguments.first or ("random" if arguments.games else "human")
         self._names = [first, arguments.second or "engine"]
         self._players = [self._player(name) for name in self._names]
+        programs.check_used([p.engine if isinstance(p, Human) else p for p in self._players])
+        options.check_files(arguments, inputs={"player": programs.files})
         self._shown = self._human is not None or not (arguments.games or arguments.json)
         self._screen = render.console(stderr=arguments.json)
 
-    def _engine(self, settings: list[str]) -> Engine:
-        arguments = self._arguments
-        depth = arguments.depth or LEVEL_DEPTHS[arguments.level or TOP_LEVEL]
-        evaluation = arguments.eval
-        for setting in settings:
-            if setting in CONNECT_EVALUATIONS:
-                evaluation = setting
-            elif setting in map(str, LEVEL_DEPTHS):
-                depth = LEVEL_DEPTHS[int(setting)]
-            else:
-                raise InputError(
-                    f"{setting!r} is neither a level from 1 to {TOP_LEVEL} nor an evaluation"
-                )
-        seconds = arguments.time or (None if depth and arguments.depth else MOVE_SECONDS)
-        return Engine(self._solver, depth, seconds, evaluation, not arguments.no_book)
-
     def _player(self, name: str) -> Player:
-        kind, *settings = name.split(":")
-        if kind == "engine":
-            return self._engine(settings)
-        if name in ("random", "learner"):
-            return RandomPlayer(self._chooser) if name == "random" else Learner(self._chooser)
-        if settings:
-            return OwnPlayer(name, Bot(load_function(name)))
         if name != "human":
-            raise InputError(f"there is no player {name!r}; choose {WHO}")
+            return self._programs.make(name)
         self._human = self._human or Human(
-            self._engine([str(TOP_LEVEL)]),
+            self._solver,
+            self._programs.engine([str(TOP_LEVEL)]),
             lambda: self._record,
             self._notation,
             on_stderr=self._arguments.json,
@@ -141,28 +133,40 @@ class PlaySession:
 
     def play(self) -> int:
         arguments, tallies = self._arguments, [Tally(name) for name in self._names]
+        games, status = arguments.games or 1, 0
+        # A person chose their side, and the learner must meet the same positions again.
+        is_match = games > 1 and not any(isinstance(p, Human | Learner) for p in self._players)
+        swap = is_match if arguments.swap is None else arguments.swap
+        plies = arguments.opening if is_match else arguments.opening or 0
+        starts = openings(self._loaded, plies, self._programs.chooser)
         results: list[dict[str, object]] = []
-        status, opening = 0, []
+        distinct = set[object]()
         try:
             with terminal.StatusLine(quiet=arguments.quiet or self._shown) as progress:
-                for game in range(1, (arguments.games or 1) + 1):
-                    swapped = arguments.swap and game % 2 == 0
-                    if not swapped:
-                        opening = random_opening(self._loaded, arguments.opening, self._chooser)
-                    self._record = GameRecord(self._start, [*self._loaded_moves, *opening])
-                    order = -1 if swapped else 1
-                    self._play_game(self._players[::order], self._names[::order])
+                for game in range(1, games + 1):
+                    order = -1 if swap and game % 2 == 0 else 1
+                    if order == 1:
+                        opening = [*self._loaded_moves, *next(starts)]
+                    record = self._record = GameRecord(self._start, opening)
+                    names = self._names[::order]
+                    self._play_game(self._players[::order], names)
                     for side, tally in enumerate(tallies[::order], 1):
-                        tally.count(game, side, self._record.position.winner)
-                    results.append({"moves": self._moves(), "winner": self._record.position.winner})
-                    progress.count(game, arguments.games or 1)
+                        tally.count(game, side, record)
+                    result = {"moves": self._moves(), "winner": record.winner}
+                    results.append(result | {"first": names[0], "forfeit": record.forfeit})
+                    distinct.add(self._notation.move_string(record.moves))
+                    side = record.position.to_move
+                    if record.forfeit and tallies[::order][side - 1].forfeits == 1:
+                        progress.clear()
+                        terminal.note(
+                            f"{names[side - 1]} {record.forfeit}; the moves so far: {self._moves()}"
+                        )
+                        status = 0 if arguments.games else 1
+                    progress.count(game, games)
         except (Quit, KeyboardInterrupt) as stop:
             status = 0 if isinstance(stop, Quit) else INTERRUPTED
             self._say(f"\nStopped. Moves: {self._moves()}")
-        except IllegalMove as error:
-            terminal.note(f"{error}; the moves so far: {self._moves()}")
-            status = 1
-        self._print_result(tallies, results)
+        self._print_result(tallies, results, len(distinct))
         return status
 
     def _play_game(self, players: list[Player], names: list[str]) -> None:
@@ -184,13 +188,12 @@ class PlaySession:
             on_jump("Taken back.")
         self._record.play_out(players, on_move, on_jump)
         self._review()
-        winner, ply = self._record.position.winner, self._record.position.ply
+        winner, ply = self._record.winner, self._record.position.ply
         if winner is None:
             self._say("A draw.")
         else:
-            self._say(
-                f"The {prose.PLAYERS[winner]} player ({names[winner - 1]}) wins on move {ply}."
-            )
+            how = "by forfeit" if self._record.forfeit else f"on move {ply}"
+            self._say(f"The {prose.PLAYERS[winner]} player ({names[winner - 1]}) wins {how}.")
         self._say(f"Moves: {self._moves()}")
 
     def _goes_back(self, players: list[Player]) -> bool:
@@ -246,19 +249,42 @@ class PlaySession:
             return position.fen()
         return self._notation.move_string(self._record.moves)
 
-    def _print_result(self, tallies: list[Tally], results: list[dict[str, object]]) -> None:
+    def _print_result(
+        self, tallies: list[Tally], results: list[dict[str, object]], distinct: int
+    ) -> None:
         engines = [player for player in self._players if isinstance(player, Engine)]
         book_moves = sum(engine.book_moves for engine in engines)
         if book_moves and not self._shown and not self._arguments.quiet:
             terminal.note(f"{book_moves} moves came from the opening book")
+        # A game that is only repeated is no further evidence.
+        elo, low, high = elo_interval(tallies[0].share, distinct)
+        forfeits = sum(tally.forfeits for tally in tallies)
         if self._arguments.json:
             players = [vars(tally) | {"share": tally.share} for tally in tallies]
-            print(json.dumps({"players": players, "games": results, "moves": self._moves()}))
-        elif self._arguments.games:
-            rows = [
-                (t.player, t.wins, t.draws, t.losses, f"{t.share:.1%}", t.last_loss or "none")
-                for t in tallies
-            ]
-            headings = "player", "wins", "draws", "losses", "score", "last lost game"
-            self._screen.print(self._render.table(headings, rows, left=("player",)))
+            match = {"players": players, "games": results, "moves": self._moves()}
+            counts = {"distinct_games": distinct, "forfeits": forfeits}
+            print(json.dumps(match | counts | {"elo": elo, "elo_low": low, "elo_high": high}))
+        elif self._arguments.games and results:
+            columns: dict[str, list[object]] = {
+                name: [getattr(tally, name) for tally in tallies]
+                for name in ["player", "wins", "draws", "losses", *["forfeits"] * bool(forfeits)]
+            }
+            columns["score"] = [f"{tally.share:.1%}" for tally in tallies]
+            if learns := any(isinstance(player, Learner) for player in self._players):
+                columns["last lost game"] = [tally.last_loss or "none" for tally in tallies]
+            rows = list(zip(*columns.values(), strict=True))
+            self._screen.print(self._render.table(tuple(columns), rows, left=("player",)))
+            print(f"\nGames: {len(results):,}, of which {distinct:,} distinct.")
+            if not learns:  # its strength changes from game to game
+                print(prose.printable(_elo_text(self._names, elo, low, high)))
         sys.stdout.flush()
+
+
+def _elo_text(names: list[str], elo: float | None, low: float | None, high: float | None) -> str:
+    if low is None:
+        difference = f"at most {high:+.0f} (95%)"
+    elif high is None:
+        difference = f"at least {low:+.0f} (95%)"
+    else:
+        difference = f"{elo:+.0f} (95%: {low:+.0f} to {high:+.0f})"
+    return f"Elo of {names[0]} against {names[1]}: {difference}."

@@ -1,68 +1,97 @@
-"""Positions to grade a bot on, each with its moves' scores if the file has them."""
+"""Positions to grade a player on, each with its moves' scores if those are known."""
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from mpisearch.errors import InputError
-from mpisearch.formats.batch.records import FULL_COLUMN, Record
+from mpisearch.errors import InputError, log
+from mpisearch.formats.batch.records import FULL_COLUMN
 from mpisearch.formats.batch.source import Source
 from mpisearch.formats.lines import open_input
 from mpisearch.games.board import Board
 from mpisearch.games.game_position import as_position
 from mpisearch.games.position import STANDARD_BOARD, Position
+from mpisearch.games.record import read_game
 
-# A position, with each legal move's score if that is known.
 Question = tuple[Position, dict[int, int] | None]
 
 
-def question_in(record: Record, board: Board, *, zero_based: bool = False) -> Question:
-    if isinstance(position := record.item, InputError):
-        raise position
-    if isinstance(position, str):
-        position = Position.from_moves(position, board, zero_based=zero_based)
-    if position.is_over or not record.move_scores:
-        return position, None
-    scores = {move: s for move, s in enumerate(record.move_scores, 1) if s != FULL_COLUMN}
-    if list(scores) != position.legal_moves():
-        raise InputError(f"the scores must be {FULL_COLUMN} for the full columns, and no others")
-    return position, scores
+@contextlib.contextmanager
+def open_questions(
+    given: Any,
+    board: Board | None,
+    *,
+    zero_based: bool,
+    trust_scores: bool,
+    on_error: Callable[[str], None] | None,
+    **file_options: Any,
+) -> Iterator[tuple[Board, Iterator[Question]]]:
+    """From a file's name, an open `Source`, or positions and their text."""
+    if isinstance(given, Source):
+        yield given.reading.board, _in_source(given, trust_scores, on_error)
+    elif isinstance(given, str | os.PathLike):
+        board = board or STANDARD_BOARD
+        with open_input(os.path.abspath(given)) as stream:
+            source = Source(stream, board, need_score=False, zero_based=zero_based, **file_options)
+            yield board, _in_source(source, trust_scores, on_error)
+    elif named := [name for name, value in file_options.items() if value is not None]:
+        raise InputError(f"`{named[0]}` is for a file of positions")
+    else:
+        items = iter(given)
+        head = [_position(first, board, zero_based) for first in itertools.islice(items, 1)]
+        board = head[0].board if head else STANDARD_BOARD
+        rest = (_position(each, board, zero_based) for each in items)
+        yield board, ((position, None) for position in itertools.chain(head, rest))
 
 
-def questions_in(
-    source: Source, on_error: Callable[[str], None] | None = None
-) -> Iterator[Question]:
-    """Without `on_error`, a bad line raises."""
-    for record in source:
-        try:
-            yield question_in(record, source.reading.board, zero_based=source.reading.zero_based)
-        except InputError as error:
-            message = f"{source.unit} {record.line}: {error}"
-            if on_error is None:
-                raise InputError(message) from None
-            on_error(message)
-
-
-def as_questions(positions: Any, board: Board | None) -> tuple[Board, Iterable[Question]]:
-    """From what the API takes: a file's path, or positions and their text."""
-    if isinstance(positions, str | os.PathLike):
-        return board or STANDARD_BOARD, _from_file(os.path.abspath(positions), board)
-    stream = iter(positions)
-    head = [_connect_position(first, board) for first in itertools.islice(stream, 1)]
-    board = head[0].board if head else STANDARD_BOARD
-    rest = (_connect_position(position, board) for position in stream)
-    return board, ((position, None) for position in itertools.chain(head, rest))
-
-
-def _connect_position(given: Any, board: Board | None) -> Position:
+def _position(given: Any, board: Board | None, zero_based: bool) -> Position:
+    if isinstance(given, str):
+        return read_game(given, board, zero_based=zero_based).position
     if not isinstance(position := as_position(given, board), Position):
         raise InputError("grading is for connect-k only")
     return position
 
 
-def _from_file(name: str, board: Board | None) -> Iterator[Question]:
-    with open_input(name) as stream:
-        yield from questions_in(Source(stream, board or STANDARD_BOARD, need_score=False))
+def _in_source(
+    source: Source, trust_scores: bool, on_error: Callable[[str], None] | None
+) -> Iterator[Question]:
+    """Without `on_error`, a bad line raises.
+
+    Nothing in a file shows that its scores are exact: outcomes, other scales and the values of a
+    shallow search all look like them. So they are used only at the user's word.
+    """
+    board, zero_based, told = source.reading.board, source.reading.zero_based, trust_scores
+    for record in source:
+        if record.move_scores and not told:
+            told = True
+            log.warning("solving each position again; if its scores are exact, pass --trust-scores")
+        try:
+            if isinstance(position := record.item, InputError):
+                raise position
+            if isinstance(position, str):
+                position = Position.from_moves(position, board, zero_based=zero_based)
+            scores = _exact_scores(position, record.move_scores) if trust_scores else None
+        except InputError as error:
+            message = f"{source.unit} {record.line}: {error}"
+            if on_error is None:
+                raise InputError(message) from None
+            on_error(message)
+        else:
+            yield position, scores
+
+
+def _exact_scores(position: Position, by_column: tuple[int, ...]) -> dict[int, int] | None:
+    """None if they are missing, or could be mere outcomes, as `--weak` writes them."""
+    scores = {move: score for move, score in enumerate(by_column, 1) if score != FULL_COLUMN}
+    largest = max(map(abs, scores.values()), default=0)
+    if position.is_over or largest <= 1:
+        return None
+    if list(scores) != position.legal_moves():
+        raise InputError(f"the scores must be {FULL_COLUMN} for the full columns, and no others")
+    if largest > (limit := (position.board.width * position.board.height + 1 - position.ply) // 2):
+        raise InputError(f"an exact score here is from {-limit} to {limit}; drop --trust-scores")
+    return scores

@@ -1,0 +1,218 @@
+"""The players of `play` and `grade`: the engine, a user's bot, a random mover and the learner."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self
+
+from mpisearch.errors import InputError
+from mpisearch.formats.prose import describe_choice
+from mpisearch.games.bots import Bot, is_submission
+from mpisearch.games.game import Move
+from mpisearch.games.game_position import AnyPosition
+from mpisearch.games.hexapawn import Hexapawn
+from mpisearch.games.horizon import CONNECT_EVALUATIONS
+from mpisearch.games.position import Position
+from mpisearch.results import Choice
+from mpisearch.runs.bot_process import MOVE_LIMIT, BotProcess
+
+LEVEL_DEPTHS = {1: 1, 2: 2, 3: 4, 4: 8, 5: None}  # the top level has the book, and proves
+TOP_LEVEL = max(LEVEL_DEPTHS)
+MOVE_SECONDS = 1.0
+MOVE_LIMIT_HELP = f"for each move of a bot (default: {MOVE_LIMIT:g}, or else Kaggle's clock)"
+PROGRAMS = (
+    "random, learner, engine (or like engine:2 or engine:squares), module:function, "
+    "file.py:function, or a Kaggle submission such as main.py"
+)
+
+
+class MoveFinder(Protocol):
+    """What an engine needs of a `Solver`."""
+
+    @property
+    def best(self) -> Callable[..., Choice]: ...
+
+
+class Player(Protocol):
+    def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        """A move, and a remark on it. A bot may raise IllegalMove."""
+
+    def new_game(self) -> None:
+        """Told before each game."""
+        return
+
+    def lost(self, turns: Sequence[AnyPosition], end: AnyPosition) -> None:
+        """Told after a loss, with the positions in which this player was to move."""
+        return
+
+
+@dataclass
+class Engine(Player):
+    solver: MoveFinder
+    depth: int | None
+    seconds: float | None
+    evaluation: str | None
+    use_book: bool
+    book_moves: int = 0
+
+    def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        move, choice = self.search(position)
+        return move, describe_choice(position, choice)
+
+    def search(
+        self, position: AnyPosition, stop: Callable[[], bool] | None = None
+    ) -> tuple[Move, Choice]:
+        choice = self.solver.best(
+            position,
+            depth=self.depth,
+            time=self.seconds,
+            stop=stop,
+            evaluation=self.evaluation,
+            use_book=self.use_book,
+        )
+        self.book_moves += choice.from_book
+        move = choice.best_move
+        if choice.value < 0 and choice.ends_in == 2:
+            # All moves lose alike, but the opponent may have seen only the threat that we block.
+            move = min([move, *position.legal_moves()], key=lambda m: _wins(position.play(m)))
+        return move, choice
+
+
+def _wins(position: AnyPosition) -> int:
+    return sum(position.play(move).winner == position.to_move for move in position.legal_moves())
+
+
+@dataclass
+class OwnPlayer(Player):
+    """A user's function."""
+
+    bot: Bot | BotProcess
+
+    def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        return self.bot.move(position), ""
+
+    def new_game(self) -> None:
+        if isinstance(self.bot, BotProcess):
+            self.bot.new_game()
+
+
+@dataclass
+class RandomPlayer(Player):
+    chooser: random.Random
+
+    def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        return self.chooser.choice(position.legal_moves()), ""
+
+
+@dataclass
+class Learner(Player):
+    """Gardner's matchbox machine: a box for each position, with a bead for each legal move.
+
+    It starts with the whole tree, so it need only store where it has lost. A bead is gone once a
+    reply to it is known to lead there. As in Gardner's, mirror images share a box.
+    """
+
+    chooser: random.Random
+    lost_positions: set[AnyPosition] = field(default_factory=set)
+
+    def _beads(self, position: AnyPosition) -> list[Move]:
+        def has_lost(after: AnyPosition) -> bool:
+            return not self.lost_positions.isdisjoint(
+                [after, *map(after.play, after.legal_moves())]
+            )
+
+        return [move for move in position.legal_moves() if not has_lost(position.play(move))]
+
+    def choose(self, position: AnyPosition) -> tuple[Move, str]:
+        beads = self._beads(position)
+        return self.chooser.choice(beads or position.legal_moves()), "" if beads else "no hope left"
+
+    def lost(self, turns: Sequence[AnyPosition], end: AnyPosition) -> None:
+        """That takes out the last bead. If its box is then empty, the move before it lost too."""
+        self.lost_positions |= {end, _mirror(end)}
+        for position in reversed(turns):
+            if self._beads(position):
+                return
+            self.lost_positions |= {position, _mirror(position)}
+
+
+@dataclass
+class Players:
+    """Makes players from their names, and ends their processes when its `with` block ends."""
+
+    solver: MoveFinder
+    chooser: random.Random
+    use_book: bool
+    move_limit: float | None = None  # for a bot; the rest are for an engine
+    seconds: float | None = None
+    level: int | None = None
+    depth: int | None = None
+    evaluation: str | None = None
+    _processes: list[BotProcess] = field(default_factory=list)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self._processes:
+            process.close()
+
+    @property
+    def files(self) -> list[str]:
+        """The files that the bots were loaded from."""
+        return [name for process in self._processes for name in process.files]
+
+    def make(self, player: str | os.PathLike[str] | Callable[..., Any]) -> Player:
+        """A function with no move limit stays in this process, where it may keep its state."""
+        if isinstance(player, str | os.PathLike):
+            player = os.fspath(player)
+            kind, *settings = player.split(":")
+            if kind == "engine":
+                return self.engine(settings)
+            if player in ("random", "learner"):
+                return (RandomPlayer if player == "random" else Learner)(self.chooser)
+            if not (settings or is_submission(player)):
+                raise InputError(f"there is no player {player!r}; a program is {PROGRAMS}")
+        elif self.move_limit is None:
+            return OwnPlayer(Bot(player))
+        self._processes.append(BotProcess(player, self.move_limit))
+        return OwnPlayer(self._processes[-1])
+
+    def engine(self, settings: Sequence[str]) -> Engine:
+        """Each setting is a level or an evaluation."""
+        depth, evaluation = self.depth or LEVEL_DEPTHS[self.level or TOP_LEVEL], self.evaluation
+        for setting in settings:
+            if setting in CONNECT_EVALUATIONS:
+                evaluation = setting
+            elif setting in map(str, LEVEL_DEPTHS):
+                depth = LEVEL_DEPTHS[int(setting)]
+            else:
+                raise InputError(
+                    f"{setting!r} is neither a level from 1 to {TOP_LEVEL} nor an evaluation"
+                )
+        seconds = self.seconds or (None if depth and self.depth else MOVE_SECONDS)
+        return Engine(self.solver, depth, seconds, evaluation, self.use_book)
+
+    def check_used(self, players: Sequence[Player]) -> None:
+        """Refuse an option that applies to none of these players."""
+        if not any(isinstance(player, Engine) for player in players):
+            if self.seconds:
+                raise InputError("--time is for the engine; a bot's time is --move-limit")
+            if self.level or self.depth or self.evaluation:
+                raise InputError(
+                    "--level, --depth and --eval are for the engine, which is not here"
+                )
+        if self.move_limit and not self._processes:
+            raise InputError("--move-limit is for a bot of your own; the engine's time is --time")
+
+
+def _mirror(position: AnyPosition) -> AnyPosition:
+    if isinstance(position, Position):
+        return position.mirrored()
+    if isinstance(position.game, Hexapawn):
+        return dataclasses.replace(position, state=position.game.mirror(position.state))
+    return position
