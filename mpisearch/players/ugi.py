@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import math
 import string
 import time
 from collections import deque
@@ -64,7 +65,13 @@ class UgiSession:
         self._pending: deque[list[str]] = deque()  # commands that came during a search
 
     def run(self) -> None:
-        obeyed = {
+        while self._pending or self._wait_for_command():
+            if (words := self._pending.popleft())[:1] == ["quit"]:
+                return
+            self._obey(words)
+
+    def _obey(self, words: list[str]) -> None:
+        handlers = {
             "ugi": self._introduce,
             "isready": self._get_ready,
             "uginewgame": lambda _: self._set_position(["startpos"]),
@@ -73,14 +80,11 @@ class UgiSession:
             "go": self._go,
             "query": self._answer_query,
         }
-        while self._pending or self._wait_for_command():
-            command, *rest = self._pending.popleft() or [""]
-            if command == "quit":
-                return
-            try:
-                obeyed.get(command, lambda _: None)(rest)
-            except InputError as error:
-                _say(f"info string error: {error}")
+        try:
+            if words and words[0] in handlers:
+                handlers[words[0]](words[1:])
+        except InputError as error:
+            _say(f"info string error: {error}")
 
     def _wait_for_command(self) -> bool:
         if line := self._input.take():
@@ -153,12 +157,14 @@ class UgiSession:
         depth, nodes = (max(numbers[n], 1) if n in numbers else None for n in ("depth", "nodes"))
         seconds = self._seconds(numbers)
         endless = "infinite" in words or (depth, nodes, seconds) == (None, None, None)
+        # The solver's clock leaves out a compile, but the runner's does not.
+        deadline = time.monotonic() + (seconds or math.inf)
         choice = self._solver.best(
             self._position,
             depth=depth,
             time=seconds,
             nodes=nodes,
-            stop=lambda: self._must_stop(endless),
+            stop=lambda: self._must_stop(endless) or time.monotonic() > deadline,
             evaluation=self._evaluation,
             use_book=self._use_book,
             progress=_report,
@@ -166,6 +172,8 @@ class UgiSession:
         if choice.from_book:
             _say("info string from the opening book")
             _report(choice)
+        elif not (choice.depth or choice.proven) and time.monotonic() > deadline:
+            _say("info string no time to search; send isready after the first position on a board")
         while "infinite" in words and not self._must_stop(endless):
             time.sleep(0.01)
         _say(f"bestmove {_letter(choice)}")
@@ -182,10 +190,13 @@ class UgiSession:
         return min(limits, default=None)
 
     def _must_stop(self, endless: bool) -> bool:
+        """Obey the commands that can be obeyed during a search, and say whether one ends it."""
         self._pending += filter(None, map(_words, self._input.take_waiting()))
-        while self._pending and self._pending[0] == ["isready"]:
-            self._pending.popleft()
-            _say("readyok")
+        while self._pending and self._pending[0][0] not in ("go", "stop", "quit"):
+            if (command := self._pending.popleft())[0] == "isready":
+                _say("readyok")
+            else:
+                self._obey(command)
         # What follows another `go` is meant for that search.
         commands = [words[0] for words in self._pending if words]
         if {"stop", "quit"} & set(itertools.takewhile("go".__ne__, commands)):
