@@ -22,7 +22,7 @@ from mpisearch.games.grids import is_grid
 from mpisearch.games.position import Position
 from mpisearch.games.record import Played, read_fields, read_game, states_its_board
 from mpisearch.players.advice import Adviser, review_within
-from mpisearch.players.programs import LEVEL_DEPTHS, MOVE_SECONDS, Engine
+from mpisearch.runs.players import LEVEL_DEPTHS, MOVE_SECONDS, Engine
 from mpisearch.web import reports
 from mpisearch.web.guard import refusal
 from mpisearch.web.searches import Report, Searches
