@@ -22,7 +22,6 @@ def run_here(command):
     [
         ("solve --split-depth 3", "split depth does nothing for the algorithm speculative"),
         ("solve --algorithm alphabeta --split-depth 2", "only for parallel-minimax, split, jamb"),
-        ("solve --algorithm split --memory 1G", "memory does nothing"),
         ("solve --algorithm split --no-sharing", "sharing of bounds does nothing"),
         ("scale --algorithm alphabeta,speculative --split-depth 2", "split depth does nothing"),
         ("scale --algorithm alphabeta --transport mailboxes", "--transport does nothing"),
@@ -50,6 +49,8 @@ def test_a_solver_refuses():
 
 def test_scale_gives_an_option_to_the_algorithms_that_use_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    arguments = parse("scale --algorithm alphabeta,split,speculative --split-depth 2 --memory 1M")
-    found = [(t.settings.split_depth, t.settings.memory) for t in scale._checked_trials(arguments)]
-    assert found == [(None, None), (2, None), (None, 1 << 20)]
+    arguments = parse("scale --algorithm alphabeta,split,speculative --split-depth 2 --no-sharing")
+    found = [
+        (t.settings.split_depth, t.settings.share_bounds) for t in scale._checked_trials(arguments)
+    ]
+    assert found == [(None, True), (2, True), (None, False)]

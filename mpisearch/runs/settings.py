@@ -14,9 +14,9 @@ from mpisearch.store.files import Files, check_outputs
 
 SPLITTING = tuple(name for name in ALGORITHMS if name not in (SPECULATIVE, *SEQUENTIAL))
 # The settings that only some algorithms use: what users call each, and those algorithms.
+# `memory` is not among them: it is a limit, which an algorithm without a table keeps too.
 USED_BY = {
     "split_depth": ("a split depth", SPLITTING),
-    "memory": ("the table's memory", (SPECULATIVE,)),
     "share_bounds": ("the sharing of bounds", (SPECULATIVE,)),
     "book": ("a book", (SPECULATIVE,)),
     "journal": ("a journal", (SPECULATIVE,)),
