@@ -273,3 +273,16 @@ def test_a_workload_names_its_game(tmp_path):
 def test_a_bad_experiment_writes_nothing(tmp_path, words, cause):
     result = run("scale", *words, cwd=tmp_path)
     assert (result.returncode, cause in result.stderr, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_a_stored_file_of_version_3_keeps_its_two_experiments():
+    runs = read_measurements(ROOT / "tests/released/scale-3.csv")
+    first, second = runs[0].experiment, runs[-1].experiment
+    assert first != second
+    assert [(each.experiment, each.variant, each.ranks) for each in runs] == [
+        (first, "alphabeta", 1),
+        (first, "", 1),
+        (first, "", 2),
+        (second, "", 1),
+        (second, "", 2),
+    ]
