@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class WorkerStats:
     jobs: int
     nodes: int
     busy_seconds: float
-    leader: int | None = None  # with two levels: the rank that gave it its jobs
+    leader: int | None  # with two levels: the rank that gave it its jobs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,19 +72,8 @@ class Solution(Answer):
     pv: tuple[Any, ...] | None  # best play to the end of the game, if asked for
     workers: tuple[WorkerStats, ...]
     master_seconds: float  # how long the master was at work rather than waiting
-    total: TotalCost = TotalCost()
-    table_bytes: int | None = None  # on each host; None for other games and classic algorithms
-
-
-def _restore_solution(solution: Solution, state: list[Any]) -> None:
-    """A class with slots pickles as a list, and an earlier release's lacks the last fields."""
-    for place, field in enumerate(fields(solution)):
-        value = state[place] if place < len(state) else field.default
-        object.__setattr__(solution, field.name, value)
-
-
-# Not in the class, where early releases of Python 3.11 would replace it.
-Solution.__setstate__ = _restore_solution  # type: ignore[attr-defined]
+    total: TotalCost
+    table_bytes: int | None  # on each host; None for other games and classic algorithms
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,12 +111,12 @@ class Progress:
     moves: Mapping[Any, tuple[int, int]]  # the same for each move, in an analysis
     nodes: int
     seconds: float
-    total: TotalCost = TotalCost()
-    table_bytes: int | None = None  # as in a `Solution`
-    table_fill: float | None = None  # the share in use, on the fullest host
-    test: PresentTest | None = None  # for connect-k with the default algorithm
-    proof_leaves: int | None = None  # found so far, once the score is known and a proof is begun
-    workers: tuple[WorkerStats, ...] = ()
+    total: TotalCost
+    table_bytes: int | None  # as in a `Solution`
+    table_fill: float | None  # the share in use, on the fullest host
+    test: PresentTest | None  # for connect-k with the default algorithm
+    proof_leaves: int | None  # found so far, once the score is known and a proof is begun
+    workers: tuple[WorkerStats, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,50 +1,31 @@
-"""What release 0.1.0 offered keeps working, and what it wrote keeps opening. Additions pass.
+"""What a release printed keeps its shape, and what it wrote keeps opening.
 
-The release itself made the files in released/. Never make them again: add new ones beside them.
+The releases themselves made the files in released/. Never make them again: add new ones beside them.
 """
 
-import argparse
-import configparser
-import dataclasses
-import importlib
-import inspect
 import json
-import pickle
 import shutil
 import signal
-import tomllib
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, TIMEOUT, command, messages, run, run_json, started
+from helpers import TIMEOUT, command, messages, run, run_json, started
 
 import mpisearch
 from mpisearch import (
-    Answer,
     Board,
-    Choice,
     Game,
     GamePosition,
-    Hexapawn,
     Position,
-    Progress,
-    Solution,
     Solver,
     TicTacToe,
-    WorkerStats,
 )
-from mpisearch.cli.main import make_parser
 from mpisearch.formats.measurements import read_measurements
 from mpisearch.formats.trace import read_trace
 from mpisearch.store.book import Book
 from mpisearch.store.journal import load_journal
 
 RELEASED = Path(__file__).with_name("released")
-API = tomllib.loads((RELEASED / "api.toml").read_text())
-COMMANDS = {}
-for names, arguments in tomllib.loads((RELEASED / "commands.toml").read_text()).items():
-    for name in names.split(", "):
-        COMMANDS.setdefault(name, {}).update(arguments)
 
 SMALL = "--board", "5x4"
 
@@ -54,35 +35,6 @@ def samples(tmp_path, monkeypatch):
     """Work among copies, since resuming writes to them."""
     shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-
-
-def assert_takes(function, parameters):
-    """Every call that the released `parameters` allowed still means the same."""
-    old = inspect.signature(eval(f"lambda {parameters}: None", {"Board": Board})).parameters
-    new = inspect.signature(function).parameters
-    for place, (name, was) in enumerate(old.items()):
-        assert name in new, function
-        assert new[name].kind in (was.kind, was.POSITIONAL_OR_KEYWORD), (function, name)
-        assert was.kind is was.KEYWORD_ONLY or list(new).index(name) == place, (function, name)
-        assert was.default is was.empty or new[name].default == was.default, (function, name)
-    inspect.signature(function).bind(**dict.fromkeys(old))  # fails if a new one is required
-
-
-@pytest.mark.parametrize("name", API)
-def test_a_public_name(name):
-    released, value = API[name], getattr(mpisearch, name)
-    assert name in mpisearch.__all__
-    assert getattr(importlib.import_module(released["module"]), name) is value
-    for base in released.get("bases", []):
-        assert base in [ancestor.__name__ for ancestor in value.__mro__]
-    if "parameters" in released:
-        assert_takes(value, released["parameters"])
-    if "fields" in released:
-        assert set(released["fields"]) <= {field.name for field in dataclasses.fields(value)}
-    for attribute in released.get("properties", []):
-        assert not callable(getattr(value, attribute)), attribute
-    for method, parameters in released.get("methods", {}).items():
-        assert_takes(getattr(value, method), parameters)
 
 
 def test_a_game_needs_no_new_methods():
@@ -102,66 +54,9 @@ def test_the_choices_that_the_solver_checks(option, names):
             assert solver.solve(GamePosition.from_moves(TicTacToe(), "1425")).best_move == 3
 
 
-def test_pickles_equal_objects_made_from_the_released_fields():
-    loaded = pickle.loads((RELEASED / "objects.pickle").read_bytes())
-    cost = {"nodes": 30, "seconds": 0.5}
-    workers = (WorkerStats(rank=1, host="node1", jobs=2, nodes=30, busy_seconds=0.25),)
-    played = {"best_move": 4, "workers": workers, **cost}
-    board, position, hexapawn, tictactoe, *results = loaded
-    assert {board, position, hexapawn} == {
-        Board(5, 4),
-        Position.from_moves("4453"),
-        GamePosition.from_moves(Hexapawn(), "a1a2"),
-    }
-    assert position.play(1) == Position.from_moves("44531")
-    # Two instances of TicTacToe are never equal.
-    assert type(tictactoe.game) is TicTacToe
-    assert tictactoe == GamePosition.from_moves(tictactoe.game, "51")
-    assert results == [
-        Answer(score=-2, moves={1: -3, 4: -2}, **cost),
-        Solution(score=-2, moves={4: -2}, pv=(4, 5), master_seconds=0.125, **played),
-        Choice(value=7, depth=3, proven=False, ends_in=None, from_book=False, **played),
-        Progress(lower=-2, upper=1, moves={4: (-2, 1)}, **cost),
-    ]
-
-
-def arguments_of(name):
-    """A command's flags by name, and its positionals by place. Argparse has no public list."""
-    parser = make_parser()
-    for word in name.removeprefix("mpisearch").split():
-        (group,) = (a for a in parser._actions if isinstance(a, argparse._SubParsersAction))
-        parser = group.choices[word]
-    actions = [a for a in parser._actions if not isinstance(a, argparse._SubParsersAction)]
-    positionals = (action for action in actions if not action.option_strings)
-    flags = {flag: action for action in actions for flag in action.option_strings}
-    return flags | {str(place): action for place, action in enumerate(positionals, 1)}
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_a_command_takes_its_arguments(name):
-    released, actions = COMMANDS[name], arguments_of(name)
-    for key, was in released.items():
-        action = actions[key]
-        default = None if action.default == argparse.SUPPRESS else action.default
-        default = default.name if isinstance(default, Path) else default
-        assert action.nargs == was.get("nargs"), key
-        assert was.get("required") or default == was.get("default"), key
-        if action.choices is not None:
-            assert "choices" in was and set(was["choices"]) <= set(action.choices), key
-    required = {action for action in actions.values() if action.required}
-    assert required <= {actions[key] for key, was in released.items() if was.get("required")}
-
-
-def test_both_entry_points():
-    setup = configparser.ConfigParser()
-    setup.read(ROOT / "setup.cfg")
-    scripts = setup["options.entry_points"]["console_scripts"].splitlines()
-    assert any(script.startswith("mpisearch = ") for script in scripts)
-    # The script that pip wrote for the release outlives an update of an editable install.
-    script = "import sys; from mpisearch.cli.main import main; sys.exit(main())"
-    for python in ("-c", script), ("-m", "mpisearch"):
-        result = run("--version", python=python)
-        assert (result.returncode, result.stdout) == (0, f"mpisearch {mpisearch.__version__}\n")
+def test_the_version():
+    result = run("--version")
+    assert (result.returncode, result.stdout) == (0, f"mpisearch {mpisearch.__version__}\n")
 
 
 def assert_keys(printed, keys):

@@ -97,7 +97,9 @@ class ProofWriter:
                 total=solution.total + own_cost(),
                 table_bytes=solution.table_bytes,
                 table_fill=run.table_fill,
+                test=None,
                 proof_leaves=graph.leaves,
+                workers=cost.worker_stats(),
             )
 
         seconds_left = (time_limit or float("inf")) - solution.seconds

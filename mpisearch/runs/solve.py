@@ -69,6 +69,7 @@ def solve(
             table_bytes=run.table_bytes if isinstance(engine, ExactEngine) else None,
             table_fill=run.table_fill,
             test=watch.test if watch else None,
+            proof_leaves=None,
             workers=cost.worker_stats(),
         )
 
