@@ -29,7 +29,9 @@ from mpisearch.schedule.toptree import TopTree
 
 def words(lower, upper, played="", *, weak=False, zero_based=False, **fields):
     position = Position.from_moves(played)
-    progress = Progress(lower=lower, upper=upper, nodes=1234, seconds=300, **{"moves": {}} | fields)
+    unknown = dict.fromkeys(["table_bytes", "table_fill", "test", "proof_leaves"])
+    fields = {"moves": {}, "total": TotalCost(), "workers": (), **unknown} | fields
+    progress = Progress(lower=lower, upper=upper, nodes=1234, seconds=300, **fields)
     notation = notation_for(position, zero_based=zero_based)
     return progress_lines(position, progress, notation, weak=weak)
 

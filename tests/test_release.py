@@ -1,6 +1,6 @@
 """What a release printed keeps its shape, and what it wrote keeps opening.
 
-The releases themselves made the files in released/. Never make them again: add new ones beside them.
+The releases made the files in released/. Never make them again: add new ones beside them.
 """
 
 import json

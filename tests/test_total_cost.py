@@ -61,13 +61,13 @@ def test_a_killed_run_counts_up_to_its_last_record(path):
     assert facts == ["7x6", 4, __version__, 16 << 20]
 
 
-def test_version_1_stays_version_1_and_gives_a_lower_bound(path):
+def test_version_1_is_upgraded_whole_and_gives_a_lower_bound(path):
     shutil.copy(RELEASED / "solve.journal", path)
     first, second = solve(path), solve(path)
     assert (second.total.nodes, second.total.complete) == (first.nodes + second.nodes, False)
-    assert path.read_bytes().startswith((RELEASED / "solve.journal").read_bytes())
-    assert all({"position", "lower", "upper", "nodes"} <= set(r) for r in records(path)[1:])
-    assert (0, 0) not in load_journal(path).bounds
+    header, *kept = records(path)
+    _, *old = records(RELEASED / "solve.journal")
+    assert (header["version"], kept[: len(old)]) == (2, old)
     assert "In all: at least" in run("solve", "4453", "--journal", path).stdout
 
 

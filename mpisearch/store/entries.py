@@ -14,7 +14,7 @@ from mpisearch.games.board import Board
 from mpisearch.games.connect import ConnectK, Stones, rules
 from mpisearch.results import TotalCost
 
-VERSIONS = 1, 2  # the second promises that every run has recorded its cost
+VERSIONS = 1, 2  # the runs of version 1 may have recorded no cost
 VERSION = VERSIONS[-1]
 FORMAT, GAME = "mpisearch-journal", "connect"
 MAX_LINE = 64 << 10
@@ -55,10 +55,7 @@ class Contents:
     lines: int = 0
     whole_bytes: int = 0  # up to a torn last record
     version: int = VERSION
-    cost: TotalCost = field(init=False)  # as last recorded
-
-    def __post_init__(self) -> None:
-        self.cost = TotalCost(complete=self.version > 1)
+    cost: TotalCost = field(default_factory=TotalCost)  # as last recorded
 
     def add(self, state: Stones, bounds: Bounds) -> Bounds | None:
         """Returns what is now known of the position, if that is more than before."""
@@ -81,8 +78,10 @@ def _line(record: dict[str, Any]) -> bytes:
     return b"%08x %s\n" % (zlib.crc32(text), text)
 
 
-def header_line(board: Board, version: int = VERSION) -> bytes:
-    return _line({"format": FORMAT, "version": version, "game": GAME, **asdict(board)})
+def header_line(board: Board, *, complete: bool = True) -> bytes:
+    """The first line. It says if some runs went uncounted, as in an upgraded journal."""
+    header = {"format": FORMAT, "version": VERSION, "game": GAME, **asdict(board)}
+    return _line(header if complete else header | {"complete": False})
 
 
 def bounds_line(
@@ -98,12 +97,8 @@ def _cost_record(cost: TotalCost) -> dict[str, Any]:
     return {"cost": {name: getattr(cost, name) for name in COST_FIELDS}}
 
 
-def cost_line(contents: Contents, cost: TotalCost) -> bytes:
-    if contents.version > 1:
-        return _line(_cost_record(cost))
-    # Readers of version 1 skip an unknown key, but refuse a record that has no bounds.
-    game, empty = rules(contents.board), (0, 0)
-    return bounds_line(game, empty, Bounds(*game.possible_scores(empty), 0, False), cost)
+def cost_line(cost: TotalCost) -> bytes:
+    return _line(_cost_record(cost))
 
 
 def checkpoint_line(checkpoint: Checkpoint) -> bytes:
@@ -128,8 +123,7 @@ def _lines(file: IO[bytes]) -> Iterator[bytes]:
 def read_journal(file: IO[bytes], name: object) -> Contents:
     lines = _lines(file)
     first = next(lines, b"")
-    board, version = _read_header(first, name)
-    contents = Contents(board, lines=1, whole_bytes=len(first), version=version)
+    contents = _read_header(first, name)
     for line in lines:
         place = f"the journal {name} is damaged at line {contents.lines + 1}"
         if (record := _checked(line)) is None:
@@ -145,7 +139,7 @@ def read_journal(file: IO[bytes], name: object) -> Contents:
     return contents
 
 
-def _read_header(line: bytes, name: object) -> tuple[Board, int]:
+def _read_header(line: bytes, name: object) -> Contents:
     header = _checked(line)
     if header is None and FORMAT.encode() in line[:50]:
         raise InputError(f"the journal {name} is damaged at line 1")
@@ -159,9 +153,11 @@ def _read_header(line: bytes, name: object) -> tuple[Board, int]:
     if header.get("game") != GAME:
         raise InputError(f"the journal {name} is for another game, {header.get('game')!r:.40}")
     try:
-        return Board(*(header.get(side.name, 0) for side in fields(Board))), header["version"]
+        board = Board(*(header.get(side.name, 0) for side in fields(Board)))
     except InputError as error:
         raise InputError(f"the journal {name} is damaged at line 1: {error}") from None
+    cost = TotalCost(complete=header["version"] > 1 and header.get("complete") is not False)
+    return Contents(board, lines=1, whole_bytes=len(line), version=header["version"], cost=cost)
 
 
 def _read_cost(cost: Any, *, complete: bool) -> TotalCost:
@@ -193,7 +189,7 @@ def _read_record(contents: Contents, record: dict[str, Any]) -> None:
     bounds = Bounds._make([*numbers, record.get("root") is True])
     least, most = game.possible_scores(state)
     if "cost" in record and bounds == (least, most, 0, False):
-        return  # it only carries the cost
+        return  # version 1 had no record for a cost alone, and wrote this in its place
     known = contents.add(state, bounds) or bounds
     if max(known.lower, least) > min(known.upper, most):
         contents.clashes.append(f"line {contents.lines + 1} leaves no possible score for {fen}")

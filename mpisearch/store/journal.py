@@ -88,11 +88,10 @@ class Journal:
         with open(self._file.fileno(), "rb", closefd=False) as reader:
             reader.seek(0)
             start = reader.read(entries.MAX_LINE)
-            for version in reversed(entries.VERSIONS):
-                header = entries.header_line(board, version)
-                if len(start) < len(header) and header.startswith(start):
-                    write_all(self._file, header[len(start) :])
-                    return Contents(board, lines=1, version=version)
+            header = entries.header_line(board)
+            if len(start) < len(header) and header.startswith(start):
+                write_all(self._file, header[len(start) :])
+                return Contents(board, lines=1)
             reader.seek(0)
             contents = entries.read_journal(reader, self.path)
         if contents.board != board:
@@ -101,7 +100,25 @@ class Journal:
             raise InputError(f"the journal {self.path} is damaged: {contents.clashes[0]}")
         if contents.whole_bytes < status.st_size:
             self._file.truncate(contents.whole_bytes)
+        if contents.version < entries.VERSION:
+            self._upgrade(contents)
         return contents
+
+    def _upgrade(self, contents: Contents) -> None:
+        """Replace the file by one with today's header. Its records mean the same."""
+
+        @contextlib.contextmanager
+        def switching_to(file: FileIO) -> Iterator[None]:
+            _lock(file)
+            yield
+            with self._file:
+                self._file = FileIO(os.dup(file.fileno()), "a+")
+
+        self._file.seek(0)
+        records = self._file.readall().partition(b"\n")[2]
+        header = entries.header_line(contents.board, complete=contents.cost.complete)
+        replace_file(self.path, header + records, switching_to)
+        contents.version = entries.VERSION
 
     def known(self, state: Stones) -> tuple[int, int]:
         with self._mutex:
@@ -164,7 +181,7 @@ class Journal:
 
     def _cost_lines(self) -> list[bytes]:
         cost = self._updated_cost()
-        return [entries.cost_line(self.contents, cost)] if cost else []
+        return [entries.cost_line(cost)] if cost else []
 
     @property
     def is_open(self) -> bool:
@@ -242,8 +259,8 @@ class Journal:
             contents.bounds, self._roots = dict(roots + costliest), len(roots)
             checkpoint, cost = contents.checkpoint, contents.cost
             backlog = self._backlog = list[bytes]()
-        lines = [entries.header_line(contents.board, contents.version)]
-        lines += [entries.cost_line(contents, cost)] if cost.runs else []
+        lines = [entries.header_line(contents.board, complete=cost.complete)]
+        lines += [entries.cost_line(cost)] if cost.runs else []
         lines += (entries.bounds_line(self._game, *item) for item in roots + costliest)
         lines += map(entries.checkpoint_line, filter(None, [checkpoint]))
 
