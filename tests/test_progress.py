@@ -10,7 +10,7 @@ from helpers import drive, new_searcher, new_table, stones
 from reference import Reference
 from test_two_levels import two_levels
 
-from mpisearch import Board, Position, PresentTest, Progress, Solver, TimeLimitReached
+from mpisearch import Board, Position, PresentTest, Progress, Solver, TimeLimitReached, TotalCost
 from mpisearch.cli import terminal
 from mpisearch.cluster import part
 from mpisearch.cluster.run import Cost, Run
