@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from mpisearch.games.game import Move, State
@@ -12,7 +13,7 @@ from mpisearch.games.game import Move, State
 UNBOUNDED = 1 << 40  # beyond every score
 SURE = 0.9995  # as a chance
 GLANCE_NODES = 200
-SPLIT_SHARE = 1.2  # a node that has taken less than one part in this many is not worth splitting
+SPLIT_SHARE = 1.2  # split only nodes that hold one part in this many of the job's nodes
 
 
 # These are plain tuples, since named ones take the master longer to unpickle.
@@ -22,8 +23,36 @@ Child: TypeAlias = tuple[Hashable, State, int, int | None]
 # A node whose search was cut short: the most that a settled move scores, and the unsettled moves
 # in search order. There is at least one.
 Split: TypeAlias = tuple[int, list[Child]]
-# The line in hand when the budget ran out: each Split is of the first child of the one before.
-Trail: TypeAlias = list[Split]
+
+
+class Bound(NamedTuple):
+    """The result of a test that was finished, as `Searcher.test` defines it."""
+
+    value: int
+
+
+class Trail(NamedTuple):
+    """The result of a test that was cut short: the line that it was searching."""
+
+    splits: list[Split]  # each is of the first child of the one before
+
+
+class BestMove(NamedTuple):
+    """The result of a `Search`."""
+
+    value: int
+    move: Move
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """The result of any job that was cancelled or lost. Its task is still to be done."""
+
+
+class Failed(NamedTuple):
+    """The result of any job that raised an error. It ends the job's run."""
+
+    error: Exception
 
 
 class Proven(NamedTuple):
@@ -47,8 +76,9 @@ class Search(NamedTuple):
     limit: int  # scores are clamped to this, either way
     prune: bool
 
-    def run(self, searcher: Searcher) -> tuple[int, Move] | None:
-        return searcher.negamax(self)
+    def run(self, searcher: Searcher) -> BestMove | Unfinished:
+        found = searcher.negamax(self)
+        return Unfinished() if found is None else BestMove(*found)
 
 
 class Searcher(Protocol):
@@ -65,7 +95,7 @@ class Searcher(Protocol):
         bound. A search that is stopped, or passes `budget` nodes, returns None.
         """
 
-    def trail(self, state: State) -> Trail:
+    def trail(self, state: State) -> list[Split]:
         """Where the last test, of `state`, had got to when it returned None."""
 
     def negamax(self, search: Search) -> tuple[int, Move] | None:
@@ -95,17 +125,19 @@ class Searcher(Protocol):
 
 class Task(Protocol):
     def run(self, searcher: Searcher) -> Any:
-        """Do the work on a worker. The result is None only if the search was stopped."""
+        """Do the work on a worker. Each kind of task has its own type of result."""
 
 
 class Probe(NamedTuple):
+    """A task for one null-window test, with a budget of nodes."""
+
     state: State
     target: int
     budget: int
 
-    def run(self, searcher: Searcher) -> int | Trail:
+    def run(self, searcher: Searcher) -> Bound | Trail:
         if (bound := searcher.test(self.state, self.target, self.budget)) is not None:
-            return bound
+            return Bound(bound)
         trail = searcher.trail(self.state)
         # Many of the moves that wait their turn would cost less to search than to hand out.
         target, glance = self.target, min(GLANCE_NODES, self.budget // 32)
@@ -115,27 +147,7 @@ class Probe(NamedTuple):
                 (key, state, place, searcher.test(state, target, glance))
                 for key, state, place, _ in children[1:]
             ]
-        return trail
-
-
-class Subtree(NamedTuple):
-    """A test for a whole group of workers. It has no budget: it is split when others lack work."""
-
-    state: State
-    target: int
-    key: Hashable  # None if it is not known
-    weight: float  # the chance that the test is needed
-    chance: float  # that the mover reaches the target
-
-    def run(self, searcher: Searcher) -> int | Trail:
-        return Probe(self.state, self.target, UNBOUNDED).run(searcher)
-
-
-class Headway(NamedTuple):
-    """How far a test has come."""
-
-    share: float  # of its work that is done: a guess
-    open_moves: Sequence[State] | None  # where its unsettled moves lead; None until it is split
+        return Trail(trail)
 
 
 class Job(NamedTuple):
@@ -156,22 +168,18 @@ class Policy(Protocol):
         """The job most likely to be needed, if its chance of that is above `least_chance`."""
 
     def accept(self, job_id: int, result: Any, nodes: int) -> None:
-        """Take in a job's result, or None if it was not done, and the nodes that it cost."""
+        """Take in a job's result, which may be `Unfinished`, and the nodes that it cost."""
 
     def worth_splitting(self) -> list[int]:
         """The ids of running jobs whose parts would be far better work than is handed out now."""
-
-    def weights(self) -> dict[int, float]:
-        """For running `Subtree` jobs, by id: the chance that each is needed, as it stands now."""
-
-    def revise(self, chances: Sequence[tuple[int, float]]) -> None:
-        """For running `Subtree` jobs, by id: a new chance that the mover reaches the target."""
+        return []
 
     def take_obsolete(self) -> list[int]:
         """The ids of running jobs whose results no longer matter."""
 
     def take_proven(self) -> list[Proven]:
         """Bounds that follow from several results, so that no searcher knows them."""
+        return []
 
     def wasted_jobs(self) -> set[int]:
         """The ids of jobs that no finished proof needed, for a trace."""

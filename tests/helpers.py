@@ -12,6 +12,7 @@ from pathlib import Path
 
 from mpisearch.cluster.launch import find_launcher, launch_command, launch_environment
 from mpisearch.cluster.world import RANK_VARIABLES
+from mpisearch.contracts import Unfinished
 from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine, LimitedEngine
 from mpisearch.kernel.jit.pages import private_memory
@@ -128,7 +129,7 @@ def drive(policy, board, chooser, workers, budget, each_round=bool, make=new_sea
             continue
         job, searcher = running.pop(chooser.randrange(len(running)))
         lost = chooser.random() < 0.1
-        answered.append((job.id, None if lost else job.task.run(searcher), 1))
+        answered.append((job.id, Unfinished() if lost else job.task.run(searcher), 1))
         policy.accept(*answered[-1])
         if chooser.random() < 0.2:
             policy.accept(*chooser.choice(answered))

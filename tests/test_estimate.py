@@ -7,6 +7,7 @@ from helpers import new_searcher, run, run_json
 
 from mpisearch import Board, GamePosition, InputError, Position, Solver, TicTacToe
 from mpisearch.cli.commands.estimate import describe
+from mpisearch.contracts import Unfinished
 from mpisearch.formats.prose import rough_count, rough_time
 from mpisearch.runs.estimate import predict, table_for
 from mpisearch.runs.estimate_sample import Sample, SampleLine
@@ -62,7 +63,7 @@ def test_a_sample_that_is_cut_short_says_that_it_extrapolates(solver, limit):
 
 def test_a_stopped_line_gives_no_sample():
     searcher = new_searcher(Board(), interrupted=lambda: True)
-    assert SampleLine(Board(), (0, 0), False, 10**6, None).run(searcher) is None
+    assert SampleLine(Board(), (0, 0), False, 10**6, None).run(searcher) == Unfinished()
 
 
 def test_deeper_lines_and_wider_boards_cost_more():

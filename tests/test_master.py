@@ -3,9 +3,10 @@
 import pytest
 
 from mpisearch import Board, ClusterError, InputError
-from mpisearch.cluster import liveness, loading
+from mpisearch.cluster import jobs, loading, pool
+from mpisearch.cluster.dispatch import ToWorkers
 from mpisearch.cluster.layout import Layout
-from mpisearch.cluster.master import Master
+from mpisearch.cluster.master import Client, Master
 from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import (
     Cancel,
@@ -22,7 +23,7 @@ from mpisearch.cluster.protocol import (
     WorkerInfo,
 )
 from mpisearch.cluster.run import Cost, Run
-from mpisearch.contracts import Job, Probe, new_job_id
+from mpisearch.contracts import Failed, Job, Probe, Unfinished, new_job_id
 from mpisearch.kernel.engines import ExactEngine, LimitedEngine
 
 ENGINE = ExactEngine(Board(), 1 << 20)
@@ -84,7 +85,7 @@ class Questions:
 
     def accept(self, job_id, result, nodes):
         self.told.append((name := self.running.pop(job_id), result))
-        if result is None:
+        if result == Unfinished():
             self.waiting.append(name)
 
     def worth_splitting(self):
@@ -96,7 +97,7 @@ class Questions:
 class Bench:
     def __init__(self, workers, **options):
         self.transport = ScriptedTransport(workers, **options)
-        self.master = Master(self.transport)
+        self.master = Master(self.transport, Client(), ToWorkers)
 
     def start(self, names, engine=ENGINE, **options):
         run = Run(engine, Questions(names), Cost(self.transport.workers), **options)
@@ -129,41 +130,43 @@ def test_a_repeated_reply_counts_once():
 def test_a_job_whose_reply_is_lost_goes_to_another_worker(caplog):
     bench = Bench(2)
     run = bench.start("a")
-    bench.work(liveness.STALL_SECONDS - 0.5)
+    bench.work(jobs.STALL_SECONDS - 0.5)
     assert bench.orders() == [(0, "a")]
     bench.work(1)
     assert (bench.orders(), "gone silent" in caplog.text) == ([(0, "a"), (1, "a")], True)
     bench.transport.reply(1, 7)
     bench.work()
-    assert (run.policy.told, run.ended, run.error) == ([("a", None), ("a", 7)], True, None)
+    assert (run.policy.told, run.ended, run.error) == ([("a", Unfinished()), ("a", 7)], True, None)
 
 
 def test_a_late_reply_is_not_believed_but_brings_its_worker_back():
     bench = Bench(2)
     run = bench.start("abc")
-    bench.work(liveness.STALL_SECONDS + 1, alive=[1])
+    bench.work(jobs.STALL_SECONDS + 1, alive=[1])
     assert bench.orders() == [(0, "a"), (1, "b")]
     assert [worker for worker, _ in bench.transport.of_kind(Cancel)] == [0]
     bench.transport.reply(0, "late")
     bench.work()
-    assert (run.policy.told, bench.orders()[2:]) == ([("a", None)], [(0, "c")])
-    bench.work(liveness.STALL_SECONDS + 1, alive=[1])
-    assert run.policy.told == [("a", None)]  # a worker that was only slow earns more patience
+    assert (run.policy.told, bench.orders()[2:]) == ([("a", Unfinished())], [(0, "c")])
+    bench.work(jobs.STALL_SECONDS + 1, alive=[1])
+    assert run.policy.told == [
+        ("a", Unfinished())
+    ]  # a worker that was only slow earns more patience
 
 
 def test_a_worker_with_a_heartbeat_is_never_overdue():
     bench = Bench(1)
     run = bench.start("a")
-    bench.work(liveness.HOPELESS_SECONDS + 10, alive=[0])
+    bench.work(pool.HOPELESS_SECONDS + 10, alive=[0])
     assert (run.policy.told, run.ended) == ([], False)
 
 
-def test_when_every_worker_is_silent_the_master_gives_up():
-    bench = Bench(2)
-    bench.start("abc")
-    bench.work(liveness.HOPELESS_SECONDS - 1)
-    with pytest.raises(ClusterError, match="no worker has answered for 120 s"):
-        bench.work(2)
+def test_when_every_worker_is_silent_the_pool_gives_up():
+    transport = ScriptedTransport(2)
+    with RankPool(transport, Layout()) as workers:
+        run = Run(ENGINE, Questions("abc"), Cost(transport.workers))
+        with pytest.raises(ClusterError, match="no worker has answered for 120 s"):
+            workers.complete(run)
 
 
 @pytest.mark.parametrize("fault", ["result", "policy", "journal"])
@@ -177,7 +180,7 @@ def test_an_error_in_mid_round_ends_one_run_and_loses_no_other_reply(fault):
         bad.policy.accept = refuse
     elif fault == "journal":
         bad.policy.take_proven, bad.on_proven = lambda: ["a bound"], refuse
-    bench.transport.reply(0, InputError("refused") if fault == "result" else 1)
+    bench.transport.reply(0, Failed(InputError("refused")) if fault == "result" else 1)
     bench.transport.reply(1, 2)
     bench.transport.reply(3, 4)
     bench.work(1)
@@ -263,13 +266,14 @@ def test_a_failed_worker_fails_every_run_from_then_on():
 
 
 def test_closing_with_jobs_out_ends_the_run_and_the_transport(monkeypatch):
-    monkeypatch.setattr(liveness, "STALL_SECONDS", float("inf"))
+    monkeypatch.setattr(jobs, "STALL_SECONDS", float("inf"))
     transport = ScriptedTransport(2)
-    pool, run = RankPool(transport, Layout()), Run(ENGINE, Questions("ab"), Cost(transport.workers))
-    with pytest.raises(RuntimeError, match="closed"), pool.drive(run) as turns:
+    workers = RankPool(transport, Layout())
+    run = Run(ENGINE, Questions("ab"), Cost(transport.workers))
+    with pytest.raises(RuntimeError, match="closed"), workers.drive(run) as turns:
         for _ in turns:
             if len(transport.of_kind(Order)) == 2:
-                pool.close()
+                workers.close()
     assert (transport.closed, run.ended) == (True, True)
     with pytest.raises(RuntimeError, match="closed"):
-        pool.load(ENGINE)
+        workers.load(ENGINE)

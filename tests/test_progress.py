@@ -12,15 +12,15 @@ from test_two_levels import two_levels
 
 from mpisearch import Board, Position, PresentTest, Progress, Solver, TimeLimitReached, TotalCost
 from mpisearch.cli import terminal
-from mpisearch.cluster import part
+from mpisearch.cluster.groups import leader
 from mpisearch.cluster.run import Cost, Run
-from mpisearch.contracts import UNBOUNDED, Headway
+from mpisearch.contracts import UNBOUNDED
 from mpisearch.formats.naming import notation_for
 from mpisearch.formats.progress import progress_lines
 from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine
 from mpisearch.runs import watch
-from mpisearch.schedule.headway import headway_of
+from mpisearch.schedule.headway import Headway, headway_of
 from mpisearch.schedule.queries.methods import NullWindows
 from mpisearch.schedule.queries.solve import SolveQuery
 from mpisearch.schedule.speculative import Speculative
@@ -163,6 +163,6 @@ def test_a_solve_reports_its_test_and_table(options):
 
 
 def test_a_lone_leader_reports_on_a_test_that_the_root_never_splits(monkeypatch):
-    monkeypatch.setattr(part, "HEADWAY_SECONDS", 0)
+    monkeypatch.setattr(leader, "HEADWAY_SECONDS", 0)
     with two_levels(workers=2, hosts=1) as (solver, _):
         assert 0 < stopped_with_headway(solver, Position.from_moves("1")).table_fill <= 1

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from reference import Reference
 
 from mpisearch import Board, InputError
-from mpisearch.contracts import UNBOUNDED
+from mpisearch.contracts import UNBOUNDED, Trail
 from mpisearch.games.connect import rules
 from mpisearch.schedule import batch
 from mpisearch.schedule.batch import Batch, Request
@@ -18,6 +18,7 @@ from mpisearch.schedule.budget import Budget
 from mpisearch.schedule.queries.methods import NullWindows
 from mpisearch.schedule.queries.solve import SolveQuery
 from mpisearch.schedule.speculative import Speculative
+from mpisearch.schedule.toptree import TopTree
 
 reference_for = functools.cache(Reference)
 
@@ -45,7 +46,7 @@ def test_any_schedule_gives_the_minimax_answer(sides, seed, workers, budget, ana
     columns = reference.replay(moves)
     score = reference.score(columns)
 
-    policy = Speculative(affinity=bool(seed % 2), max_nodes=max_nodes)
+    policy = Speculative(TopTree(affinity=bool(seed % 2), max_nodes=max_nodes))
     query = query_of(
         Board(*sides), moves, policy, weak=False, analyze=analyze, line_length=UNBOUNDED
     )
@@ -79,7 +80,7 @@ def test_deep_top_trees_give_the_same_answer_and_drop_obsolete_jobs(seed, worker
 
 def test_the_top_tree_stays_within_its_limit():
     def largest_size(max_nodes):
-        policy, sizes = Speculative(max_nodes=max_nodes), []
+        policy, sizes = Speculative(TopTree(max_nodes=max_nodes)), []
         query = query_of(Board(6, 4), [], policy, weak=True, analyze=False, line_length=0)
         drive(
             policy,
@@ -105,7 +106,7 @@ def test_a_batch_keeps_its_order_and_reads_only_a_little_ahead(monkeypatch):
     lines.insert(7, "9")
     items, outcomes, read = iter(lines), [], []
     request = Request(board, weak=False, analyze=True, zero_based=False, clock=float)
-    policy = Batch(request, Speculative(), workers=6)
+    policy = Batch(request, workers=6)
 
     def collect():
         outcomes.extend(policy.take_outcomes())
@@ -143,7 +144,7 @@ def test_only_jobs_far_likelier_than_the_others_are_worth_splitting():
     assert policy.next_job(0, 1000) is None  # so a worker is left idle
     assert policy.worth_splitting() == [root.id]
 
-    policy.accept(root.id, [(-1, [(move, move, move, None) for move in range(30)])], 1)
+    policy.accept(root.id, Trail([(-1, [(move, move, move, None) for move in range(30)])]), 1)
     eldest, *others = (policy.next_job(0, 1000) for _ in range(30))
     assert (eldest.task.state, policy.worth_splitting()) == (0, [])
     assert policy.next_job(0, 1000) is None

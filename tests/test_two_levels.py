@@ -11,16 +11,17 @@ from reference import Reference
 
 from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
 from mpisearch.cluster import sources
+from mpisearch.cluster.groups import policy as group
+from mpisearch.cluster.groups.leader import Leader
+from mpisearch.cluster.groups.protocol import Entries
 from mpisearch.cluster.layout import Layout, peers_of
-from mpisearch.cluster.leader import Leader
 from mpisearch.cluster.pool import RankPool
-from mpisearch.cluster.protocol import Entries, Room, SplitRequest, WorkerInfo
+from mpisearch.cluster.protocol import Room, SplitRequest, WorkerInfo
 from mpisearch.cluster.transports import simulator
 from mpisearch.formats.trace import read_trace
 from mpisearch.games.game_position import GamePosition
 from mpisearch.games.tictactoe import TicTacToe
 from mpisearch.runs.book import build_book
-from mpisearch.schedule import group
 from mpisearch.schedule.budget import Budget
 
 reference_for = functools.cache(Reference)
@@ -132,16 +133,16 @@ def test_a_stopped_solve_resumes_from_its_journal(tmp_path):
 
 @pytest.mark.parametrize("seconds", [4.5, 1000], ids=["it comes back", "it stays away"])
 def test_a_stalled_leaders_work_goes_to_the_others(seconds, monkeypatch, caplog):
-    report, stalled = Leader._report, []
+    report, stalled = Leader._collect_reports, []
 
     def stall_once(leader, now):
-        if not stalled and now > 0.02 and any(p.policy.job_ids() for p in leader._parts.values()):
+        if not stalled and now > 0.02 and any(p.policy.job_ids() for p in leader.runs.values()):
             stalled.append(leader)
             leader.transport._rank.clock += seconds
             leader.transport._rank.wait(0)
         report(leader, now)
 
-    monkeypatch.setattr(Leader, "_report", stall_once)
+    monkeypatch.setattr(Leader, "_collect_reports", stall_once)
     with two_levels() as (solver, _):
         first, second = solver.solve("", board=SMALL), solver.analyze("", board=SMALL)
     assert (first.score, second.moves) == (-1, dict.fromkeys(range(1, 7), -1))

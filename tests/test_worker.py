@@ -17,7 +17,7 @@ from mpisearch.cluster.protocol import (
 from mpisearch.cluster.searchers import Searchers
 from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.worker import Inbox, work
-from mpisearch.contracts import Probe, Proven, Search
+from mpisearch.contracts import Bound, Probe, Proven, Search, Trail, Unfinished
 from mpisearch.games.horizon import NEVER, DepthState
 from mpisearch.kernel import plain
 from mpisearch.kernel.engines import GameEngine
@@ -73,7 +73,7 @@ def test_a_job_to_be_split_gets_somewhere_however_slow_its_game(monkeypatch):
     link = ScriptedLink(Load(0, GameEngine(game, 1 << 20), 1024, 0, 0))
     link.once_loaded = [Order(1, 0, probe), SplitRequest(1)]
     work(link, Searchers(1, HostMemory()))
-    [(_, children)] = link.sent[-1].result
+    [(_, children)] = link.sent[-1].result.splits
     assert len(children) == 9
 
 
@@ -82,7 +82,11 @@ def test_a_job_to_be_split_gets_somewhere_however_slow_its_game(monkeypatch):
     [
         order(1),
         Order(2, 0, Search((1, 2), -1, 1, 1, True), [], []),
-        Reply(1, 3, [(0, [(5, (1, 4), 0, None)])], 9, 1.5, 0.25, b"x", [Proven((1, 2), 0, 0)]),
+        Reply(
+            1, 3, Trail([(0, [(5, (1, 4), 0, None)])]), 9, 1.5, 0.25, b"x", [Proven((1, 2), 0, 0)]
+        ),
+        Reply(1, 3, Bound(0)),
+        Reply(1, 3, Unfinished()),
         Cancel(1),
         SplitRequest(1),
         Close(1),

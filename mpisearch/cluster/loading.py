@@ -7,15 +7,51 @@ not go with it, and never leaves while a run uses it.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections import deque
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from mpisearch.cluster.protocol import Compiling, Load, Loaded, Transport, Unload
-from mpisearch.cluster.relay import Relay
 from mpisearch.cluster.room import table_size
-from mpisearch.errors import log
+from mpisearch.contracts import Proven
 from mpisearch.kernel.engines import Engine
 from mpisearch.kernel.jit.pages import HUGE_PAGE
+
+MAX_PENDING = 4096  # items kept for a table whose workers take no orders
+
+
+@dataclass
+class PendingBounds:
+    proven: deque[Proven] = field(default_factory=lambda: deque(maxlen=MAX_PENDING))
+    entries: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_PENDING))
+
+
+class Relay:
+    """Bounds on their way to the workers' tables. They travel with the next order to each."""
+
+    def __init__(self, tables: Iterable[int]) -> None:
+        self._pending = {table: PendingBounds() for table in tables}
+
+    def add_table(self, table: int) -> None:
+        self._pending[table] = PendingBounds()
+
+    def add(self, proven: Sequence[Proven], entries: bytes, source: int) -> None:
+        """The master found `proven`, and the table `source` holds `entries`."""
+        if proven or entries:
+            # A table exports what it learns if that was costly, and one such export is enough.
+            copies = [Proven(*each[:3]) for each in proven] if len(self._pending) > 1 else ()
+            for table, pending in self._pending.items():
+                pending.proven.extend(proven if table == source else copies)
+                if entries and table != source:
+                    pending.entries.append(entries)
+
+    def take(self, table: int) -> tuple[list[Proven], list[bytes]]:
+        pending = self._pending[table]
+        taken = list(pending.proven), list(pending.entries)
+        pending.proven.clear()
+        pending.entries.clear()
+        return taken
+
 
 START_PATIENCE = 10.0  # after the first worker is ready; the rest may join later
 
@@ -34,7 +70,7 @@ class LoadedEngine:
 
 
 class LoadedEngines:
-    """Times are those of `Liveness.listened`."""
+    """Times are those of `Jobs.listened`."""
 
     def __init__(
         self, transport: Transport, relayed: Collection[int], *, share_bounds: bool
@@ -44,6 +80,7 @@ class LoadedEngines:
         tables = {info.table for info in self._workers}
         self._other_tables = len(tables) - 1 if share_bounds else 0
         self._room = min(info.room for info in self._workers)
+        self._worker_of = {info.rank: worker for worker, info in enumerate(self._workers)}
         self._ids = itertools.count()
         self._offset = 0  # none is used twice, so no table can hold another's entries
         self.by_id: dict[int, LoadedEngine] = {}
@@ -71,19 +108,21 @@ class LoadedEngines:
         if self.by_id.pop(engine_id, None):
             self._transport.broadcast(Unload(engine_id))
 
-    def note_compiling(self, report: Compiling) -> None:
-        if (loaded := self.by_id.get(report.engine_id)) and not loaded.compiling:
-            loaded.compiling = report.names
-            log.warning("compiling %s; this happens once", " and ".join(report.names))
+    def note_compiling(self, report: Compiling) -> bool:
+        """Returns whether that is news."""
+        if (loaded := self.by_id.get(report.engine_id)) is None or loaded.compiling:
+            return False
+        loaded.compiling = report.names
+        return True
 
-    def note_loaded(self, report: Loaded, worker: int, now: float) -> None:
+    def note_loaded(self, report: Loaded, now: float) -> None:
         if (loaded := self.by_id.get(report.engine_id)) is None:
             return
         if report.error is not None:
             loaded.error = report.error
             self.unload(loaded.id)
             return
-        loaded.ready.add(worker)
+        loaded.ready.add(self._worker_of[report.rank])
         if loaded.usable_at is None:
             loaded.usable_at = now + START_PATIENCE + 2 * (now - loaded.asked_at)
 

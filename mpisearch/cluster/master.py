@@ -1,264 +1,201 @@
 """The master loop. One thread owns it, and it serves any number of runs at once.
 
-- A run waits for its engine, searches until it is over, and then drains its cancelled jobs.
-- A policy hears of each job at most once: its result, or None if it went overdue.
-- An error in one run's policy or jobs ends that run alone.
+- A run and a job each pass through named states: see `RunState` and `JobState`.
+- A policy hears of each job at most once: its result, or `Unfinished` if it went overdue.
+- An error in one run's engine, policy or jobs ends that run alone.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Callable
 
-from mpisearch.cluster.liveness import Liveness, PendingJob
-from mpisearch.cluster.loading import LoadedEngine, LoadedEngines
-from mpisearch.cluster.protocol import (
-    Cancel,
-    Compiling,
-    Failure,
-    Heartbeat,
-    Loaded,
-    Order,
-    Reply,
-    Report,
-    SplitRequest,
-    Transport,
-)
-from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Run
-from mpisearch.contracts import SURE, Probe, Proven
+from mpisearch.cluster.dispatch import Dispatcher
+from mpisearch.cluster.jobs import Jobs, JobState, SentJob
+from mpisearch.cluster.loading import LoadedEngines
+from mpisearch.cluster.protocol import Compiling, Failure, Heartbeat, Loaded, Reply, Transport
+from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Run, RunState
+from mpisearch.contracts import Failed, Proven, Unfinished
 
 TICK = 0.05  # the longest that a round waits, in seconds
-REVIEW_SECONDS = 0.001  # between looks for running jobs that are worth splitting
-# While runs compete, jobs are short, and the run that has had the least goes first. A newcomer
-# starts this many seconds of work ahead of the others, so an easy question is answered at once.
-SHARED_JOB_NODES, HEAD_START = 200_000, 0.5
+REBALANCE_SECONDS = 0.001  # between looks for running jobs that are worth splitting
+HEAD_START = 0.5  # seconds of work, for a new run
 
 
-@dataclass(eq=False, slots=True)
-class ActiveRun:
-    run: Run
-    loaded: LoadedEngine
-    searching: bool = False
-    drain_until: float | None = None
-    jobs_out: int = 0  # not counting overdue ones
-    served: float = 0.0
+class Client:
+    """Whoever gives a master its runs: a solver's pool, or a leader on behalf of rank 0."""
 
+    closed = False  # ends the loop
+    longest_wait = TICK
 
-RunJob: TypeAlias = PendingJob[ActiveRun]
+    def hear(self, message: object) -> None:
+        """Take in a message that is no reply. The master has seen it already."""
+
+    def between_rounds(self, *, idle: bool) -> None:
+        """Start new runs and send reports. If the master is `idle`, first wait for work."""
 
 
 class Master:
-    gives_up = True  # once all workers have long been silent
-
-    def __init__(self, transport: Transport, *, share_bounds: bool = True) -> None:
-        self.transport, self.workers = transport, transport.workers
-        self.engines = LoadedEngines(transport, self._relayed_tables(), share_bounds=share_bounds)
-        self._worker_of = {info.rank: worker for worker, info in enumerate(self.workers)}
-        in_other_processes = any(info.rank for info in self.workers)
-        self._jobs = Liveness[ActiveRun](
-            len(self.workers), can_stall=in_other_processes, gives_up=self.gives_up
-        )
-        self._active: list[ActiveRun] = []
+    def __init__(
+        self,
+        transport: Transport,
+        client: Client,
+        dispatcher: Callable[[Jobs], Dispatcher],
+        *,
+        share_bounds: bool = True,
+    ) -> None:
+        self.transport, self._client, self.jobs = transport, client, Jobs(transport)
+        self._dispatcher = dispatcher(self.jobs)
+        tables = set(map(self._dispatcher.table_of, range(len(transport.workers))))
+        self.engines = LoadedEngines(transport, tables, share_bounds=share_bounds)
+        self._runs: list[Run] = []
         self._failure: Exception | None = None
-        self._next_review = 0.0
+        self._next_rebalance = 0.0
 
-    def _relayed_tables(self) -> set[int]:
-        return {self._table_of(worker) for worker in range(len(self.workers))}
-
-    def _table_of(self, worker: int) -> int:
-        return self.workers[worker].table
-
-    def start(self, run: Run) -> None:
-        try:
-            if self._failure:
-                raise self._failure
-            in_use = [active.loaded for active in self._active]
-            loaded = self.engines.get(run.engine, in_use, self._jobs.listened)
-        except Exception as error:
-            run.error, run.ended = error, True
-            run.notify()
-            return
-        run.table_bytes = loaded.table_bytes
-        self._active.append(ActiveRun(run, loaded))
-        self._split(self._jobs.pending)  # so that the new run soon gets a worker
+    def serve(self) -> None:
+        """Run the loop until the client closes."""
+        while not self._client.closed:
+            self._client.between_rounds(idle=not self.step())
 
     def step(self) -> bool:
-        """One round. Returns False if nothing can happen until a caller starts or changes a run."""
+        """One round. Returns False if nothing can happen until a run is started or changed."""
         # 1. End the runs that are over, and start those whose engine has loaded.
         now = self.transport.now()
-        searching = [active for active in self._active[:] if self._update(active, now)]
+        for run in self._runs[:]:
+            self._advance(run, now)
 
         # 2. Hand out jobs, and split those that hold others up.
-        pause = self._hand_out(searching, now)
+        pause = self._hand_out([run for run in self._runs if run.state is RunState.SEARCHING], now)
 
         # 3. Take in the reports, and give the jobs of silent workers to others.
         if pause and not self._expects_reports():
             return False
-        self._listen(min([pause, *(self._time_left(active, now) for active in self._active)]))
+        self.listen(min([pause, *(_time_left(run, now) for run in self._runs)]))
         return True
 
-    def fail(self, error: Exception, *, for_good: bool = False) -> None:
-        """End every run with this error."""
-        self._failure = error if for_good else self._failure
-        for active in self._active[:]:
-            active.run.error = active.run.error or error
-            self._end(active)
+    def start(self, run: Run) -> None:
+        self._runs.append(run)
+        try:
+            if self._failure:
+                raise self._failure
+            in_use = [other.loaded for other in self._runs[:-1]]
+            run.loaded = self.engines.get(run.engine, in_use, self.jobs.listened)
+        except Exception as error:
+            run.error = error
+            self._end(run)
+            return
+        run.state, run.table_bytes = RunState.LOADING, run.loaded.table_bytes
+        self.jobs.split(self.jobs.out)  # so that the new run soon gets a worker
 
-    def _update(self, active: ActiveRun, now: float) -> bool:
-        """Returns whether the run wants jobs."""
-        run, jobs = active.run, self._jobs
-        if active.drain_until is None:
-            run.error = run.error or active.loaded.error
-            if not active.searching:
-                active.searching = self.engines.is_usable(active.loaded, jobs.silent, jobs.listened)
-            if active.searching:
-                run.cost.tick(now, self.transport.waited)
-                if not run.is_over:
-                    return True
-            elif not (run.stopped or run.error):
-                return False
-            active.drain_until = now + (BRIEF_DRAIN_SECONDS if run.stopped else run.drain_seconds)
-            self._cancel(job.id for job in jobs.pending.values() if job.owner is active)
-        if not active.jobs_out or now >= active.drain_until:
-            self._end(active)
-        return False
+    def fail(self, error: Exception) -> None:
+        """End every run with this error, and every later one too."""
+        self._failure = error
+        for run in self._runs[:]:
+            run.error = run.error or error
+            self._end(run)
 
-    def _end(self, active: ActiveRun) -> None:
-        self._active.remove(active)
-        active.run.ended = True
-        active.run.notify()
+    def _advance(self, run: Run, now: float) -> None:
+        """Move a run on to the state that it should now be in."""
+        jobs, over = self.jobs, False
+        if run.state is not RunState.DRAINING:
+            run.error = run.error or run.loaded.error
+        if run.state is RunState.LOADING:
+            if self.engines.is_usable(run.loaded, jobs.silent, jobs.listened):
+                run.state = RunState.SEARCHING
+            over = run.stopped or run.error is not None
+        if run.state is RunState.SEARCHING:
+            run.cost.tick(now, self.transport.waited)
+            over = run.is_over
+        if over:
+            run.state = RunState.DRAINING
+            run.drain_until = now + (BRIEF_DRAIN_SECONDS if run.stopped else run.drain_seconds)
+            jobs.cancel(job.id for job in jobs.out.values() if job.run is run)
+        if run.state is RunState.DRAINING and (not run.jobs_out or now >= run.drain_until):
+            self._end(run)
 
-    def _time_left(self, active: ActiveRun, now: float) -> float:
-        if active.drain_until is not None:
-            return active.drain_until - now
-        return max(active.run.max_seconds - active.run.cost.seconds, 0)
+    def _end(self, run: Run) -> None:
+        self._runs.remove(run)
+        self._dispatcher.forget(run)
+        run.state = RunState.ENDED
+        run.notify()
+
+    def _hand_out(self, searching: list[Run], now: float) -> float:
+        """Give the runs their turns. Returns how long the master may then wait."""
+        compete, alone = len(searching) > 1, len(self.transport.workers) == 1
+        if compete:
+            most = max(run.served for run in searching)
+            for run in searching:
+                run.served = max(run.served, most - HEAD_START)
+            searching.sort(key=lambda run: run.served)
+        if rebalance := not alone and now >= self._next_rebalance:
+            self._next_rebalance = now + REBALANCE_SECONDS
+        pause = TICK if rebalance or alone else REBALANCE_SECONDS
+        for run in searching:
+            try:
+                if pause and self._dispatcher.hand_out(run, compete):
+                    pause = 0.0
+                if rebalance:
+                    self._dispatcher.rebalance(run, now)
+                if run.on_round:
+                    run.on_round()
+            except Exception as error:
+                run.error = error
+            if run.is_over:
+                pause = 0.0
+        return pause
 
     def _expects_reports(self) -> bool:
         if self._failure:
             return False
-        pending = self._jobs.pending.values()
-        if pending:
-            return bool(self._active) or not all(job.overdue for job in pending)
-        return not all(active.searching for active in self._active)
+        if jobs := self.jobs.out.values():
+            return bool(self._runs) or any(job.state is not JobState.OVERDUE for job in jobs)
+        return any(run.state is RunState.LOADING for run in self._runs)
 
-    def _hand_out(self, searching: list[ActiveRun], now: float) -> float:
-        """Returns how long the master may then wait."""
-        compete = len(searching) > 1
-        if compete:
-            most = max(active.served for active in searching)
-            for active in searching:
-                active.served = max(active.served, most - HEAD_START)
-            searching.sort(key=lambda active: active.served)
-        review = len(self.workers) > 1 and now >= self._next_review
-        if review:
-            self._next_review = now + REVIEW_SECONDS
-        pause = TICK if review or len(self.workers) == 1 else REVIEW_SECONDS
-        for active in searching:
-            try:
-                if pause and self._send_jobs(active, compete):
-                    pause = 0.0
-                if review:
-                    self._review(active, now)
-                if active.run.on_round:
-                    active.run.on_round()
-            except Exception as error:
-                active.run.error = error
-            if active.run.is_over:
-                pause = 0.0
-        return pause
-
-    def _send_jobs(self, active: ActiveRun, compete: bool) -> bool:
-        """Idle workers get any job. Busy ones get one that is sure to be needed, to go on with.
-
-        A guess would be stale by the time that it starts. Returns True if it broke off with
-        workers still idle: a reply may have come that offers them better work.
-        """
-        run, loaded, jobs = active.run, active.loaded, self._jobs
-        budget = run.budget.nodes(run.cost.seconds, run.cost.waiting_seconds)
-        if compete:
-            budget = min(budget, SHARED_JOB_NODES)
-        # A lone worker holds no reserve, so that its search is exactly the sequential one.
-        chances = (0.0,) if compete or len(self.workers) == 1 else (0.0, SURE)
-        for held, least_chance in enumerate(chances):
-            while (worker := jobs.worker_holding(held, loaded.ready)) is not None:
-                table = self.workers[worker].table
-                if (job := run.policy.next_job(table, budget, least_chance)) is None:
-                    return False
-                order = Order(job.id, loaded.id, job.task, *loaded.relay.take(table))
-                self.transport.send(worker, order)
-                jobs.add(job.id, worker, active, can_split=type(job.task) is Probe)
-                active.jobs_out += 1
-                if jobs.worker_holding(0, loaded.ready) is not None:
-                    return True
-        return False
-
-    def _review(self, active: ActiveRun, now: float) -> None:
-        self._split(active.run.policy.worth_splitting())
-
-    def _split(self, job_ids: Iterable[int]) -> None:
-        for job_id in job_ids:
-            if (job := self._jobs.pending.get(job_id)) and job.can_split:
-                job.can_split = False
-                self.transport.send(job.worker, SplitRequest(job_id))
-
-    def _cancel(self, job_ids: Iterable[int]) -> None:
-        for job_id in job_ids:
-            if (job := self._jobs.pending.get(job_id)) and job.wanted:
-                job.wanted = job.can_split = False
-                self.transport.send(job.worker, Cancel(job_id))
-
-    def _listen(self, timeout: float) -> None:
-        jobs, waited_before = self._jobs, self.transport.waited
-        for report in self.transport.receive(timeout):
-            if isinstance(report, Reply):
-                if job := jobs.remove(report.job_id):
-                    job.owner.jobs_out -= not job.overdue
-                    self._take_in(job, report)
-            else:
-                self._note(report)
-        for job in jobs.newly_overdue(self.transport.waited - waited_before):
-            job.owner.jobs_out -= 1
+    def listen(self, timeout: float) -> None:
+        """Wait for messages, and act on them."""
+        jobs, waited_before = self.jobs, self.transport.waited
+        for message in self.transport.receive(min(timeout, self._client.longest_wait)):
+            if not isinstance(message, Reply):
+                self._hear(message)
+            elif job := jobs.remove(message.job_id):
+                job.run.served += message.seconds
+                self._take_in(job, message)
+        for job in jobs.find_late(self.transport.waited - waited_before):
             self._take_in(job, None)
-            self._cancel([job.id])
+            jobs.give_up(job)
 
-    def _note(self, report: Report) -> None:
-        if isinstance(report, Heartbeat):
-            self._jobs.hear_of(report.job_ids)
-        elif isinstance(report, Loaded):
-            self.engines.note_loaded(report, self._worker_of[report.rank], self._jobs.listened)
-        elif isinstance(report, Compiling):
-            self.engines.note_compiling(report)
-        elif isinstance(report, Failure):
-            self.fail(report.error, for_good=True)
+    def _hear(self, message: object) -> None:
+        if isinstance(message, Heartbeat):
+            self.jobs.hear_of(message.job_ids)
+        elif isinstance(message, Loaded):
+            self.engines.note_loaded(message, self.jobs.listened)
+        elif isinstance(message, Compiling) and not self.engines.note_compiling(message):
+            return  # another worker has said so
+        elif isinstance(message, Failure):
+            self.fail(message.error)
+        self._dispatcher.hear(message)
+        self._client.hear(message)
 
-    def _take_in(self, job: RunJob, reply: Reply | None) -> None:
-        active, run = job.owner, job.owner.run
+    def _take_in(self, job: SentJob, reply: Reply | None) -> None:
+        """Give a job's result to its run. There is no reply if the job is overdue."""
+        run, proven = job.run, list[Proven]()
+        self._dispatcher.job_ended(job, reply)
         if run.ended:
             return
-        if reply is None:
-            reply = Reply(job.id, 0, None)
-        else:
-            self._account(active, reply)
+        reply = reply or Reply(job.id, 0, Unfinished())
         try:
-            proven: list[Proven] = []
             if job.wanted and run.error is None:
-                if isinstance(reply.result, Exception):
-                    raise reply.result
+                if isinstance(reply.result, Failed):
+                    raise reply.result.error
                 run.policy.accept(job.id, reply.result, reply.nodes)
-                self._cancel(run.policy.take_obsolete())
+                self.jobs.cancel(run.policy.take_obsolete())
                 proven = run.policy.take_proven()
-            if run.on_proven and (reply.proven or proven):
-                run.on_proven([*reply.proven, *proven])
-            active.loaded.relay.add(proven, reply.entries, self._table_of(job.worker))
         except Exception as error:
-            run.error = run.error or error
+            run.error = error
+        run.record([*reply.proven, *proven])
+        run.loaded.relay.add(proven, reply.entries, self._dispatcher.table_of(job.worker))
 
-    def _account(self, active: ActiveRun, reply: Reply) -> None:
-        run, worker = active.run, self._worker_of[reply.rank]
-        run.cost.add(worker, reply.nodes, 1, reply.seconds)
-        run.budget.spend(reply.nodes)
-        run.note_fill(reply.table_fill)
-        active.served += reply.seconds
-        if run.replies is not None and reply.start:
-            run.replies.append((worker, reply._replace(result=None, entries=b"", proven=())))
+
+def _time_left(run: Run, now: float) -> float:
+    if run.state is RunState.DRAINING:
+        return run.drain_until - now
+    return max(run.max_seconds - run.cost.seconds, 0)

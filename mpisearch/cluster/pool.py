@@ -11,20 +11,23 @@ import queue
 import threading
 from collections.abc import Callable, Iterator
 
+from mpisearch.cluster.dispatch import ToWorkers
+from mpisearch.cluster.groups.root import ToGroups
 from mpisearch.cluster.layout import Layout
-from mpisearch.cluster.master import TICK, Master
-from mpisearch.cluster.protocol import Transport, searching_workers
-from mpisearch.cluster.root import RootMaster
+from mpisearch.cluster.master import TICK, Client, Master
+from mpisearch.cluster.protocol import Compiling, Transport, searching_workers
 from mpisearch.cluster.run import Cost, Run
+from mpisearch.errors import ClusterError, log
 from mpisearch.kernel.engines import Engine
 from mpisearch.schedule.speculative import Speculative
 
 CLOSE_PATIENCE = 4.0  # seconds
 STOP_POLL_SECONDS = 0.01
+HOPELESS_SECONDS = 120.0  # of silence from every worker
 CLOSED = "the solver is closed"
 
 
-class RankPool:
+class RankPool(Client):
     """It lives from its making until `close`, and then the workers and their tables are gone."""
 
     def __init__(self, transport: Transport, layout: Layout) -> None:
@@ -34,10 +37,9 @@ class RankPool:
         self.history: list[Run] | None = None  # every run, for an owner who makes this a list
         self.transport = transport  # for the master's thread alone
         self.traces = False  # whether the runs of the history keep every reply
-        kind = RootMaster if self.leaders else Master
-        self._master = kind(transport, share_bounds=layout.share_bounds)
+        dispatcher = ToGroups if self.leaders else ToWorkers
+        self._master = Master(transport, self, dispatcher, share_bounds=layout.share_bounds)
         self._new_runs: queue.SimpleQueue[Run | None] = queue.SimpleQueue()
-        self._closing = False
         self._thread = threading.Thread(target=self._serve, name="master", daemon=True)
         self._thread.start()
 
@@ -105,31 +107,37 @@ class RankPool:
 
     def wake(self, new_run: Run | None = None) -> None:
         """Have the master look at its runs again."""
-        if not self._closing:
+        if not self.closed:
             self._new_runs.put(new_run)
             self.transport.wake()
 
+    def hear(self, message: object) -> None:
+        if isinstance(message, Compiling):
+            log.warning("compiling %s; this happens once", " and ".join(message.names))
+
+    def between_rounds(self, *, idle: bool) -> None:
+        if (silence := self._master.jobs.silence) > HOPELESS_SECONDS:
+            self._master.fail(ClusterError(f"no worker has answered for {silence:.0f} s"))
+        while (idle and not self.closed) or not self._new_runs.empty():
+            if run := self._new_runs.get():
+                self._master.start(run)
+            idle = False
+
     def _serve(self) -> None:
-        master, busy = self._master, False
         try:
-            while not self._closing:
-                while not busy or not self._new_runs.empty():
-                    if run := self._new_runs.get():
-                        master.start(run)
-                    busy = True
+            while not self.closed:
                 try:
-                    busy = master.step()
-                except Exception as error:
-                    master.fail(error, for_good=True)
-                    busy = False
+                    self._master.serve()
+                except Exception as error:  # of the transport, so no run can go on
+                    self._master.fail(error)
         finally:
-            master.fail(RuntimeError(CLOSED))
+            self._master.fail(RuntimeError(CLOSED))
             self.missing = self.transport.close(CLOSE_PATIENCE)
 
     def close(self) -> None:
         """Runs that are still going end with an error."""
-        if not self._closing:
-            self._closing = True
+        if not self.closed:
+            self.closed = True
             self._new_runs.put(None)
             self.transport.wake()
         if self._thread is not threading.current_thread():  # the garbage collector may call us

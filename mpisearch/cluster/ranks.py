@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from mpi4py import MPI
 
+from mpisearch.cluster.groups.leader import Leader
 from mpisearch.cluster.host_table import HostMemory, SharedHostMemory
 from mpisearch.cluster.layout import Layout, peers_of
-from mpisearch.cluster.leader import Leader
 from mpisearch.cluster.protocol import MAILBOXES, MESSAGES, Link, Transport, WorkerInfo
 from mpisearch.cluster.room import my_cores, room_for_tables
 from mpisearch.cluster.searchers import Searchers
@@ -142,7 +142,7 @@ class RankResources:
         first = leader.group[0]
         local = self._local_worker(first) if first.rank == leader.rank else None
         transport = GroupChannelTransport(self._channel, leader, role.other_leaders, local)
-        Leader(transport, leader.rank, role.peers).lead()
+        Leader(transport, leader.rank, role.peers).master.serve()
         transport.leave()
 
     def _local_worker(self, info: WorkerInfo) -> ThreadTransport:

@@ -6,12 +6,15 @@ import math
 import queue
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
+from mpisearch.cluster.loading import LoadedEngine
 from mpisearch.cluster.protocol import Reply, WorkerInfo
-from mpisearch.contracts import Headway, Policy, Proven
+from mpisearch.contracts import Policy, Proven
 from mpisearch.kernel.engines import Engine
 from mpisearch.results import TotalCost, WorkerStats
 from mpisearch.schedule.budget import Budget, FixedBudget
+from mpisearch.schedule.headway import Headway
 
 # How long a run waits for its cancelled jobs, so that their nodes are counted.
 DRAIN_SECONDS, BRIEF_DRAIN_SECONDS = 0.5, 0.01
@@ -62,9 +65,19 @@ class Cost:
         )
 
 
+class RunState(Enum):
+    """A run only ever moves down this list. It may skip states."""
+
+    NEW = auto()
+    LOADING = auto()  # it waits for the workers to hold its engine
+    SEARCHING = auto()
+    DRAINING = auto()  # it is over, and waits for its cancelled jobs
+    ENDED = auto()
+
+
 @dataclass(eq=False)
 class Run:
-    """The master's thread owns the policy from the start of the run until `ended` is true."""
+    """The master's thread owns the policy from the start of the run until it has ended."""
 
     engine: Engine
     policy: Policy
@@ -77,17 +90,27 @@ class Run:
     on_round: Callable[[], None] | None = None  # in the master's thread, so it may read the policy
     replies: list[tuple[int, Reply]] | None = None  # each with its worker, if tracing
 
+    stopped: bool = False  # the caller sets this to end the run early
+
+    # The rest is the master's to change.
+    state: RunState = RunState.NEW
+    loaded: LoadedEngine = field(init=False, repr=False)
+    jobs_out: int = 0  # not counting overdue ones
+    served: float = 0.0  # worker seconds, to share the workers among runs
+    drain_until: float = 0.0
     table_bytes: int | None = None  # on each host, once the run has started
     table_fill: float | None = None  # of the fullest table, once a worker has told us
     headway: dict[int, Mapping[int, Headway]] = field(default_factory=dict)  # from each leader
-    stopped: bool = False  # the caller sets this to end the run early
-    ended: bool = False
     error: BaseException | None = None
     # Anything put here wakes the caller. Unlike an Event, it is safe under KeyboardInterrupt.
     changes: queue.SimpleQueue[None] = field(default_factory=queue.SimpleQueue)
 
     def __post_init__(self) -> None:
         self.budget = Budget(len(self.cost.workers))
+
+    @property
+    def ended(self) -> bool:
+        return self.state is RunState.ENDED
 
     @property
     def is_over(self) -> bool:
@@ -98,6 +121,14 @@ class Run:
     def note_fill(self, fill: float | None) -> None:
         if fill is not None:
             self.table_fill = max(fill, self.table_fill or 0.0)
+
+    def record(self, proven: Sequence[Proven]) -> None:
+        """Pass bounds to the journal, if there is one. Its failure ends the run."""
+        try:
+            if self.on_proven and proven:
+                self.on_proven(proven)
+        except Exception as error:
+            self.error = self.error or error
 
     def notify(self) -> None:
         self.changes.put(None)

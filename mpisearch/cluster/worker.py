@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from typing import Any
 
 from mpisearch.cluster.protocol import (
     HEARTBEAT_SECONDS,
     Cancel,
     Close,
-    CodecError,
-    Failure,
     Heartbeat,
     Instruction,
     Link,
     Load,
     Order,
-    Part,
     Reply,
     SplitRequest,
     Unload,
+    Unreadable,
 )
 from mpisearch.cluster.searchers import Searchers
+from mpisearch.contracts import Failed, Unfinished
 from mpisearch.errors import portable
 
-# The first two can come before a job has made a move. Counting, not timing, makes sure of progress.
+# Ignore a split request until the third poll, so that every job does some work.
 POLLS_BEFORE_SPLIT = 3
 LOADING_POLL_SECONDS = 0.001
 
@@ -42,16 +40,11 @@ class Inbox:
         self._job_id = -1
         self._closed = False
 
-    def _receive(self, *, wait: bool) -> Any:
-        try:
-            return self._link.receive(wait=wait)
-        except CodecError as error:
-            self._link.send(Failure(portable(error, self._searchers.rank)))
-            return None
-
-    def _file(self, message: Instruction | Close) -> None:
+    def _file(self, message: Instruction | Close | Unreadable) -> None:
         if isinstance(message, Close):
             self._closed = True
+        elif isinstance(message, Unreadable):
+            self._link.send(message.report(self._searchers.rank))
         elif isinstance(message, Order | Load | Unload):
             self._queue.append(message)
             if isinstance(message, Order):
@@ -63,7 +56,7 @@ class Inbox:
     def next(self) -> Order | Load | Unload | None:
         self._last_poll.pop(self._job_id, None)
         while not self._queue and not self._closed:
-            if (message := self._receive(wait=not self._searchers.loading)) is not None:
+            if (message := self._link.receive(wait=not self._searchers.loading)) is not None:
                 self._file(message)
             elif report := self._searchers.take_report(LOADING_POLL_SECONDS):
                 self._link.send(report)
@@ -74,7 +67,7 @@ class Inbox:
         return instruction
 
     def interrupted(self) -> bool:
-        while not self._closed and (message := self._receive(wait=False)) is not None:
+        while not self._closed and (message := self._link.receive(wait=False)) is not None:
             self._file(message)
         if self._searchers.loading and (report := self._searchers.take_report(0)):
             self._link.send(report)
@@ -94,23 +87,18 @@ def work(link: Link, searchers: Searchers) -> None:
         elif isinstance(instruction, Unload):
             searchers.unload(instruction.engine_id)
         else:
-            reply = _do(instruction, link, inbox, searchers)
-            try:
-                link.send(reply)
-            except CodecError as error:
-                link.send(reply._replace(result=portable(error, searchers.rank)))
+            link.send(_do(instruction, link, inbox, searchers))
 
 
 def _do(order: Order, link: Link, inbox: Inbox, searchers: Searchers) -> Reply:
     if (searcher := searchers.get(order.engine_id)) is None:
-        return Reply(order.job_id, searchers.rank, None)
-    assert not isinstance(order.task, Part)
+        return Reply(order.job_id, searchers.rank, Unfinished())
     start, nodes = link.now(), searcher.nodes
     try:
         searcher.learn(order.proven, order.entries)
-        result = None if inbox.interrupted() else order.task.run(searcher)
+        result = Unfinished() if inbox.interrupted() else order.task.run(searcher)
     except (Exception, SystemExit) as error:
-        result = portable(error, searchers.rank)
+        result = Failed(portable(error, searchers.rank))
     cost = searcher.nodes - nodes, start, link.now() - start
     found = searcher.export_entries(), searcher.take_proven(), searcher.table_fill()
     return Reply(order.job_id, searchers.rank, result, *cost, *found)

@@ -10,7 +10,7 @@ from mpisearch.contracts import (
     Proven,
     Search,
     Searcher,
-    Trail,
+    Split,
     interval,
 )
 from mpisearch.games.game import Game, Move
@@ -36,7 +36,7 @@ class PlainSearcher(Searcher):
         self._table: dict[DepthState, tuple[int, int, int]] = {}
         self._nodes = self._node_limit = 0
         self._next_poll = 0.0
-        self._trail: Trail = []
+        self._trail: list[Split] = []
 
     @property
     def nodes(self) -> int:
@@ -100,7 +100,7 @@ class PlainSearcher(Searcher):
             self._table.clear()
         self._table[state] = max(lower, known_lower), min(upper, known_upper), best_index
 
-    def trail(self, state: DepthState) -> Trail:
+    def trail(self, state: DepthState) -> list[Split]:
         return self._trail
 
     def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:

@@ -35,8 +35,8 @@ from mpisearch.runs.stores import Stores
 from mpisearch.schedule.forkjoin import ForkJoin
 from mpisearch.schedule.queries.classic import SPLIT_DEPTH, Classic
 from mpisearch.schedule.queries.methods import Method, NullWindows, QueryPolicy
-from mpisearch.schedule.root import RootPolicy
 from mpisearch.schedule.speculative import Speculative
+from mpisearch.schedule.toptree import TopTree
 from mpisearch.store.book import Book
 
 GAME_TABLE_BYTES = 128 << 20
@@ -101,8 +101,11 @@ class SpeculativeAlgorithm(Algorithm):
     has_table = True
 
     def new_policy(self) -> Speculative:
+        return Speculative(self.new_tree())
+
+    def new_tree(self) -> TopTree:
         several_tables = len({info.table for info in self._pool.workers}) > 1
-        return (RootPolicy if self._pool.leaders else Speculative)(
+        return TopTree(
             affinity=several_tables and self._settings.share_bounds,
             keep_history=self._settings.trace is not None,
         )

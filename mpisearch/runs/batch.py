@@ -41,7 +41,7 @@ def solve_many(
             yield _solve_one(context, item, request)
             on_pause()
         return
-    batch = Batch(request, algorithm.new_policy(), len(pool.workers))
+    batch = Batch(request, len(pool.workers), algorithm.new_tree())
     run = Run(stores.exact_engine(board, builtin_book=builtin_book), batch, Cost(pool.workers))
     batch.on_change = run.notify
     record_in(journal, run)

@@ -62,7 +62,7 @@ def estimate(
         """Nothing, unless every line ends: the quick ones alone would be a biased sample."""
         if not isinstance(splitter := algorithm.new_policy(), Speculative):
             raise InputError("estimates are for the default algorithm only")
-        policy, samples = TaskStack(splitter), list[Sample]()
+        policy, samples = TaskStack(splitter.tree), list[Sample]()
         for seed in seeds:
             line = SampleLine(board, stones_of(position), weak, budget, seed)
             policy.submit(line, samples.append)

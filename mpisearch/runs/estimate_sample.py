@@ -6,7 +6,7 @@ import random
 import time
 from typing import NamedTuple
 
-from mpisearch.contracts import Searcher
+from mpisearch.contracts import Searcher, Unfinished
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.schedule.queries.scores import answer_alone, find_score, first_interval
@@ -32,7 +32,7 @@ class SampleLine(NamedTuple):
     budget: int
     seed: int | None
 
-    def run(self, searcher: Searcher) -> Sample | None:
+    def run(self, searcher: Searcher) -> Sample | Unfinished:
         """Solves the line's positions from its end backwards, until the budget is gone."""
         # The solver's own table, a book or a journal would make any position look cheap.
         with searcher.cold(WHOLE_TABLE_BYTES if self.seed is None else TABLE_BYTES) as cold:
@@ -41,7 +41,7 @@ class SampleLine(NamedTuple):
             while line and self._solves(cold, line[-1], limit - cold.nodes):
                 line.pop()
             if line and cold.nodes < limit:
-                return None  # the job was stopped
+                return Unfinished()  # the job was stopped
             return Sample(len(line), cold.nodes - limit + self.budget, time.perf_counter() - start)
 
     def _solves(self, searcher: Searcher, state: Stones, budget: int) -> bool:

@@ -74,7 +74,7 @@ class ProofWriter:
         pool, stores, algorithm = context
         board, score, splitter = self._board, solution.score, algorithm.new_policy()
         assert isinstance(splitter, Speculative)
-        policy, cost = TaskStack(splitter), Cost(pool.workers)
+        policy, cost = TaskStack(splitter.tree), Cost(pool.workers)
         leaf_nodes = min(
             max(solution.total.nodes // LEAVES_IN_A_SOLVE, LEAF_NODES), MOST_LEAF_NODES
         )

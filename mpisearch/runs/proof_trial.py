@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from mpisearch.contracts import Searcher
+from mpisearch.contracts import Searcher, Unfinished
 from mpisearch.games.connect import Stones
 
 COLD_TABLE_BYTES = 8 << 20  # each worker has one beside `--memory`, so it is small
@@ -24,13 +24,13 @@ class LeafTrial(NamedTuple):
     target: int
     leaf_nodes: int
 
-    def run(self, searcher: Searcher) -> Verdict | None:
+    def run(self, searcher: Searcher) -> Verdict | Unfinished:
         # The solve's table, a book or a journal would make any position look cheap.
         with searcher.cold(COLD_TABLE_BYTES) as cold:
             if (bound := cold.test(self.state, self.target, self.leaf_nodes)) is not None:
                 return Verdict(bound)
             if cold.nodes < self.leaf_nodes:
-                return None
+                return Unfinished()
             _, unsettled = cold.trail(self.state)[0]
         children = [state for _, state, _, _ in unsettled]
         # The warm table most likely holds the move that the solve found. Short looks at all moves
@@ -43,5 +43,5 @@ class LeafTrial(NamedTuple):
             if known and min(known.values()) <= -self.target:
                 return Verdict(None, (min(known, key=known.__getitem__),), proven=True)
             if searcher.nodes - start < budget * len(children):
-                return None  # a test ended before its budget did, so the job was stopped
+                return Unfinished()  # a test ended before its budget did, so the job was stopped
         return Verdict(None, tuple(children))

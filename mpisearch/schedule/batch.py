@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from mpisearch.contracts import SURE, Job, Searcher, new_job_id
+from mpisearch.contracts import Job, Searcher
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Move, State
 from mpisearch.schedule.budget import SMALLEST_PER_WORKER
 from mpisearch.schedule.queries.scores import Query, answer_alone, find_score, first_interval
-from mpisearch.schedule.speculative import PendingQuery, Speculative
-from mpisearch.schedule.splitting import WithSplitter
+from mpisearch.schedule.speculative import PendingQuery
+from mpisearch.schedule.tasks import TaskStack
+from mpisearch.schedule.toptree import TopTree
 
 HARD_NODES = 500_000  # a position that needs more is worth splitting
 CHUNK_NODES = 200_000  # or more, if one master could not otherwise keep all workers busy
@@ -52,23 +54,30 @@ class Request(NamedTuple):
         return max(scores.values()), scores
 
 
+class ChunkResult(NamedTuple):
+    outcomes: list[Outcome]  # of the chunk's first few items
+    next_is_hard: bool
+    nodes: int
+
+
 class Chunk(NamedTuple):
+    """A task for a run of items, which one worker answers in turn."""
+
     items: list[Item]
     request: Request
     budget: int  # it starts no further position after this many nodes
 
-    def run(self, searcher: Searcher) -> tuple[list[Outcome], bool]:
-        """The outcomes of the first few items, and whether the next one is hard."""
+    def run(self, searcher: Searcher) -> ChunkResult:
         outcomes: list[Outcome] = []
-        last_start = searcher.nodes + self.budget
+        start = searcher.nodes
         for item in self.items:
             outcome = item if isinstance(item, InputError) else self._attempt(searcher, item)
             if outcome is None:
-                return outcomes, True
+                return ChunkResult(outcomes, True, searcher.nodes - start)
             outcomes.append(outcome)
-            if searcher.nodes > last_start:
+            if searcher.nodes > start + self.budget:
                 break
-        return outcomes, False
+        return ChunkResult(outcomes, False, searcher.nodes - start)
 
     def _attempt(self, searcher: Searcher, item: Item) -> Outcome | None:
         clock = self.request.clock
@@ -81,11 +90,13 @@ class Chunk(NamedTuple):
         return answer and (*answer, searcher.nodes - nodes, clock() - start)
 
 
-class Batch(WithSplitter):
+class Batch(TaskStack):
     """One thread feeds it items and takes its outcomes, while the master's drives it."""
 
-    def __init__(self, request: Request, splitter: Speculative, workers: int) -> None:
-        super().__init__(splitter)
+    least_sure_budget = HARD_NODES
+
+    def __init__(self, request: Request, workers: int, tree: TopTree | None = None) -> None:
+        super().__init__(tree)
         self._request, self._workers = request, workers
         self.on_change: Callable[[], None] = lambda: None  # it has outcomes, or wants items
         self._fed = self._delivered = 0  # the feeder's counts
@@ -94,8 +105,7 @@ class Batch(WithSplitter):
         self._outcomes: dict[int, Outcome] = {}
         # Runs of items, each with the number of its first.
         self._waiting: deque[tuple[int, list[Item]]] = deque()
-        self._running: dict[int, tuple[int, list[Item]]] = {}
-        self._handed_out = 0  # the number of the first item that no job has yet had
+        self._first_unsent = 0  # the number of the first item that no job has yet had
         self._starved_at = 0  # how many had been fed when a worker last found none
         self._chunk_size = 1
         self._chunk_nodes = max(CHUNK_NODES, SMALLEST_PER_WORKER * workers)
@@ -103,7 +113,7 @@ class Batch(WithSplitter):
     def wanted(self) -> int:
         """How many items to feed now. A lone worker's chunks do not depend on timing."""
         chunks = self._workers - 1 + (self._starved_at == self._fed)
-        missing = chunks * self._chunk_size - (self._fed - self._handed_out)
+        missing = chunks * self._chunk_size - (self._fed - self._first_unsent)
         room = MAX_READ_AHEAD - (self._fed - self._delivered)
         return 0 if self._closed else max(min(missing, room), 0)
 
@@ -124,35 +134,27 @@ class Batch(WithSplitter):
             self._delivered += 1
             yield self._outcomes.pop(self._delivered - 1)
 
-    def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
-        # Speculation comes last: while other positions wait, no work need be wasted.
-        return (
-            self._splitter.next_job(table, max(budget, HARD_NODES), SURE)
-            or self._next_chunk()
-            or self._splitter.next_job(table, budget, least_chance)
-        )
+    def _next_task(self) -> Job | None:
+        if not self._tasks:
+            self._submit_chunk()
+        return super()._next_task()
 
-    def _next_chunk(self) -> Job | None:
+    def _submit_chunk(self) -> None:
         if not self._waiting:
-            if self._starved_at != self._handed_out:
-                self._starved_at = self._handed_out
+            if self._starved_at != self._first_unsent:
+                self._starved_at = self._first_unsent
                 self.on_change()
-            return None
+            return
         first, items = self._waiting.popleft()
         if rest := items[self._chunk_size :]:
             self._waiting.appendleft((first + self._chunk_size, rest))
             items = items[: self._chunk_size]
-        self._handed_out = max(self._handed_out, first + len(items))
-        job = Job(new_job_id(), Chunk(items, self._request, self._chunk_nodes))
-        self._running[job.id] = first, items
-        return job
+        self._first_unsent = max(self._first_unsent, first + len(items))
+        chunk = Chunk(items, self._request, self._chunk_nodes)
+        self.submit(chunk, functools.partial(self._take_result, first, items))
 
-    def accept(self, job_id: int, result: Any, nodes: int) -> None:
-        if job_id not in self._running:
-            self._splitter.accept(job_id, result, nodes)
-            return
-        first, items = self._running.pop(job_id)
-        outcomes, next_is_hard = result or ([], False)
+    def _take_result(self, first: int, items: list[Item], result: ChunkResult) -> None:
+        outcomes, next_is_hard, nodes = result
         if taken := len(outcomes) + next_is_hard:
             fitting = self._chunk_nodes // (POSITION_NODES + nodes // taken)
             self._chunk_size = max(1, min(fitting, 2 * self._chunk_size))
@@ -173,4 +175,4 @@ class Batch(WithSplitter):
 
         start = self._request.clock()
         pending = PendingQuery(self._request.query(item), deliver, nodes=HARD_NODES)
-        self._splitter.open(pending)
+        self.open(pending)

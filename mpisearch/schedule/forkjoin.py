@@ -12,11 +12,11 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from mpisearch.contracts import Job, Proven, Search, new_job_id
+from mpisearch.contracts import Job, Policy, Search, Unfinished, new_job_id
 from mpisearch.schedule.queries.methods import Steps
 
 WAIT = object()
@@ -39,7 +39,7 @@ class Strand:
     result: Any = field(compare=False, default=None)
 
 
-class ForkJoin:
+class ForkJoin(Policy):
     def __init__(self, *, reserves: bool = False) -> None:
         """Jobs differ so much in size that one held in reserve would often wait behind a long one.
 
@@ -82,7 +82,7 @@ class ForkJoin:
         if (strand := self._running.pop(job_id, None)) is None:
             return
         strand.job_id = None
-        if result is None:
+        if isinstance(result, Unfinished):
             heapq.heappush(self._ready, strand)
         else:
             self._advance(strand, result)
@@ -122,21 +122,9 @@ class ForkJoin:
                 self._end(child)
         strand.forked.clear()
 
-    def worth_splitting(self) -> list[int]:
-        return []
-
-    def weights(self) -> dict[int, float]:
-        return {}
-
     def wasted_jobs(self) -> set[int]:
         return self._wasted
-
-    def revise(self, chances: Sequence[tuple[int, float]]) -> None:
-        pass
 
     def take_obsolete(self) -> list[int]:
         obsolete, self._obsolete = self._obsolete, []
         return obsolete
-
-    def take_proven(self) -> list[Proven]:
-        return []

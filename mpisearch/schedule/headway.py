@@ -6,13 +6,23 @@ then, and far less if an earlier one is likely to cut. A settled move's share is
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from mpisearch.contracts import Headway
+from mpisearch.games.game import State
 from mpisearch.schedule.toptree import Node
 
 LATER_MOVE_COST = 0.8  # of the move before it; fitted to openings on 7x6, 8x5 and 6x8
 LEAST_SHARE = 0.003  # of the test. A smaller side branch is not worth the master's time
+
+
+class Headway(NamedTuple):
+    """How far a test has come."""
+
+    share: float  # of its work that is done: a guess
+    open_moves: Sequence[State] | None  # where its unsettled moves lead; None until it is split
+
+
 UNKNOWN = Headway(0.0, None)
 
 

@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mpisearch.contracts import Job, Probe, Proven, Task, Trail, new_job_id
+from mpisearch.contracts import Bound, Job, Policy, Probe, Proven, Trail, new_job_id
 from mpisearch.schedule.queries.scores import Query
 from mpisearch.schedule.toptree import Node, TopTree
 
-MAX_NODES = 100_000
 ROOT_SHARE = 0.04  # of the budget, since other workers may be waiting for a root to be split
 # A running job is worth splitting if it is this many times as likely to be needed as the jobs now
 # handed out, and is no long shot itself.
@@ -32,15 +31,13 @@ class PendingQuery(Root):
     on_answer: Callable[[Any], None]
 
 
-class Speculative:
-    def __init__(
-        self, *, affinity: bool = False, keep_history: bool = False, max_nodes: int = MAX_NODES
-    ) -> None:
-        self.tree = TopTree(keep_history=keep_history)
-        self._affinity = affinity
-        self._max_nodes = max_nodes
-        self._roots: dict[Node, Root] = {}
-        self._running: dict[int, tuple[Node, Root]] = {}
+class Speculative(Policy):
+    """Answers queries, each a series of tests, by growing a top tree below every test."""
+
+    def __init__(self, tree: TopTree | None = None) -> None:
+        self.tree = tree or TopTree()
+        self.roots: dict[Node, Root] = {}
+        self.running: dict[int, tuple[Node, Root]] = {}  # by job id
         self._obsolete: list[int] = []
         self._best_left = 1.0  # no idle leaf is likelier to be needed; it spares us a look
         self.usual_chance = 1.0  # of the jobs that idle workers have lately got
@@ -56,17 +53,17 @@ class Speculative:
         except StopIteration as end:
             pending.on_answer(end.value)
         else:
-            self._roots[self.tree.add_root(*test)] = pending
+            self.roots[self.tree.add_root(*test)] = pending
             self._best_left = 1.0
 
     @property
     def finished(self) -> bool:
-        return not self._roots
+        return not self.roots
 
     @property
     def oldest_root(self) -> Node | None:
         """Of equally urgent tests, it is the one that gets the next worker."""
-        return next(iter(self._roots), None)
+        return next(iter(self.roots), None)
 
     def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
         if (root := self._most_urgent_root(least_chance)) is None:
@@ -74,28 +71,27 @@ class Speculative:
                 self.usual_chance = 0.0
             return None
         self.usual_chance += (self._best_left - self.usual_chance) * RECENCY
-        node = root.most_urgent_leaf(table if self._affinity else None)
-        return Job(self._start(node, self._roots[root], table), self._task(node, budget))
+        node = root.most_urgent_leaf(table if self.tree.affinity else None)
+        return self.job_for(node, self.roots[root], table, budget)
 
-    def _start(self, node: Node, pending: Root, table: int) -> int:
+    def job_for(self, node: Node, pending: Root, table: int, budget: int) -> Job:
+        """Hand out an idle leaf."""
         job_id = node.job_id = new_job_id()
         node.table = table
         node.touch()
-        self._running[job_id] = node, pending
+        self.running[job_id] = node, pending
         if node.history:
             self._handed_out.add(job_id)
             node.history.job_ids.append(job_id)
-        return job_id
-
-    def _task(self, node: Node, budget: int) -> Task:
-        return Probe(node.state, node.target, int(budget * (ROOT_SHARE if node.is_root else 1)))
+        budget = int(budget * (ROOT_SHARE if node.is_root else 1))
+        return Job(job_id, Probe(node.state, node.target, budget))
 
     def _most_urgent_root(self, least_chance: float) -> Node | None:
         """None if no idle leaf is likelier than `least_chance` to be needed."""
         if self._best_left <= least_chance:
             return None
         most_urgent, self._best_left = None, 0.0
-        for root, pending in self._roots.items():
+        for root, pending in self.roots.items():
             if root.stale:
                 root.refresh()
             if (chance := root.urgency * pending.weight) > self._best_left:
@@ -105,51 +101,49 @@ class Speculative:
     def worth_splitting(self) -> list[int]:
         likely: dict[Node, float] = {}
         least = max(self.usual_chance * SPLIT_ODDS, LONG_SHOT)
-        for root, pending in self._roots.items() if least <= 1 else ():
+        for root, pending in self.roots.items() if least <= 1 else ():
             if pending.weight >= least:
                 if root.stale:
                     root.refresh()
                 root.collect_likely(pending.weight, least, likely)
         return [node.job_id for node in likely if node.job_id is not None]
 
-    def weights(self) -> dict[int, float]:
-        return {}
-
     def revise(self, chances: Sequence[tuple[int, float]]) -> None:
+        """For running jobs, by id: a new chance that the mover reaches the target."""
         for job_id, chance in chances:
-            if running := self._running.get(job_id):
+            if running := self.running.get(job_id):
                 running[0].chance = chance
                 running[0].touch()
         self._best_left = 1.0
 
-    def accept(self, job_id: int, result: int | Trail | None, nodes: int) -> None:
-        if job_id not in self._running:
+    def accept(self, job_id: int, result: Any, nodes: int) -> None:
+        if job_id not in self.running:
             return
-        node, pending = self._running.pop(job_id)
+        node, pending = self.running.pop(job_id)
         pending.nodes += nodes
         node.cost += nodes
         self._best_left = 1.0
         node.job_id = None
         node.touch()
-        if isinstance(result, int):
-            self.tree.prove(node, result)
-        elif result is not None:
-            self.tree.graft(node, result)
+        if isinstance(result, Bound):
+            self.tree.prove(node, result.value)
+        elif isinstance(result, Trail):
+            self.tree.graft(node, result.splits)
         while self.tree.answered:
             self._answer(*self.tree.answered.pop())
-        if len(self.tree.nodes) > self._max_nodes:
-            self.tree.fold_side_branches(list(self._roots))
+        if len(self.tree.nodes) > self.tree.max_nodes:
+            self.tree.fold_side_branches(list(self.roots))
         self._note_abandoned()
 
     def _answer(self, root: Node, bound: int) -> None:
-        pending = self._roots.pop(root)
+        pending = self.roots.pop(root)
         assert isinstance(pending, PendingQuery)
         self.open(pending, bound)
 
     def _note_abandoned(self) -> None:
         while self.tree.abandoned:
             self._obsolete.append(self.tree.abandoned.pop())
-            del self._running[self._obsolete[-1]]
+            del self.running[self._obsolete[-1]]
 
     def wasted_jobs(self) -> set[int]:
         """Those that no finished proof needed. It takes `keep_history`."""

@@ -11,13 +11,14 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Hashable
 
-from mpisearch.contracts import UNBOUNDED, Child, Proven, Trail, interval
+from mpisearch.contracts import UNBOUNDED, Child, Proven, Split, interval
 from mpisearch.games.game import State
 
 # Of the nodes that reach their target and have not yet done so, the share that do it with the
 # move in this place. The last share serves all later places. First moves cut more often than this,
 # but less so at nodes that are costly enough to be split.
 CUT_SHARES = 0.75, 0.6, 0.5
+MAX_NODES = 100_000
 REMEMBERED_BOUNDS = 50_000
 HOME_ADVANTAGE = 1.5  # how much likelier a job must be to draw a worker from its table's subtrees
 
@@ -142,8 +143,11 @@ class Node:
 
 
 class TopTree:
-    def __init__(self, *, keep_history: bool = False) -> None:
-        self.keeps_history = keep_history
+    def __init__(
+        self, *, affinity: bool = False, keep_history: bool = False, max_nodes: int = MAX_NODES
+    ) -> None:
+        """With `affinity`, a worker prefers the subtrees that its table has searched."""
+        self.affinity, self.keeps_history, self.max_nodes = affinity, keep_history, max_nodes
         self.root_histories: list[History] = []
         self.nodes: dict[tuple[Hashable, int], Node] = {}
         self.bounds: OrderedDict[Hashable, tuple[int, int]] = OrderedDict()
@@ -170,7 +174,7 @@ class TopTree:
         if not root.parents:
             self._drop(root)
 
-    def graft(self, node: Node, trail: Trail) -> None:
+    def graft(self, node: Node, trail: list[Split]) -> None:
         """Give a leaf its children, and the first child its own, and so on down the trail."""
         for best, children in trail:
             if not self._expand(node, best, children):

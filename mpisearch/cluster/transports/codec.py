@@ -1,29 +1,38 @@
 """Messages between our own ranks, as bytes.
 
 Pickle imports a class each time that it meets one, which costs more than the rest of a small
-message. So the frequent kinds go as plain tuples, with a number for the kind.
+message. So the frequent kinds go as plain tuples, with a number for the kind. A message that may
+hold a user's game has its ids outside the pickle, so that an error can be addressed to its run.
 """
 
 from __future__ import annotations
 
 import pickle
+import struct
 from typing import Any
 
-from mpisearch.cluster.protocol import (
-    Cancel,
-    CodecError,
-    Demand,
-    Entries,
-    Order,
-    Reply,
-    Reweigh,
-    SplitRequest,
-)
-from mpisearch.contracts import Probe, Proven, Subtree
+from mpisearch.cluster.groups.protocol import Entries, GroupOrder, Outlook, Reweigh, Subtree
+from mpisearch.cluster.protocol import Cancel, Load, Order, Reply, SplitRequest, Unreadable
+from mpisearch.contracts import BestMove, Bound, Failed, Probe, Proven, Trail
+from mpisearch.errors import ClusterError, portable
 
-_FLAT_KINDS = Reply, Cancel, SplitRequest, Demand, Reweigh, Entries
-_FLAT_TASKS = Probe, Subtree
-_ORDER, _OTHER = -1, -2
+_JOBS = Order, GroupOrder, Reply  # each holds two ids, and then a task or a result
+_KINDS: tuple[Any, ...] = (
+    *(*_JOBS, Load, Cancel, SplitRequest, Outlook, Reweigh, Entries),
+    *(Probe, Subtree, Bound, Trail, BestMove),
+)
+_NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
+_OTHER = -1
+_HEADER = struct.Struct("<bqq")  # the kind, and two ids
+
+
+def _flatten(value: Any) -> tuple[int, Any]:
+    number = _NUMBERS.get(type(value), _OTHER)
+    return number, value if number == _OTHER else tuple(value)
+
+
+def _rebuild(number: int, fields: Any) -> Any:
+    return fields if number == _OTHER else _KINDS[number](*fields)
 
 
 class Codec:
@@ -36,29 +45,38 @@ class Codec:
             self._dumps = cloudpickle.dumps
 
     def encode(self, message: Any) -> bytes:
-        kind = type(message)
-        flat: tuple[int, object]
-        if kind is Order and type(message.task) in _FLAT_TASKS:
-            job_id, engine_id, task, proven, *rest = message
-            task = _FLAT_TASKS.index(type(task)), *task
-            flat = _ORDER, (job_id, engine_id, task, [*map(tuple, proven)], *rest)
-        elif kind in _FLAT_KINDS:
-            flat = _FLAT_KINDS.index(kind), tuple(message)
-        else:
-            flat = _OTHER, message
+        """A reply that cannot be pickled goes as a failed one. Any other message raises."""
+        kind, (number, fields) = type(message), _flatten(message)
+        ids = message[:2] if kind in _JOBS else (message.engine_id if kind is Load else 0, 0)
+        if kind is Reply:
+            fields = _flatten(fields[2]), *fields[3:]
+        elif kind in _JOBS:
+            fields = _flatten(fields[2]), [*map(tuple, message.proven)], *fields[4:]
         try:
-            data: bytes = self._dumps(flat, pickle.HIGHEST_PROTOCOL)
-        except Exception as error:
-            raise CodecError(f"a game or its state cannot be pickled: {error}") from error
-        return data
+            pickled: bytes = self._dumps(fields, pickle.HIGHEST_PROTOCOL)
+        except Exception as cause:
+            error = ClusterError(f"a game or its state cannot be pickled: {cause}")
+            if kind is not Reply:
+                raise error from cause
+            return self.encode(Reply(ids[0], ids[1], Failed(portable(error, message.rank))))
+        return _HEADER.pack(number, *ids) + pickled
 
     def decode(self, data: bytes | bytearray) -> Any:
+        number, first, second = _HEADER.unpack_from(data)
+        kind = None if number == _OTHER else _KINDS[number]
         try:
-            number, fields = pickle.loads(data)
-        except Exception as error:
-            raise CodecError(f"every rank must be able to import the game: {error}") from error
-        if number == _ORDER:
-            job_id, engine_id, task, proven, *rest = fields
-            task = _FLAT_TASKS[task[0]](*task[1:])
-            return Order(job_id, engine_id, task, [*map(Proven._make, proven)], *rest)
-        return fields if number == _OTHER else _FLAT_KINDS[number](*fields)
+            fields = pickle.loads(data[_HEADER.size :])
+        except (Exception, SystemExit) as cause:  # it may have imported a user's file
+            error = ClusterError(f"every rank must be able to import the game: {cause}")
+            error.__cause__ = cause
+            if kind is Reply:
+                return Reply(first, second, Failed(error))
+            if kind in (*_JOBS, Load):
+                return Unreadable(kind is Load, first, error)
+            raise error from cause
+        if kind is Reply:
+            fields = first, second, _rebuild(*fields[0]), *fields[1:]
+        elif kind in _JOBS:
+            proven = [*map(Proven._make, fields[1])]
+            fields = first, second, _rebuild(*fields[0]), proven, *fields[2:]
+        return _rebuild(number, fields)

@@ -22,11 +22,11 @@ from mpisearch.cluster.launch import UNREACHED, LaunchedJob
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.master import TICK
 from mpisearch.cluster.pool import CLOSE_PATIENCE
-from mpisearch.cluster.protocol import CodecError, Failure, Instruction, Report, Transport
+from mpisearch.cluster.protocol import Failure, Instruction, Report, Transport, Unreadable
 from mpisearch.cluster.rendezvous import ParentGone, take_invitation
 from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.transports.threads import lone_worker, receive_from
-from mpisearch.errors import ClusterError, InputError, portable
+from mpisearch.errors import ClusterError, InputError
 
 _EVERY_WORKER = 0xFFFF_FFFF
 _ADDRESS_BYTES = 4
@@ -73,7 +73,7 @@ class LaunchedTransport(Transport):
             except ClusterError as error:
                 self._reports.put(Failure(error))
 
-    def send(self, worker: int, message: Instruction) -> None:
+    def send(self, worker: int, message: object) -> None:
         data = worker.to_bytes(_ADDRESS_BYTES) + self._codec.encode(message)
         with contextlib.suppress(OSError):  # the reader reports it
             self._connection.send_bytes(data)
@@ -110,19 +110,19 @@ def _pass_messages(connection: Connection, transport: Transport) -> None:
     threading.Thread(target=read, name="instructions", daemon=True).start()
     with contextlib.suppress(ConnectionError):
         while True:
-            try:
-                while not instructions.empty():
-                    if (data := instructions.get()) is None:
-                        return
-                    worker, message = data[:_ADDRESS_BYTES], codec.decode(data[_ADDRESS_BYTES:])
-                    if (number := int.from_bytes(worker)) == _EVERY_WORKER:
-                        transport.broadcast(message)
-                    else:
-                        transport.send(number, message)
-                for report in transport.receive(TICK):
-                    connection.send_bytes(codec.encode(report))
-            except CodecError as error:
-                connection.send_bytes(codec.encode(Failure(portable(error, 0))))
+            while not instructions.empty():
+                if (data := instructions.get()) is None:
+                    return
+                worker = int.from_bytes(data[:_ADDRESS_BYTES])
+                if isinstance(message := codec.decode(data[_ADDRESS_BYTES:]), Unreadable):
+                    rank = transport.workers[0 if worker == _EVERY_WORKER else worker].rank
+                    connection.send_bytes(codec.encode(message.report(rank)))
+                elif worker == _EVERY_WORKER:
+                    transport.broadcast(message)
+                else:
+                    transport.send(worker, message)
+            for report in transport.receive(TICK):
+                connection.send_bytes(codec.encode(report))
 
 
 def _main() -> None:

@@ -6,10 +6,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from mpisearch.cluster.groups.protocol import Entries, GroupTransport
 from mpisearch.cluster.protocol import (
     Close,
-    Entries,
-    GroupTransport,
     Instruction,
     Link,
     Report,
@@ -57,7 +56,7 @@ class ChannelTransport(Transport):
         self._stopped: set[int] = set()
         self._closing = self._freed = False
 
-    def send(self, worker: int, message: Instruction) -> None:
+    def send(self, worker: int, message: object) -> None:
         if self._local and not worker:
             self._local.send(worker, message)
         else:
@@ -124,7 +123,7 @@ class GroupChannelTransport(ChannelTransport, GroupTransport):
         super().__init__(channel, leader.group, local, free=lambda: None)
         self._rank, self._other_leaders = leader.rank, other_leaders
 
-    def send_to_root(self, report: Report) -> None:
+    def send_up(self, report: object) -> None:
         self._channel.send(0, report)
 
     def offer(self, ranks: Sequence[int], entries: Entries) -> None:

@@ -27,6 +27,7 @@ from mpisearch.cluster.protocol import (
 )
 from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.transports.wakeup import SHORTEST_SLEEP, WORKER_SLEEP, back_off
+from mpisearch.contracts import Unfinished
 
 ORDER_BYTES = 64 << 10
 LOCK_TRIES = 200  # a holder that takes longer has stalled, and must not stall us
@@ -144,14 +145,14 @@ class QueueTransport(Transport):
         self._own_reports: list[Report] = []
         self._next_heartbeat = 0.0
 
-    def send(self, worker: int, message: Instruction) -> None:
+    def send(self, worker: int, message: object) -> None:
         if isinstance(message, Order):
             if not self._queue.add(message):
                 self._messages.send(worker, message)
         elif not isinstance(message, Cancel | SplitRequest):
             self._messages.send(worker, message)
         elif isinstance(message, Cancel) and self._queue.withdraw(message.job_id):
-            self._own_reports.append(Reply(message.job_id, self.workers[worker].rank, None))
+            self._own_reports.append(Reply(message.job_id, self.workers[worker].rank, Unfinished()))
         else:
             rank = self._queue.taker_of(message.job_id)
             self._messages.send(worker if rank is None else rank - self.workers[0].rank, message)

@@ -14,14 +14,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mpisearch.cluster.groups.leader import Leader
+from mpisearch.cluster.groups.protocol import Entries, GroupTransport
 from mpisearch.cluster.host_table import HostMemory, HostTable
 from mpisearch.cluster.layout import Layout, leading, peers_of
-from mpisearch.cluster.leader import Leader
 from mpisearch.cluster.protocol import (
     Close,
-    Entries,
-    GroupTransport,
-    Instruction,
     Link,
     Order,
     Report,
@@ -114,10 +112,10 @@ class _VirtualTransport(GroupTransport):
             self._rank.post(rank, data)
         self._resumed = self._processor_time()  # the simulator's own work is free
 
-    def send(self, worker: int, message: Instruction | Close) -> None:
+    def send(self, worker: int, message: object) -> None:
         self._post([self.workers[worker].rank], message)
 
-    def send_to_root(self, report: Report) -> None:
+    def send_up(self, report: object) -> None:
         self._post([0], report)
 
     def offer(self, ranks: Sequence[int], entries: Entries) -> None:
@@ -144,7 +142,7 @@ class _VirtualTransport(GroupTransport):
 
 def _lead(rank: VirtualRank, leader: WorkerInfo, peers: Sequence[int], costs: Costs) -> None:
     transport = _VirtualTransport(rank, leader.group, costs)
-    Leader(transport, leader.rank, peers).lead()
+    Leader(transport, leader.rank, peers).master.serve()
     for worker in range(len(leader.group)):
         transport.send(worker, Close())
 

@@ -12,7 +12,6 @@ from mpisearch.cluster.host_table import HostMemory
 from mpisearch.cluster.protocol import (
     Close,
     Failure,
-    Instruction,
     Link,
     Report,
     Transport,
@@ -28,7 +27,7 @@ from mpisearch.errors import portable
 class _QueueLink(Link):
     def __init__(self, wake_master: Callable[[], None]) -> None:
         self._wake_master = wake_master
-        self.inbox: queue.SimpleQueue[Instruction | Close] = queue.SimpleQueue()
+        self.inbox: queue.SimpleQueue[object] = queue.SimpleQueue()
         self.outbox: queue.SimpleQueue[Report | None] = queue.SimpleQueue()
 
     def send(self, report: Report) -> None:
@@ -58,7 +57,7 @@ class ThreadTransport(Transport):
         except BaseException as error:
             self._link.send(Failure(portable(error, self.workers[0].rank)))
 
-    def send(self, worker: int, message: Instruction) -> None:
+    def send(self, worker: int, message: object) -> None:
         self._link.inbox.put(message)
 
     def receive(self, timeout: float) -> list[Report]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from mpisearch.contracts import Proven, Searcher, Trail
+from mpisearch.contracts import Proven, Searcher, Split
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.kernel.exact import entry
@@ -84,7 +84,7 @@ class ExactSearcher(Searcher):
         self._poller.raise_failure()
         return None
 
-    def trail(self, state: Stones) -> Trail:
+    def trail(self, state: Stones) -> list[Split]:
         return read_trail(self._shape, self._game, self._frames, state)
 
     @contextlib.contextmanager

@@ -1,7 +1,7 @@
-"""The default policy at the lower of two levels: the root's jobs, shared out within one group.
+"""A leader's policy: it shares out rank 0's jobs within one group.
 
 A `Subtree` becomes a root of the group's top tree, and any other task goes to one worker as it is.
-Each of the root's jobs gets exactly one result.
+Each of rank 0's jobs gets exactly one result.
 """
 
 from __future__ import annotations
@@ -11,21 +11,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mpisearch.contracts import Headway, Job, Subtree, Task, Trail, new_job_id
-from mpisearch.schedule.headway import headway_of
+from mpisearch.cluster.groups.protocol import Subtree
+from mpisearch.contracts import Bound, Failed, Job, Split, Task, Trail, Unfinished, new_job_id
+from mpisearch.schedule.headway import Headway, headway_of
 from mpisearch.schedule.speculative import Root, Speculative
-from mpisearch.schedule.toptree import History, Node
+from mpisearch.schedule.toptree import History, Node, TopTree
 
 # A move is worth giving to another group if its chance of being needed is at least this share of
 # that of the jobs which our own workers get.
 SPARE_SHARE = 0.5
-LEAST_SPLIT_NODES = 30_000  # spent on a subtree. The parts of a smaller one only burden the root
+LEAST_SPLIT_NODES = 30_000  # spent on a subtree. The parts of a smaller one only burden rank 0
 NOTABLE_CHANGE = 0.2  # in the chance that a subtree reaches its target
-REVIEWS_AFTER_SPLIT = 2  # for which work on a split subtree goes on: part of it will come back
+TURNS_AFTER_SPLIT = 2  # for which work on a split subtree goes on: part of it will come back
 
 
 class Result(NamedTuple):
-    job_id: int  # the root's
+    job_id: int  # rank 0's
     result: Any
     nodes: int
 
@@ -33,15 +34,15 @@ class Result(NamedTuple):
 @dataclass(kw_only=True)
 class _SubtreeRoot(Root):
     job_id: int
-    chance: float  # that it reaches its target, as the root has it
-    reviews_left: int = REVIEWS_AFTER_SPLIT
+    chance: float  # that it reaches its target, as rank 0 has it
+    turns_left: int = TURNS_AFTER_SPLIT
 
 
 class GroupPolicy(Speculative):
-    def __init__(self, *, keep_history: bool = False) -> None:
-        super().__init__(keep_history=keep_history)
+    def __init__(self, tree: TopTree) -> None:
+        super().__init__(tree)
         self.results: list[Result] = []
-        self.needed_by: dict[int, int] = {}  # if history is kept: our job ids, and the root's
+        self.needed_by: dict[int, int] = {}  # if history is kept: our job ids, and rank 0's
         self.usual_chance = 0.0
         self._closed = False
         self._subtrees: dict[int, tuple[Node, _SubtreeRoot]] = {}
@@ -55,20 +56,20 @@ class GroupPolicy(Speculative):
 
     @property
     def is_idle(self) -> bool:
-        return not (self._roots or self._waiting or self._passed_on)
+        return not (self.roots or self._waiting or self._passed_on)
 
     def job_ids(self) -> list[int]:
-        """The root's jobs that have no result yet."""
+        """Rank 0's jobs that have no result yet."""
         return [*self._subtrees, *(job.id for job in (*self._waiting, *self._passed_on.values()))]
 
-    def add(self, job_id: int, task: Task) -> None:
+    def add(self, job_id: int, task: Subtree | Task) -> None:
         if not isinstance(task, Subtree):
             self._waiting.append(Job(job_id, task))
             return
         twin = self.tree.nodes.get((task.key, task.target))
         taken = twin is not None and twin.is_root and self._split.pop(twin, None) is None
         node = self.tree.add_root(task.state, task.target, None if taken else task.key, task.chance)
-        self._roots[node] = root = _SubtreeRoot(
+        self.roots[node] = root = _SubtreeRoot(
             weight=task.weight, job_id=job_id, chance=task.chance
         )
         self._subtrees[job_id] = node, root
@@ -80,7 +81,7 @@ class GroupPolicy(Speculative):
                 self._subtrees[job_id][1].weight = weight
         self._best_left = 1.0
 
-    def cancel(self, job_id: int, result: Exception | None = None) -> None:
+    def cancel(self, job_id: int, result: Unfinished | Failed) -> None:
         if job_id in self._subtrees:
             node, root = self._subtrees.pop(job_id)
             self.results.append(Result(job_id, result, root.nodes))
@@ -92,13 +93,13 @@ class GroupPolicy(Speculative):
                 del self._passed_on[own_id]
                 self._obsolete.append(own_id)
 
-    def close(self, error: Exception | None = None) -> None:
+    def close(self, result: Unfinished | Failed) -> None:
         self._closed = True
         for job_id in self.job_ids():
-            self.cancel(job_id, error)
+            self.cancel(job_id, result)
 
     def _remove(self, node: Node) -> None:
-        del self._roots[node]
+        del self.roots[node]
         self.tree.remove_root(node)
         self._note_abandoned()
 
@@ -111,7 +112,7 @@ class GroupPolicy(Speculative):
     def accept(self, job_id: int, result: Any, nodes: int) -> None:
         if (job := self._passed_on.pop(job_id, None)) is None:
             super().accept(job_id, result, nodes)
-        elif result is None:
+        elif isinstance(result, Unfinished):
             self._waiting.appendleft(job)
         else:
             self.results.append(Result(job.id, result, nodes))
@@ -119,12 +120,12 @@ class GroupPolicy(Speculative):
                 self.needed_by[job_id] = job.id
 
     def _answer(self, root: Node, bound: int) -> None:
-        subtree = self._roots.pop(root)
+        subtree = self.roots.pop(root)
         if self._split.pop(root, None) is None:
             assert isinstance(subtree, _SubtreeRoot)
-            self._give_back(subtree, bound, [root])
+            self._give_back(subtree, Bound(bound), [root])
 
-    def _give_back(self, subtree: _SubtreeRoot, result: int | Trail, line: list[Node]) -> None:
+    def _give_back(self, subtree: _SubtreeRoot, result: Bound | Trail, line: list[Node]) -> None:
         del self._subtrees[subtree.job_id]
         self.results.append(Result(subtree.job_id, result, subtree.nodes))
         needed: set[int] = set()
@@ -143,11 +144,11 @@ class GroupPolicy(Speculative):
         ]
         spare, line, subtree = max(offers, key=lambda offer: offer[0], default=(0.0, [], None))
         if spare and subtree:
-            trail: Trail = [
+            splits: list[Split] = [
                 (node.best, [(each.key, each.state, each.place, None) for each in node.children])
                 for node in line
             ]
-            self._give_back(subtree, trail, line)
+            self._give_back(subtree, Trail(splits), line)
             self._split[line[0]] = subtree
 
     def _spare(self, node: Node, weight: float) -> tuple[float, list[Node]]:
@@ -164,7 +165,7 @@ class GroupPolicy(Speculative):
         return 0.0, []
 
     def take_chances(self) -> list[tuple[int, float]]:
-        """For `Policy.revise` at the root: the subtrees whose outcome now looks different."""
+        """For `revise` at rank 0: the subtrees whose outcome now looks different."""
         changed = []
         for node, subtree in self._subtrees.values():
             if abs(node.chance - subtree.chance) > NOTABLE_CHANGE:
@@ -175,10 +176,10 @@ class GroupPolicy(Speculative):
     def headway_by_job(self) -> dict[int, Headway]:
         return {job_id: headway_of(node, {}) for job_id, (node, _) in self._subtrees.items()}
 
-    def review(self) -> None:
-        """Call it every millisecond or so."""
+    def expire_splits(self) -> None:
+        """Stop work on the subtrees that were given back. Call it every millisecond or so."""
         for node, subtree in list(self._split.items()):
-            subtree.reviews_left -= 1
-            if not subtree.reviews_left:
+            subtree.turns_left -= 1
+            if not subtree.turns_left:
                 del self._split[node]
                 self._remove(node)

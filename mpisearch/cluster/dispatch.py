@@ -1,0 +1,83 @@
+"""How a master hands out work. `ToWorkers` is here, and `ToGroups` is in `groups`."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from mpisearch.cluster.jobs import Jobs, SentJob
+from mpisearch.cluster.protocol import Order, Reply
+from mpisearch.cluster.run import Run
+from mpisearch.contracts import SURE, Probe
+
+SHARED_JOB_NODES = 200_000  # while runs compete, jobs are short, so that turns come soon
+
+
+class Dispatcher(Protocol):
+    def hand_out(self, run: Run, compete: bool) -> bool:
+        """Send jobs of this run. `compete` says that other runs want workers too.
+
+        Returns True if it broke off with more to send: a reply may offer better work by now.
+        """
+
+    def rebalance(self, run: Run, now: float) -> None:
+        """Split the running jobs that hold others up."""
+
+    def job_ended(self, job: SentJob, reply: Reply | None) -> None:
+        """Count a job's cost, before its policy hears of it. An overdue job has no reply."""
+
+    def table_of(self, worker: int) -> int:
+        """Where the bounds go that are sent to this worker."""
+
+    def hear(self, message: object) -> None:
+        """Take in a message that is no reply."""
+        return
+
+    def forget(self, run: Run) -> None:
+        """Drop whatever is kept for a run that has ended."""
+        return
+
+
+class ToWorkers(Dispatcher):
+    """Gives each job to one worker."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs, self._workers = jobs, jobs.transport.workers
+        self._worker_of = {info.rank: worker for worker, info in enumerate(self._workers)}
+
+    def hand_out(self, run: Run, compete: bool) -> bool:
+        """Idle workers get any job. Busy ones get one that is sure to be needed, to go on with.
+
+        A guess would be stale by the time that it starts.
+        """
+        loaded, jobs = run.loaded, self._jobs
+        budget = run.budget.nodes(run.cost.seconds, run.cost.waiting_seconds)
+        if compete:
+            budget = min(budget, SHARED_JOB_NODES)
+        # A lone worker holds no reserve, so that its search is exactly the sequential one.
+        chances = (0.0,) if compete or len(self._workers) == 1 else (0.0, SURE)
+        for held, least_chance in enumerate(chances):
+            while (worker := jobs.worker_holding(held, loaded.ready)) is not None:
+                table = self._workers[worker].table
+                if (job := run.policy.next_job(table, budget, least_chance)) is None:
+                    return False
+                order = Order(job.id, loaded.id, job.task, *loaded.relay.take(table))
+                jobs.send(job.id, worker, order, run, splittable=type(job.task) is Probe)
+                if jobs.worker_holding(0, loaded.ready) is not None:
+                    return True
+        return False
+
+    def rebalance(self, run: Run, now: float) -> None:
+        self._jobs.split(run.policy.worth_splitting())
+
+    def job_ended(self, job: SentJob, reply: Reply | None) -> None:
+        if reply is None or (run := job.run).ended:
+            return
+        worker = self._worker_of[reply.rank]  # from a shared queue, any may have taken the job
+        run.cost.add(worker, reply.nodes, 1, reply.seconds)
+        run.budget.spend(reply.nodes)
+        run.note_fill(reply.table_fill)
+        if run.replies is not None and reply.start:
+            run.replies.append((worker, reply._replace(result=None, entries=b"", proven=())))
+
+    def table_of(self, worker: int) -> int:
+        return self._workers[worker].table
