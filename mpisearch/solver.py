@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from mpisearch.cluster import sources
 from mpisearch.cluster.protocol import MESSAGES
+from mpisearch.cluster.start import sources
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
 from mpisearch.formats.game_file import as_game

@@ -8,8 +8,8 @@ from helpers import ROOT, run
 
 from mpisearch import Board, InputError
 from mpisearch.cli.scaling import print_json, print_tables
-from mpisearch.cluster.machine import processor_in
 from mpisearch.experiments.curves import METRICS, draw_scaling, plot_scaling
+from mpisearch.experiments.machine import processor_in
 from mpisearch.experiments.output import start_file
 from mpisearch.experiments.summary import summarize
 from mpisearch.experiments.workload import Workload

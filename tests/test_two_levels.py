@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from reference import Reference
 
 from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
-from mpisearch.cluster import sources
 from mpisearch.cluster.groups import policy as group
 from mpisearch.cluster.groups.leader import Leader
 from mpisearch.cluster.groups.protocol import Entries
 from mpisearch.cluster.layout import Layout, peers_of
 from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import Room, SplitRequest, WorkerInfo
+from mpisearch.cluster.start import sources
 from mpisearch.cluster.transports import simulator
 from mpisearch.formats.trace import read_trace
 from mpisearch.games.game_position import GamePosition

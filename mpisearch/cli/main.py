@@ -16,7 +16,7 @@ from mpisearch import __version__
 from mpisearch.cli import terminal
 from mpisearch.cli.options import Parser
 from mpisearch.cli.ranks import Parent, run_on_ranks
-from mpisearch.cluster import job, membership, rendezvous, world
+from mpisearch.cluster.start import joining, membership, rendezvous, world
 from mpisearch.errors import ClusterError, InputError, StorageError, describe_failure
 
 FAILED, BAD_INPUT = 1, 2
@@ -56,7 +56,7 @@ def make_parser(command: str = "") -> argparse.ArgumentParser:
 
 def main(words: Sequence[str] | None = None) -> int:
     terminal.ensure_standard_streams()
-    job.relax_garbage_collector()
+    world.relax_garbage_collector()
     words = sys.argv[1:] if words is None else words
     if any(word.startswith("--game") for word in words):
         sys.path.append(os.getcwd())  # on every rank, since each imports the user's game
@@ -64,9 +64,9 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         if _only_asks_for_help(words):  # which must work whatever the state of MPI
             return 0 if membership.rank_zero_speaks_for_us() else _run_and_explain(words, None)
-        if doubt := world.leave_a_task_farm(words):
+        if doubt := joining.leave_a_task_farm(words):
             terminal.note(doubt)
-        ranks = job.join(ours_alone=True)
+        ranks = world.join(ours_alone=True)
     except InputError as error:
         return _complain(str(error), BAD_INPUT)
     except ClusterError as error:
@@ -78,7 +78,7 @@ def main(words: Sequence[str] | None = None) -> int:
         parent = Parent(invitation) if invitation else None
     except rendezvous.ParentGone:
         return 0
-    terminal.streams_are_ours = parent is not None or world.launcher_rank() is None
+    terminal.streams_are_ours = parent is not None or joining.launcher_rank() is None
     status = _run_and_explain(words, parent)
     _ignore_signals()
     if parent is not None:
@@ -121,7 +121,7 @@ def _run_and_explain(words: Sequence[str], parent: Parent | None) -> int:
     except terminal.OutputError as error:
         return _complain(f"cannot write the output: {error.strerror}", FAILED)
     except KeyboardInterrupt as interrupt:
-        return _complain("; ".join(["interrupted", *interrupt.args]), world.INTERRUPTED)
+        return _complain("; ".join(["interrupted", *interrupt.args]), joining.INTERRUPTED)
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
@@ -141,10 +141,10 @@ def _run(words: Sequence[str]) -> int:
     ranks, hostfile = getattr(arguments, "ranks", None), getattr(arguments, "hostfile", None)
     if hostfile is not None and not hostfile.is_file():
         raise InputError(f"the hostfile {hostfile} does not exist")
-    if ranks is not None and world.launcher_rank() is None and (ranks > 1 or hostfile):
+    if ranks is not None and joining.launcher_rank() is None and (ranks > 1 or hostfile):
         return run_on_ranks(ranks, words, hostfile)
     if ranks is not None:
-        job.require_size(ranks)
+        world.require_size(ranks)
     if hostfile is not None and ranks is None and "ranks" in arguments:
         raise InputError("--hostfile needs --ranks; with mpiexec, give the file to mpiexec")
     try:

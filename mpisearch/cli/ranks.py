@@ -14,9 +14,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mpisearch.cli.streams import STREAMS, CopiedStreams
-from mpisearch.cluster.launch import UNREACHED, LaunchedJob
-from mpisearch.cluster.rendezvous import Invitation, ParentGone
-from mpisearch.cluster.world import INTERRUPTED
+from mpisearch.cluster.start.joining import INTERRUPTED
+from mpisearch.cluster.start.launch import UNREACHED, LaunchedJob
+from mpisearch.cluster.start.rendezvous import Invitation, ParentGone
 from mpisearch.errors import ClusterError
 
 LAUNCHER_SECONDS = 60.0  # that it may take to finish, once rank 0 has

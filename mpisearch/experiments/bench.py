@@ -7,10 +7,10 @@ import time
 import timeit
 from typing import Any, NamedTuple
 
-from mpisearch.cluster.job import job_pool
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.protocol import Cancel, Transport
 from mpisearch.cluster.run import Cost, Run
+from mpisearch.cluster.start.world import job_pool
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules

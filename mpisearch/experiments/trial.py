@@ -13,14 +13,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mpisearch.cluster import job, machine
-from mpisearch.cluster.launch import launch_command, launch_environment
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.cluster.run import Run
+from mpisearch.cluster.start import world
+from mpisearch.cluster.start.launch import launch_command, launch_environment
 from mpisearch.cluster.transports.simulator import Costs, simulated_cluster
 from mpisearch.errors import ClusterError, InputError, describe_failure
+from mpisearch.experiments import machine
 from mpisearch.experiments.bench import TINY_JOB_NODES, MasterSpeed, measure_master
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats.measurements import PROCESSOR_SEPARATOR, STRONG, WEAK, Measurement
@@ -46,7 +47,7 @@ class Trial:
         return Measurement(**_launch(dataclasses.asdict(self), ranks, hostfile))
 
     def run_here(self, ranks: int) -> Measurement:
-        return self._measure(job.job_pool, ranks, simulated=False)
+        return self._measure(world.job_pool, ranks, simulated=False)
 
     def simulate(self, workers: int, workers_per_host: int | None, costs: Costs) -> Measurement:
         def open_pool(layout: Layout) -> RankPool:
@@ -142,11 +143,11 @@ def _launch(request: dict[str, Any], ranks: int, hostfile: Path | None) -> Any:
 
 
 def _main(words: Sequence[str]) -> None:
-    job.relax_garbage_collector()
+    world.relax_garbage_collector()
     ranks, request = int(words[0]), json.loads(words[1])
     try:
         processor = PROCESSOR_SEPARATOR.join(machine.gather_processors())
-        job.join(ours_alone=True)
+        world.join(ours_alone=True)
         if "job_nodes" in request:
             reply = measure_master(**request)._asdict()
         else:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import NamedTuple, TypeAlias
 
-from mpisearch.cluster.job import job_pool
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.pool import RankPool
+from mpisearch.cluster.start.world import job_pool
 from mpisearch.runs.algorithms import Algorithm, ClassicAlgorithm, SpeculativeAlgorithm
 from mpisearch.runs.settings import Settings
 from mpisearch.runs.stores import Stores

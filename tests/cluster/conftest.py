@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from helpers import ADDRESSES, eventually, ip, started
 
-from mpisearch.cluster.launch import find_launcher, is_open_mpi
+from mpisearch.cluster.start.launch import find_launcher, is_open_mpi
 
 # Stands in for ssh. Each host has its own name and its own shared memory.
 REMOTE_SHELL = """#!/bin/sh

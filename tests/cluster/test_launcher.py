@@ -88,7 +88,7 @@ def test_an_error_on_any_rank_ends_the_job(tmp_path, rank):
     source = f"""
         import sys
         from mpisearch.cli.main import main
-        from mpisearch.cluster.world import launcher_rank
+        from mpisearch.cluster.start.joining import launcher_rank
         from mpisearch.contracts import Probe
         if launcher_rank() == {rank}:
             Probe.run = lambda *_: 1 / 0

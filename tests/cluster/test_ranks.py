@@ -7,7 +7,7 @@ import pytest
 from reference import Reference
 
 from mpisearch import Board, Position, Solver
-from mpisearch.cluster import job
+from mpisearch.cluster.start import world
 from mpisearch.formats.trace import read_trace
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.schedule import budget
@@ -20,12 +20,12 @@ def on_rank_zero(check):
     from mpi4py import MPI
 
     assert MPI.COMM_WORLD.size > 1, "run these tests on several ranks"
-    ranks = job.Job(MPI.COMM_WORLD)
+    ranks = world.Job(MPI.COMM_WORLD)
     if MPI.COMM_WORLD.rank:
         ranks.serve()
         return
     try:
-        with mock.patch.object(job._ThisProcess, "job", ranks):
+        with mock.patch.object(world._ThisProcess, "job", ranks):
             check()
     finally:
         ranks.dismiss()

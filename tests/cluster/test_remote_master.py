@@ -16,8 +16,8 @@ from helpers import (
     messages,
 )
 
-from mpisearch.cluster.launch import OPEN_MPI_FORWARDED
-from mpisearch.cluster.rendezvous import PARENT
+from mpisearch.cluster.start.launch import OPEN_MPI_FORWARDED
+from mpisearch.cluster.start.rendezvous import PARENT
 
 pytestmark = pytest.mark.slow
 

@@ -8,9 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mpisearch.cluster import rendezvous
-from mpisearch.cluster.launch import other_hosts
-from mpisearch.cluster.rendezvous import LOOPBACK, TOKEN_BYTES, Invitation, Listener, ParentGone
+from mpisearch.cluster.start import rendezvous
+from mpisearch.cluster.start.launch import other_hosts
+from mpisearch.cluster.start.rendezvous import (
+    LOOPBACK,
+    TOKEN_BYTES,
+    Invitation,
+    Listener,
+    ParentGone,
+)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from helpers import ROOT, run, run_json
 
-from mpisearch.cluster.machine import processor_name
+from mpisearch.experiments.machine import processor_name
 from mpisearch.formats.measurements import read_measurements
 from mpisearch.formats.trace import read_trace
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from mpisearch import __version__
 from mpisearch.cli import options
 from mpisearch.cli.terminal import StatusLine, note, resume_advice
-from mpisearch.cluster.world import INTERRUPTED
+from mpisearch.cluster.start.joining import INTERRUPTED
 from mpisearch.errors import TimeLimitReached
 from mpisearch.formats.naming import Notation
 from mpisearch.formats.objects import answer_object, run_object, unfinished_object

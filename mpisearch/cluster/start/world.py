@@ -14,10 +14,10 @@ import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from mpisearch.cluster import world
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import Close, Transport
+from mpisearch.cluster.start import joining
 from mpisearch.cluster.transports.threads import lone_worker
 from mpisearch.errors import ClusterError, InputError
 
@@ -49,14 +49,14 @@ class Job:
         self.exit_status: int | None = None  # for the launcher, should we have to abort
 
     def serve(self) -> None:
-        from mpisearch.cluster import borrowed
+        from mpisearch.cluster.start import borrowed
 
         def serve_pool(resources: RankResources) -> None:
-            with world.abort_on_error(self._comm):
+            with joining.abort_on_error(self._comm):
                 resources.serve()
 
         threads: list[threading.Thread] = []
-        with world.abort_on_error(self._comm), borrowed.leaving_signals_to_master():
+        with joining.abort_on_error(self._comm), borrowed.leaving_signals_to_master():
             while not isinstance(layout := self._channel.receive(IDLE_SLEEP), Close):
                 try:
                     resources = borrowed.open_resources(self._comm, layout)
@@ -72,7 +72,7 @@ class Job:
 
     @contextlib.contextmanager
     def pool(self, layout: Layout) -> Iterator[RankPool]:
-        from mpisearch.cluster import borrowed
+        from mpisearch.cluster.start import borrowed
 
         with self._lock:
             if self._open and not self._threaded:
@@ -106,7 +106,7 @@ class Job:
     def dismiss(self) -> None:
         from mpi4py import MPI
 
-        from mpisearch.cluster import borrowed
+        from mpisearch.cluster.start import borrowed
 
         if not MPI.Is_finalized():
             for pool in list(self._open):
@@ -140,8 +140,10 @@ def join(*, ours_alone: bool = False) -> Job | None:
     """
     with _ThisProcess.lock:
         if _ThisProcess.job is None and not _ThisProcess.dismissed:
-            with world.explaining_a_wait(None if ours_alone else world.launcher_rank(), WHY_WAIT):
-                if (comm := world.find_world("serialized" if ours_alone else None)) is None:
+            with joining.explaining_a_wait(
+                None if ours_alone else joining.launcher_rank(), WHY_WAIT
+            ):
+                if (comm := joining.find_world("serialized" if ours_alone else None)) is None:
                     return None
                 job = Job(comm)
             if comm.rank:

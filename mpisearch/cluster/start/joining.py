@@ -11,9 +11,9 @@ import traceback
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from mpisearch.cluster import membership
-from mpisearch.cluster.membership import RANK_VARIABLES as RANK_VARIABLES
-from mpisearch.cluster.membership import launcher_rank as launcher_rank
+from mpisearch.cluster.start import membership
+from mpisearch.cluster.start.membership import RANK_VARIABLES as RANK_VARIABLES
+from mpisearch.cluster.start.membership import launcher_rank as launcher_rank
 from mpisearch.errors import ClusterError, describe_failure
 
 if TYPE_CHECKING:

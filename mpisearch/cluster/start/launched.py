@@ -16,14 +16,14 @@ from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from mpisearch.cluster import world
-from mpisearch.cluster.job import relax_garbage_collector
-from mpisearch.cluster.launch import UNREACHED, LaunchedJob
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.master import TICK
 from mpisearch.cluster.pool import CLOSE_PATIENCE
 from mpisearch.cluster.protocol import Failure, Instruction, Report, Transport, Unreadable
-from mpisearch.cluster.rendezvous import ParentGone, take_invitation
+from mpisearch.cluster.start import joining
+from mpisearch.cluster.start.launch import UNREACHED, LaunchedJob
+from mpisearch.cluster.start.rendezvous import ParentGone, take_invitation
+from mpisearch.cluster.start.world import relax_garbage_collector
 from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.transports.threads import lone_worker, receive_from
 from mpisearch.errors import ClusterError, InputError
@@ -126,11 +126,11 @@ def _pass_messages(connection: Connection, transport: Transport) -> None:
 
 
 def _main() -> None:
-    from mpisearch.cluster import borrowed
+    from mpisearch.cluster.start import borrowed
 
     relax_garbage_collector()
     invitation = take_invitation()
-    comm, request = world.find_world("serialized"), None
+    comm, request = joining.find_world("serialized"), None
     if not (comm and comm.rank):
         with contextlib.suppress(ParentGone, EOFError, ConnectionError):
             assert invitation is not None
@@ -145,7 +145,7 @@ def _main() -> None:
             connection.send(error)
         return
     if comm and resources and comm.rank:
-        with world.abort_on_error(comm):
+        with joining.abort_on_error(comm):
             resources.serve()
         return
     transport = resources.connect() if resources else lone_worker()

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 
 from mpi4py import MPI
 
-from mpisearch.cluster import world
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.protocol import Transport
 from mpisearch.cluster.ranks import RankResources
+from mpisearch.cluster.start import joining
 from mpisearch.errors import InputError, log, portable
 
 WHY_WAIT = "Every rank of the communicator must call `Solver.on(comm)`."
@@ -26,12 +26,12 @@ def check_communicator(comm: object) -> None:
 
 
 def open_resources(comm: MPI.Intracomm, layout: Layout) -> RankResources:
-    with world.abort_on_error(comm, InputError):
+    with joining.abort_on_error(comm, InputError):
         return RankResources(comm, layout)
 
 
 def _agree(comm: MPI.Intracomm, choice: Layout | Exception | None) -> Layout | Exception:
-    with world.explaining_a_wait(comm.rank, WHY_WAIT):
+    with joining.explaining_a_wait(comm.rank, WHY_WAIT):
         comm.Barrier()
     agreed: Layout | Exception = comm.bcast(choice)
     return agreed
@@ -42,7 +42,7 @@ def serve(comm: MPI.Intracomm) -> None:
     if isinstance(layout := _agree(comm, None), Exception):
         raise layout
     resources = open_resources(comm, layout)
-    with leaving_signals_to_master(), world.abort_on_error(comm):
+    with leaving_signals_to_master(), joining.abort_on_error(comm):
         resources.serve()
 
 
@@ -75,7 +75,7 @@ def end_if_stalled(transports: list[Transport], status: int | None = None) -> No
         if missing := transport.close(0):
             log.warning("rank %d does not answer; ending the job by force", missing[0])
             crashed = hasattr(sys, "last_value")
-            world.abort(MPI.COMM_WORLD, int(crashed) if status is None else status)
+            joining.abort(MPI.COMM_WORLD, int(crashed) if status is None else status)
 
 
 @contextlib.contextmanager

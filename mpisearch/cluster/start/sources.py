@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mpisearch.cluster import job, world
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.pool import RankPool
+from mpisearch.cluster.start import joining, world
 from mpisearch.cluster.transports.threads import lone_worker
 from mpisearch.errors import InputError
 
@@ -22,7 +22,7 @@ class Source(NamedTuple):
 
 
 THIS_PROCESS = Source(lambda layout: RankPool(lone_worker(), layout))
-WHOLE_JOB = Source(job.job_pool, job.join)
+WHOLE_JOB = Source(world.job_pool, world.join)
 
 
 def choose(ranks: int | None, hostfile: Path | None) -> Source:
@@ -34,13 +34,13 @@ def choose(ranks: int | None, hostfile: Path | None) -> Source:
         raise InputError(f"ranks must be a whole number above 0, not {ranks!r}")
     if ranks == 1 and hostfile is None:
         return THIS_PROCESS
-    if world.launcher_rank() is None:
+    if joining.launcher_rank() is None:
         return Source(functools.partial(_launch, ranks, hostfile))
-    return Source(job.job_pool, functools.partial(job.require_size, ranks))
+    return Source(world.job_pool, functools.partial(world.require_size, ranks))
 
 
 def _launch(ranks: int, hostfile: Path | None, layout: Layout) -> RankPool:
-    from mpisearch.cluster.transports.launched import LaunchedTransport
+    from mpisearch.cluster.start.launched import LaunchedTransport
 
     return RankPool(LaunchedTransport(ranks, hostfile, layout), layout)
 
@@ -48,7 +48,7 @@ def _launch(ranks: int, hostfile: Path | None, layout: Layout) -> RankPool:
 @contextlib.contextmanager
 def borrow(comm: Any) -> Iterator[Source | None]:
     """For rank 0 of the communicator. The others get None, once it is done with them."""
-    from mpisearch.cluster import borrowed
+    from mpisearch.cluster.start import borrowed
 
     borrowed.check_communicator(comm)
     if comm.size == 1:

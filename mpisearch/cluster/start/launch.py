@@ -18,9 +18,9 @@ import sysconfig
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mpisearch.cluster import membership
-from mpisearch.cluster.rendezvous import PARENT, Listener
-from mpisearch.cluster.world import INSTALL_ADVICE
+from mpisearch.cluster.start import membership
+from mpisearch.cluster.start.joining import INSTALL_ADVICE
+from mpisearch.cluster.start.rendezvous import PARENT, Listener
 from mpisearch.errors import ClusterError, InputError
 
 STOP_SECONDS = 5.0

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from mpisearch.cluster import world
+from mpisearch.cluster.start import joining
 
 # A virtual machine may give many generations one name. ARM gives numbers only.
 _MODEL_NUMBERS = "cpu family", "model", "CPU implementer", "CPU part"
@@ -34,10 +34,10 @@ def processor_in(cpuinfo: str) -> str:
 
 def gather_processors() -> list[str]:
     """Each kind in the job, with rank 0's first. Every rank calls this, before it joins the job."""
-    comm = world.find_world("serialized")
+    comm = joining.find_world("serialized")
     if comm is None:
         return [processor_name()]
-    with world.abort_on_error(comm):
+    with joining.abort_on_error(comm):
         first, *others = comm.gather(processor_name()) or [""]
     return [first, *sorted(set(others) - {first})]
 

@@ -1,0 +1,1 @@
+"""Getting ranks: whether this process is one, joining the others, and launching new ones."""
