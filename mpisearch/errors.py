@@ -13,6 +13,8 @@ from mpisearch.results import Progress
 
 log = logging.getLogger("mpisearch")
 
+INTERRUPTED = 130  # the exit status after Ctrl-C
+
 
 class InputError(ValueError):
     """A position, option or file that cannot be used as given."""

@@ -92,7 +92,13 @@ class Solver:
             journal=None if journal is None else Path(journal),
             inputs=[] if hostfile is None else [os.path.abspath(hostfile)],
         )
-        self._source = sources.choose(ranks, None if hostfile is None else Path(hostfile))
+        if ranks is None and hostfile is not None:
+            raise InputError("a hostfile needs `ranks`; with mpiexec, give the file to mpiexec")
+        if ranks is not None and (
+            isinstance(ranks, bool) or not hasattr(ranks, "__index__") or ranks < 1
+        ):
+            raise InputError(f"ranks must be a whole number above 0, not {ranks!r}")
+        self._ranks = ranks, None if hostfile is None else Path(hostfile)
         self._opens_itself = ranks is not None
         self._lock = threading.Lock()
         self._opened: tuple[Context, Callable[[], object]] | None = None  # and how to close it
@@ -105,27 +111,29 @@ class Solver:
         The others work until rank 0 leaves the block, and then get None. Only rank 0's options
         count. If it cannot open the solver, every rank raises.
         """
-        with sources.borrow(comm) as source:
-            if source is None:
+        with sources.borrow(comm) as connect:
+            if connect is None:
                 yield None
                 return
             if options.keys() & {"ranks", "hostfile"}:
                 raise InputError("Solver.on takes its ranks from the communicator")
             solver = cls(**options)
-            solver._source = source
             try:
-                yield solver.open()
+                yield solver.open(connect)
             finally:
                 solver.close()
 
-    def open(self) -> Solver:
-        """What `with` does first. Call it yourself to keep a solver over a notebook's cells."""
+    def open(self, connect: sources.Connect | None = None) -> Solver:
+        """What `with` does first. Call it yourself to keep a solver over a notebook's cells.
+
+        `connect` is for a source of workers other than the options', such as the simulator.
+        """
         refuse_search_on_import()
         with self._lock:
             if self._opened is None:
-                self._source.join()
+                connect = connect or sources.choose(*self._ranks)
                 stack = contextlib.ExitStack()
-                context = stack.enter_context(open_context(self._settings, self._source.open_pool))
+                context = stack.enter_context(open_context(self._settings, connect))
                 self._opened = context, weakref.finalize(self, stack.close)
         return self
 

@@ -14,9 +14,7 @@ from mpisearch.cluster.groups import policy as group
 from mpisearch.cluster.groups.leader import Leader
 from mpisearch.cluster.groups.protocol import Entries
 from mpisearch.cluster.layout import Layout, peers_of
-from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import Room, SplitRequest, WorkerInfo
-from mpisearch.cluster.start import sources
 from mpisearch.cluster.transports import simulator
 from mpisearch.formats.trace import read_trace
 from mpisearch.games.game_position import GamePosition
@@ -34,20 +32,17 @@ def two_levels(workers=8, hosts=2, group_size=2, budget=2000, **options):
     costs = simulator.Costs(0.005 / budget, 1e-4, 1e-5, 1e-4, charges_masters=False)
     sent, post = [], simulator._VirtualTransport._post
 
-    def open_pool(layout):
-        cluster = simulator.simulated_cluster(costs, layout, workers=workers, hosts=hosts)
-        return RankPool(cluster, layout)
+    connect = functools.partial(simulator.simulated_cluster, costs, workers=workers, hosts=hosts)
 
     def recorded_post(transport, ranks, message):
         sent.append((ranks, message))
         post(transport, ranks, message)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sources, "choose", lambda *_: sources.Source(open_pool))
         patch.setattr(group, "LEAST_SPLIT_NODES", budget // 2)
         patch.setattr(Budget, "nodes", lambda *_: budget)
         patch.setattr(simulator._VirtualTransport, "_post", recorded_post)
-        with Solver(memory="1M", group_size=group_size, **options) as solver:
+        with Solver(memory="1M", group_size=group_size, **options).open(connect) as solver:
             yield solver, sent
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import importlib
 import itertools
 import logging
@@ -15,9 +16,10 @@ from collections.abc import Sequence
 from mpisearch import __version__
 from mpisearch.cli import terminal
 from mpisearch.cli.options import Parser
-from mpisearch.cli.ranks import Parent, run_on_ranks
-from mpisearch.cluster.start import joining, membership, rendezvous, world
-from mpisearch.errors import ClusterError, InputError, StorageError, describe_failure
+from mpisearch.cli.ranks import run_on_ranks
+from mpisearch.cluster.start import joining, membership, world
+from mpisearch.cluster.start.launch import Parent
+from mpisearch.errors import INTERRUPTED, ClusterError, InputError, StorageError, describe_failure
 
 FAILED, BAD_INPUT = 1, 2
 MODULES = (
@@ -58,9 +60,6 @@ def main(words: Sequence[str] | None = None) -> int:
     terminal.ensure_standard_streams()
     world.relax_garbage_collector()
     words = sys.argv[1:] if words is None else words
-    if any(word.startswith("--game") for word in words):
-        sys.path.append(os.getcwd())  # on every rank, since each imports the user's game
-    invitation = rendezvous.take_invitation()
     try:
         if _only_asks_for_help(words):  # which must work whatever the state of MPI
             return 0 if membership.rank_zero_speaks_for_us() else _run_and_explain(words, None)
@@ -74,19 +73,25 @@ def main(words: Sequence[str] | None = None) -> int:
             return 0  # failing here could cut its message short
         return _complain(str(error), FAILED)
 
-    try:
-        parent = Parent(invitation) if invitation else None
-    except rendezvous.ParentGone:
-        return 0
-    terminal.streams_are_ours = parent is not None or joining.launcher_rank() is None
-    status = _run_and_explain(words, parent)
+    terminal.streams_are_ours = membership.launcher_rank() is None
+    status = _run_and_explain(words, None)
     _ignore_signals()
-    if parent is not None:
-        parent.report(status)
-        status = 0
     if ranks is not None:
         ranks.exit_status = status
     return status
+
+
+def _run_for_parent(words: Sequence[str], parent: Parent) -> int:
+    """The command, on rank 0 of the job that `--ranks` has started."""
+    terminal.ensure_standard_streams()
+    status = _run_and_explain(words, parent)
+    _ignore_signals()
+    return status
+
+
+def _reads_stdin(words: Sequence[str]) -> bool:
+    """Other commands must leave it to the script that runs them."""
+    return words[0] in ("play", "ugi") or any(word.rpartition("=")[2] == "-" for word in words)
 
 
 def _only_asks_for_help(words: Sequence[str]) -> bool:
@@ -121,7 +126,7 @@ def _run_and_explain(words: Sequence[str], parent: Parent | None) -> int:
     except terminal.OutputError as error:
         return _complain(f"cannot write the output: {error.strerror}", FAILED)
     except KeyboardInterrupt as interrupt:
-        return _complain("; ".join(["interrupted", *interrupt.args]), joining.INTERRUPTED)
+        return _complain("; ".join(["interrupted", *interrupt.args]), INTERRUPTED)
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
@@ -135,14 +140,17 @@ def _run_and_explain(words: Sequence[str], parent: Parent | None) -> int:
 
 def _run(words: Sequence[str]) -> int:
     arguments = make_parser(*words[:1]).parse_args(words)
+    if any(word.startswith("--game") for word in words):
+        sys.path.append(os.getcwd())  # for `module:Class`
     quiet = getattr(arguments, "quiet", False)
     logging.basicConfig(format="mpisearch: %(message)s", level="ERROR" if quiet else "WARNING")
 
     ranks, hostfile = getattr(arguments, "ranks", None), getattr(arguments, "hostfile", None)
     if hostfile is not None and not hostfile.is_file():
         raise InputError(f"the hostfile {hostfile} does not exist")
-    if ranks is not None and joining.launcher_rank() is None and (ranks > 1 or hostfile):
-        return run_on_ranks(ranks, words, hostfile)
+    if ranks is not None and membership.launcher_rank() is None and (ranks > 1 or hostfile):
+        command = functools.partial(_run_for_parent, words)
+        return run_on_ranks(ranks, hostfile, command, reads_stdin=_reads_stdin(words))
     if ranks is not None:
         world.require_size(ranks)
     if hostfile is not None and ranks is None and "ranks" in arguments:

@@ -6,6 +6,7 @@ KeyboardInterrupt, which strikes a caller between any two steps, never finds the
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import queue
 import threading
@@ -33,7 +34,6 @@ class RankPool(Client):
     def __init__(self, transport: Transport, layout: Layout) -> None:
         self.workers = searching_workers(transport.workers)
         self.leaders = [info.rank for info in transport.workers if info.group]
-        self.missing: list[int] = []  # ranks that had not stopped when the pool closed
         self.history: list[Run] | None = None  # every run, for an owner who makes this a list
         self.transport = transport  # for the master's thread alone
         self.traces = False  # whether the runs of the history keep every reply
@@ -42,6 +42,7 @@ class RankPool(Client):
         self._new_runs: queue.SimpleQueue[Run | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name="master", daemon=True)
         self._thread.start()
+        atexit.register(self.close)
 
     def __enter__(self) -> RankPool:
         return self
@@ -132,10 +133,11 @@ class RankPool(Client):
                     self._master.fail(error)
         finally:
             self._master.fail(RuntimeError(CLOSED))
-            self.missing = self.transport.close(CLOSE_PATIENCE)
+            self.transport.close(CLOSE_PATIENCE)
 
     def close(self) -> None:
         """Runs that are still going end with an error."""
+        atexit.unregister(self.close)
         if not self.closed:
             self.closed = True
             self._new_runs.put(None)

@@ -155,8 +155,8 @@ class RankResources:
             workers = workers[1:]
         elif self._role is None:
             local = self._local_worker(workers[0])
-        transport = ChannelTransport(self._channel, workers, local, self._free)
-        return QueueTransport(transport, self._queue) if self._queue else transport
+        self.messages = ChannelTransport(self._channel, workers, local, self._free)
+        return QueueTransport(self.messages, self._queue) if self._queue else self.messages
 
     def _free(self) -> None:
         if self._window is not None:

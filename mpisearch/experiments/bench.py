@@ -8,9 +8,10 @@ import timeit
 from typing import Any, NamedTuple
 
 from mpisearch.cluster.layout import Layout
+from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import Cancel, Transport
 from mpisearch.cluster.run import Cost, Run
-from mpisearch.cluster.start.world import job_pool
+from mpisearch.cluster.start import world
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
@@ -77,7 +78,8 @@ class _TimedPolicy(Speculative):
 
 def measure_master(job_nodes: int = TINY_JOB_NODES) -> MasterSpeed:
     """Search the empty board for a while, with a dedicated master and jobs of a fixed size."""
-    with job_pool(Layout(dedicated_master=True, levels=1)) as pool:
+    layout = Layout(dedicated_master=True, levels=1)
+    with RankPool(world.connect(layout), layout) as pool:
         policy = _TimedPolicy(pool.transport)
         policy.ask(find_score((0, 0), first_interval(rules(BOARD), (0, 0), False)))
         cost = Cost(pool.workers)

@@ -1,4 +1,4 @@
-"""The names of the processors and of the MPI library, for the record of an experiment."""
+"""The names of the processors, for the record of an experiment."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from mpisearch.cluster.start import joining
+from mpisearch.cluster.start import world
 
 # A virtual machine may give many generations one name. ARM gives numbers only.
 _MODEL_NUMBERS = "cpu family", "model", "CPU implementer", "CPU part"
@@ -33,23 +33,7 @@ def processor_in(cpuinfo: str) -> str:
 
 
 def gather_processors() -> list[str]:
-    """Each kind in the job, with rank 0's first. Every rank calls this, before it joins the job."""
-    comm = joining.find_world("serialized")
-    if comm is None:
-        return [processor_name()]
-    with joining.abort_on_error(comm):
-        first, *others = comm.gather(processor_name()) or [""]
+    """Each kind in the job, with rank 0's first."""
+    joined = world.join()
+    first, *others = joined.gather(processor_name) if joined else [processor_name()]
     return [first, *sorted(set(others) - {first})]
-
-
-def mpi_library() -> str:
-    """The library that ranks use here. A lone process loads it, but does not start it."""
-    try:
-        import mpi4py
-
-        mpi4py.rc.initialize = False
-        from mpi4py import MPI
-    except (ImportError, RuntimeError):
-        return "none"
-    name, version = MPI.get_vendor()
-    return f"{name} {'.'.join(map(str, version))}"

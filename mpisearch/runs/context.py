@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.pool import RankPool
-from mpisearch.cluster.start.world import job_pool
+from mpisearch.cluster.start.sources import Connect
+from mpisearch.cluster.start.world import connect as connect_to_world
 from mpisearch.runs.algorithms import Algorithm, ClassicAlgorithm, SpeculativeAlgorithm
 from mpisearch.runs.settings import Settings
 from mpisearch.runs.stores import Stores
 from mpisearch.runs.tracing import tracing
-
-OpenPool: TypeAlias = Callable[[Layout], AbstractContextManager[RankPool]]
 
 
 class Context(NamedTuple):
@@ -25,13 +22,13 @@ class Context(NamedTuple):
 
 
 @contextlib.contextmanager
-def open_context(settings: Settings, open_pool: OpenPool = job_pool) -> Iterator[Context]:
+def open_context(settings: Settings, connect: Connect = connect_to_world) -> Iterator[Context]:
     """Files come first, so that a bad one is refused before any rank starts."""
     settings.check_files()
     with (
         contextlib.closing(Stores(settings)) as stores,
         tracing(settings) as history,
-        open_pool(settings.layout) as pool,
+        RankPool(connect(settings.layout), settings.layout) as pool,
     ):
         pool.history, pool.traces = history, history is not None
         kind = ClassicAlgorithm if settings.is_classic else SpeculativeAlgorithm

@@ -96,10 +96,10 @@ def test_a_plain_solver_says_why_it_waits(tmp_path, start):
         import os, time
         {start}
         from mpisearch import Solver
-        from mpisearch.cluster.start import joining
+        from mpisearch.cluster.start import joining, membership
 
         joining.JOIN_SECONDS = 0.1
-        while joining.launcher_rank() and not os.path.exists({str(tmp_path / "go")!r}):
+        while membership.launcher_rank() and not os.path.exists({str(tmp_path / "go")!r}):
             time.sleep(0.05)
         with Solver(memory="1M") as solver:
             print(solver.solve("112233").score)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ from helpers import (
     is_open_mpi_5,
     is_running,
     messages,
+    pid_of_rank,
     run,
     run_json,
     run_script,
@@ -88,7 +90,7 @@ def test_an_error_on_any_rank_ends_the_job(tmp_path, rank):
     source = f"""
         import sys
         from mpisearch.cli.main import main
-        from mpisearch.cluster.start.joining import launcher_rank
+        from mpisearch.cluster.start.membership import launcher_rank
         from mpisearch.contracts import Probe
         if launcher_rank() == {rank}:
             Probe.run = lambda *_: 1 / 0
@@ -226,3 +228,18 @@ def test_a_users_game_and_a_human_under_mpiexec():
     assert run_json("solve", *nim, ranks=3, cwd=ROOT)["best_move"] == "a2"
     played = run("play", *nim, "--time", 30, stdin="c5\nquit\n", ranks=2, cwd=ROOT)
     assert (played.returncode, played.stdout.splitlines()[-1]) == (0, "Stopped. Moves: c5,b1")
+
+
+@linux_only
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_killed_rank_is_one_error_and_leaves_nothing_behind(rank):
+    with started(command(*ENDLESS, "--ranks", 2)) as process:
+        wait_for_progress(process)
+        victim = pid_of_rank(process, rank)
+        mapped = re.findall(r"/dev/shm/\S+", Path(f"/proc/{victim}/maps").read_text())
+        os.kill(victim, signal.SIGKILL)
+        stdout, stderr = process.communicate(timeout=TIMEOUT)
+    assert (process.returncode, stdout) == (1, "")
+    assert "a rank was killed" in messages(stderr)[-1]
+    assert mapped
+    assert eventually(lambda: not any(map(os.path.exists, mapped)))

@@ -20,12 +20,12 @@ def on_rank_zero(check):
     from mpi4py import MPI
 
     assert MPI.COMM_WORLD.size > 1, "run these tests on several ranks"
-    ranks = world.Job(MPI.COMM_WORLD)
+    ranks = world.World(MPI.COMM_WORLD)
     if MPI.COMM_WORLD.rank:
         ranks.serve()
         return
     try:
-        with mock.patch.object(world._ThisProcess, "job", ranks):
+        with mock.patch.object(world._ThisProcess, "world", ranks):
             check()
     finally:
         ranks.dismiss()

@@ -7,8 +7,7 @@ import json
 import sys
 
 from mpisearch.cli import options
-from mpisearch.cluster.start.joining import INTERRUPTED
-from mpisearch.errors import InputError
+from mpisearch.errors import INTERRUPTED, InputError
 from mpisearch.formats.objects import choice_object
 from mpisearch.formats.prose import describe_choice, printable
 from mpisearch.results import Choice

@@ -11,8 +11,7 @@ from collections.abc import Sequence
 
 from mpisearch.cli import options, terminal
 from mpisearch.cli.human import Human, Quit
-from mpisearch.cluster.start.joining import INTERRUPTED
-from mpisearch.errors import InputError
+from mpisearch.errors import INTERRUPTED, InputError
 from mpisearch.formats import prose
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition, read_moves

@@ -7,7 +7,7 @@ import json
 
 from mpisearch.cli import options
 from mpisearch.cli.terminal import StatusLine
-from mpisearch.cluster.start.joining import INTERRUPTED
+from mpisearch.errors import INTERRUPTED
 from mpisearch.formats.naming import notation_for
 from mpisearch.formats.review import describe_end, review_object
 from mpisearch.results import Review

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from mpisearch.cli import options, scaling
 from mpisearch.cli.terminal import note
 from mpisearch.cluster.protocol import MESSAGES
-from mpisearch.cluster.start import joining
+from mpisearch.cluster.start import membership
 from mpisearch.errors import ClusterError, InputError
 from mpisearch.experiments.curves import plot_scaling
 from mpisearch.experiments.output import start_file
@@ -148,7 +148,10 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
         depth=arguments.depth,
     )
     for mistaken, message in (
-        (joining.launcher_rank() is not None, "scale starts its own ranks; run it without mpiexec"),
+        (
+            membership.launcher_rank() is not None,
+            "scale starts its own ranks; run it without mpiexec",
+        ),
         (workload.is_batch and workload.moves, "give a position or a batch, not both"),
         (workload.is_batch and workload.depth, "--depth takes a position, not a batch"),
         (workload.is_batch and arguments.algorithm != [SPECULATIVE], "a batch has one algorithm"),

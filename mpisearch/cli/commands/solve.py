@@ -11,8 +11,7 @@ from pathlib import Path
 from mpisearch import __version__
 from mpisearch.cli import options
 from mpisearch.cli.terminal import StatusLine, note, resume_advice
-from mpisearch.cluster.start.joining import INTERRUPTED
-from mpisearch.errors import TimeLimitReached
+from mpisearch.errors import INTERRUPTED, TimeLimitReached
 from mpisearch.formats.naming import Notation
 from mpisearch.formats.objects import answer_object, run_object, unfinished_object
 from mpisearch.formats.progress import describe_effort, describe_proven, progress_lines

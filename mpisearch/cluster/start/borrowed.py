@@ -3,11 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
-import signal
-import sys
-import threading
-from collections.abc import Iterator
 
 from mpi4py import MPI
 
@@ -15,7 +10,7 @@ from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.protocol import Transport
 from mpisearch.cluster.ranks import RankResources
 from mpisearch.cluster.start import joining
-from mpisearch.errors import InputError, log, portable
+from mpisearch.errors import InputError, portable
 
 WHY_WAIT = "Every rank of the communicator must call `Solver.on(comm)`."
 
@@ -25,7 +20,7 @@ def check_communicator(comm: object) -> None:
         raise InputError(f"Solver.on needs an intracommunicator of this rank's, not {comm!r}")
 
 
-def open_resources(comm: MPI.Intracomm, layout: Layout) -> RankResources:
+def _open_resources(comm: MPI.Intracomm, layout: Layout) -> RankResources:
     with joining.abort_on_error(comm, InputError):
         return RankResources(comm, layout)
 
@@ -41,8 +36,8 @@ def serve(comm: MPI.Intracomm) -> None:
     """Work until rank 0 closes its solver. If it cannot open one, raise its error here too."""
     if isinstance(layout := _agree(comm, None), Exception):
         raise layout
-    resources = open_resources(comm, layout)
-    with leaving_signals_to_master(), joining.abort_on_error(comm):
+    resources = _open_resources(comm, layout)
+    with joining.leaving_signals_to_master(), joining.abort_on_error(comm):
         resources.serve()
 
 
@@ -56,7 +51,7 @@ class Borrower:
     def connect(self, layout: Layout) -> Transport:
         self._agreed = True
         _agree(self._comm, layout)
-        self._transport = open_resources(self._comm, layout).connect()
+        self._transport = _open_resources(self._comm, layout).connect()
         return self._transport
 
     def __enter__(self) -> Borrower:
@@ -66,30 +61,4 @@ class Borrower:
         if error is not None and not self._agreed:
             _agree(self._comm, portable(error, 0))
         if self._transport is not None and self._transport.close(0):
-            atexit.register(end_if_stalled, [self._transport])
-
-
-def end_if_stalled(transports: list[Transport], status: int | None = None) -> None:
-    """MPI cannot finish in good order without every rank."""
-    for transport in [] if MPI.Is_finalized() else transports:
-        if missing := transport.close(0):
-            log.warning("rank %d does not answer; ending the job by force", missing[0])
-            crashed = hasattr(sys, "last_value")
-            joining.abort(MPI.COMM_WORLD, int(crashed) if status is None else status)
-
-
-@contextlib.contextmanager
-def leaving_signals_to_master() -> Iterator[None]:
-    """Launchers signal every rank. If a worker died first, the master would lose its last words."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    on_terminate = signal.getsignal(signal.SIGTERM)
-    if on_terminate == signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, lambda *_: signal.alarm(2))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, on_interrupt)
-        signal.signal(signal.SIGTERM, on_terminate)
+            atexit.register(joining.end_if_stalled, [self._transport])

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
+import threading
 import time
 import traceback
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
+from mpisearch.cluster.protocol import Transport
 from mpisearch.cluster.start import membership
-from mpisearch.cluster.start.membership import RANK_VARIABLES as RANK_VARIABLES
-from mpisearch.cluster.start.membership import launcher_rank as launcher_rank
-from mpisearch.errors import ClusterError, describe_failure
+from mpisearch.cluster.start.membership import launcher_rank
+from mpisearch.errors import INTERRUPTED, ClusterError, describe_failure, log
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-INTERRUPTED = 130
 JOIN_SECONDS = 10.0
 EXPLAINING_RANKS = 8  # more would only repeat them
 
@@ -64,6 +65,19 @@ def find_world(thread_level: str | None = None) -> MPI.Intracomm | None:
             "If each process should run alone, set MPISEARCH_MPI=0."
         )
     return None
+
+
+def mpi_library() -> str:
+    """The library that ranks use here. A lone process loads it, but does not start it."""
+    try:
+        import mpi4py
+
+        mpi4py.rc.initialize = False
+        from mpi4py import MPI
+    except (ImportError, RuntimeError):
+        return "none"
+    name, version = MPI.get_vendor()
+    return f"{name} {'.'.join(map(str, version))}"
 
 
 def leave_a_task_farm(words: Sequence[str]) -> str | None:
@@ -127,3 +141,34 @@ def abort_on_error(comm: MPI.Intracomm, *found_by_all: type[Exception]) -> Itera
         print(f"mpisearch: {describe_failure(comm.rank, error)}", file=sys.stderr)
         abort(comm, 1)
         raise
+
+
+def end_if_stalled(transports: Iterable[Transport], status: int | None = None) -> None:
+    """Abort the job if a rank has not stopped, since MPI cannot finish without every rank."""
+    from mpi4py import MPI
+
+    for transport in [] if MPI.Is_finalized() else transports:
+        if missing := transport.close(0):
+            log.warning("rank %d does not answer; ending the job by force", missing[0])
+            crashed = hasattr(sys, "last_value")
+            abort(MPI.COMM_WORLD, int(crashed) if status is None else status)
+
+
+@contextlib.contextmanager
+def _handling(handlers: Mapping[signal.Signals, Any]) -> Iterator[None]:
+    """Set signal handlers for the block. Only the main thread can."""
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, new) for number, new in handlers.items() if is_main}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+
+def leaving_signals_to_master() -> contextlib.AbstractContextManager[None]:
+    """Let a worker outlast signals, so that rank 0 can print its bounds. Launchers signal all."""
+    handlers: dict[signal.Signals, Any] = {signal.SIGINT: signal.SIG_IGN}
+    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        handlers[signal.SIGTERM] = lambda *_: signal.alarm(2)
+    return _handling(handlers)

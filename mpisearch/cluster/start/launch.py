@@ -1,5 +1,6 @@
-"""Starting ranks with the launcher that matches our MPI library, and reaching their rank 0.
+"""Starting ranks with the launcher that matches our MPI library, and running a program on rank 0.
 
+`--ranks`, `Solver(ranks=N)` and `scale` differ only in that program. Every rank runs this module.
 The job lives only as long as its connection to the process that started it.
 """
 
@@ -15,15 +16,25 @@ import socket
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
-from mpisearch.cluster.start import membership
+from mpisearch.cluster.start import membership, world
 from mpisearch.cluster.start.joining import INSTALL_ADVICE
-from mpisearch.cluster.start.rendezvous import PARENT, Listener
-from mpisearch.errors import ClusterError, InputError
+from mpisearch.cluster.start.rendezvous import (
+    PARENT,
+    Invitation,
+    Listener,
+    ParentGone,
+    take_invitation,
+)
+from mpisearch.errors import ClusterError, InputError, portable
 
 STOP_SECONDS = 5.0
+FINISH_SECONDS = 60.0  # that the launcher may take, once rank 0 has finished
 UNREACHED = (
     "rank 0 did not reach this process. If it runs on another host, that one must be in the "
     "hostfile, and able to connect to this one over TCP; or put this host first in the hostfile"
@@ -111,35 +122,141 @@ def launch_environment(added: Mapping[str, str] | None = None) -> dict[str, str]
     return environment
 
 
+class Parent:
+    """Rank 0's connection to the process that launched the job."""
+
+    def __init__(self, invitation: Invitation) -> None:
+        self.invitation, self.socket = invitation, invitation.connect()
+        self.connection = Connection(os.dup(self.socket.fileno()))
+
+    def relay_signals(self) -> None:
+        """From now on, raise each signal that the parent sends, and SIGTERM if it is killed."""
+        main_thread = threading.main_thread().ident or 0
+
+        def relay() -> None:
+            with contextlib.suppress(EOFError, OSError):
+                while True:
+                    signal.pthread_kill(main_thread, self.connection.recv())
+            signal.pthread_kill(main_thread, signal.SIGTERM)
+
+        threading.Thread(target=relay, name="parent", daemon=True).start()
+
+
 class LaunchedJob:
-    def __init__(self, ranks: int, arguments: Sequence[str], hostfile: Path | None) -> None:
-        self.listener = Listener(other_hosts(hostfile, launch_environment()))
+    """A job whose rank 0 runs `program`, while the other ranks serve the solvers that it opens."""
+
+    def __init__(
+        self, ranks: int, hostfile: Path | None, program: Callable[[Parent], object]
+    ) -> None:
+        self._listener = Listener(other_hosts(hostfile, launch_environment()))
         try:
-            added = {PARENT: self.listener.invitation, membership.CHOICE: "1"}
-            environment = launch_environment(added)
-            self.process = subprocess.Popen(
-                launch_command(ranks, arguments, hostfile, environment),
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                start_new_session=True,  # Ctrl-C then reaches us alone
-            )
+            self._process = _start(ranks, hostfile, self._listener.invitation)
         except BaseException:
-            self.listener.close()
+            self._listener.close()
+            raise
+        try:
+            self.socket = self.accept()
+            self.connection = Connection(os.dup(self.socket.fileno()))
+            self.receive()  # raises if the ranks could not join
+            with contextlib.suppress(ConnectionError):  # the next `receive` reports it
+                self.connection.send(sys.path)
+                self.connection.send(program)
+        except BaseException as error:
+            self.end(STOP_SECONDS if isinstance(error, Exception) else 0)
             raise
 
-    def accept(self) -> socket.socket | None:
-        """The next connection from rank 0, or None if the job ends first."""
-        while self.process.poll() is None:
-            if connection := self.listener.accept(0.05):
+    def accept(self) -> socket.socket:
+        """The next connection from rank 0."""
+        while (status := self._process.poll()) is None:
+            if connection := self._listener.accept(0.05):
                 return connection
-        return None
+        cause = f"mpiexec ended with status {status}" if status else UNREACHED
+        raise ClusterError(f"the ranks could not start: {cause}")
+
+    def stop_listening(self) -> None:
+        self._listener.close()
+
+    def receive(self) -> Any:
+        """The next object that the program sends, or returns. If it has failed, that is raised."""
+        try:
+            received = self.connection.recv()
+        except (EOFError, ConnectionError):
+            cause = f"mpiexec ended with status {self.end(STOP_SECONDS)}"
+            raise ClusterError(f"a rank was killed or has crashed: {cause}") from None
+        except OSError as error:
+            raise ClusterError(f"lost contact with rank 0: {error.strerror}") from None
+        if isinstance(received, Exception):
+            raise received
+        return received
+
+    def result(self) -> Any:
+        """Wait for what the program returns, and for the job to end."""
+        patience = FINISH_SECONDS
+        try:
+            self.stop_listening()
+            return self.receive()
+        except KeyboardInterrupt:
+            patience = 0
+            raise
+        finally:
+            self.end(patience)
+            self.connection.close()
+            self.socket.close()
 
     def end(self, patience: float) -> int:
         """The launcher's status. It gets so many seconds to finish by itself."""
-        self.listener.close()
+        self.stop_listening()
         for number in signal.SIGTERM, signal.SIGKILL:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                return self.process.wait(patience)
-            self.process.send_signal(number)
+                return self._process.wait(patience)
+            self._process.send_signal(number)
             patience = STOP_SECONDS
-        return self.process.wait()
+        return self._process.wait()
+
+
+def _start(ranks: int, hostfile: Path | None, invitation: str) -> subprocess.Popen[bytes]:
+    lone = ranks == 1 and hostfile is None  # it needs no MPI
+    added = {PARENT: invitation, membership.CHOICE: "0" if lone else "1"}
+    environment = launch_environment(added)
+    if (home := str(Path(__file__).parents[3])) != sysconfig.get_path("purelib"):  # a checkout
+        paths = filter(None, [environment.get("PYTHONPATH"), home])
+        environment = launch_environment(added | {"PYTHONPATH": os.pathsep.join(paths)})
+    # -P: a file in the current folder must not hide a module that we need to get started.
+    arguments = ["-P", "-m", __name__]
+    command = [sys.executable, *arguments]
+    return subprocess.Popen(
+        command if lone else launch_command(ranks, arguments, hostfile, environment),
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=2,  # a launcher prints its complaints to stdout, where our results are
+        start_new_session=True,  # Ctrl-C then reaches us alone
+    )
+
+
+def _run_rank() -> None:
+    world.relax_garbage_collector()
+    invitation, failure = take_invitation(), None
+    assert invitation is not None
+    try:
+        if joined := world.join(ours_alone=True):
+            joined.exit_status = 0  # the parent hears of a failure from us, not from the launcher
+    except ClusterError as error:
+        if membership.launcher_rank():
+            return
+        failure = error
+    with contextlib.suppress(ParentGone, EOFError, ConnectionError):
+        parent = Parent(invitation)
+        parent.connection.send(failure)
+        if failure:
+            return
+        sys.path[:] = parent.connection.recv()
+        program = parent.connection.recv()
+        try:
+            result = program(parent)
+        except Exception as error:
+            result = error if type(error) is ClusterError else portable(error, 0)
+        parent.connection.send(result)
+
+
+if __name__ == "__main__":
+    _run_rank()

@@ -1,16 +1,14 @@
 """Workers in a job of their own, for a master outside it, such as one in a notebook.
 
-The job runs this module. Its rank 0 works like the others, and also passes messages between them
-and the master's socket.
+Rank 0 works like the others, and also passes messages between them and the master's socket.
 """
 
 from __future__ import annotations
 
 import contextlib
-import os
+import functools
 import queue
 import socket
-import sys
 import threading
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
@@ -20,13 +18,11 @@ from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.master import TICK
 from mpisearch.cluster.pool import CLOSE_PATIENCE
 from mpisearch.cluster.protocol import Failure, Instruction, Report, Transport, Unreadable
-from mpisearch.cluster.start import joining
-from mpisearch.cluster.start.launch import UNREACHED, LaunchedJob
-from mpisearch.cluster.start.rendezvous import ParentGone, take_invitation
-from mpisearch.cluster.start.world import relax_garbage_collector
+from mpisearch.cluster.start import world
+from mpisearch.cluster.start.launch import LaunchedJob, Parent
 from mpisearch.cluster.transports.codec import Codec
-from mpisearch.cluster.transports.threads import lone_worker, receive_from
-from mpisearch.errors import ClusterError, InputError
+from mpisearch.cluster.transports.threads import receive_from
+from mpisearch.errors import ClusterError
 
 _EVERY_WORKER = 0xFFFF_FFFF
 _ADDRESS_BYTES = 4
@@ -43,24 +39,15 @@ class LaunchedTransport(Transport):
         self.waited = 0.0
         self._codec = Codec(by_value=True)
         self._reports: queue.SimpleQueue[Report | None] = queue.SimpleQueue()
-        # -P: a file in the current folder must not hide a module that we need to get started.
-        self._job = LaunchedJob(ranks, ["-P", "-m", __name__], hostfile)
+        program = functools.partial(_serve_parent, layout._replace(classes_by_value=True))
+        self._job = LaunchedJob(ranks, hostfile, program)
+        self._connection = self._job.connection
         try:
-            if (accepted := self._job.accept()) is None:
-                raise EOFError
-            self._job.listener.close()
-            self._socket, self._connection = accepted, Connection(os.dup(accepted.fileno()))
-            self._connection.send((sys.path, layout._replace(classes_by_value=True)))
-            if isinstance(workers := self._connection.recv(), Exception):
-                raise workers
-        except (EOFError, ConnectionError):
-            status = self._job.end(CLOSE_PATIENCE)
-            cause = f"mpiexec gave {status}" if status else UNREACHED
-            raise ClusterError(f"{ranks} ranks could not start; {cause}") from None
-        except BaseException:
-            self._job.end(0)
+            self._job.stop_listening()
+            self.workers = self._job.receive()
+        except BaseException as error:
+            self._job.end(CLOSE_PATIENCE if isinstance(error, Exception) else 0)
             raise
-        self.workers = workers
         self._reader = threading.Thread(target=self._read, name="reports", daemon=True)
         self._reader.start()
 
@@ -88,8 +75,8 @@ class LaunchedTransport(Transport):
         self._reports.put(None)
 
     def close(self, patience: float) -> list[int]:
-        with contextlib.suppress(OSError), self._socket:
-            self._socket.shutdown(socket.SHUT_RDWR)
+        with contextlib.suppress(OSError), self._job.socket:
+            self._job.socket.shutdown(socket.SHUT_RDWR)
         self._job.end(patience)
         self._reader.join()
         return []
@@ -125,38 +112,13 @@ def _pass_messages(connection: Connection, transport: Transport) -> None:
                 connection.send_bytes(codec.encode(report))
 
 
-def _main() -> None:
-    from mpisearch.cluster.start import borrowed
-
-    relax_garbage_collector()
-    invitation = take_invitation()
-    comm, request = joining.find_world("serialized"), None
-    if not (comm and comm.rank):
-        with contextlib.suppress(ParentGone, EOFError, ConnectionError):
-            assert invitation is not None
-            request = (connection := Connection(invitation.connect().detach())).recv()
-    if (request := comm.bcast(request) if comm else request) is None:
-        return
-    sys.path[:], layout = request
+def _serve_parent(layout: Layout, parent: Parent) -> None:
+    """Rank 0's program."""
+    transport = world.connect(layout)
     try:
-        resources = borrowed.open_resources(comm, layout) if comm else None
-    except InputError as error:
-        if comm and not comm.rank:
-            connection.send(error)
-        return
-    if comm and resources and comm.rank:
-        with joining.abort_on_error(comm):
-            resources.serve()
-        return
-    transport = resources.connect() if resources else lone_worker()
-    try:
-        with contextlib.suppress(ConnectionError):
-            connection.send(transport.workers)
-            _pass_messages(connection, transport)
+        parent.connection.send(transport.workers)
+        _pass_messages(parent.connection, transport)
     finally:
+        with contextlib.suppress(OSError):  # the parent reads only reports, so send it no result
+            parent.socket.shutdown(socket.SHUT_WR)
         transport.close(CLOSE_PATIENCE / 2)
-        borrowed.end_if_stalled([transport], 0)
-
-
-if __name__ == "__main__":
-    _main()

@@ -1,23 +1,22 @@
 """The whole MPI job, for programs that leave its ranks to us: plain `Solver()` and the commands.
 
-Only rank 0 goes on with the program. The other ranks serve each pool that it opens, in a thread of
-the pool's own, and exit when it does.
+Only rank 0 goes on with the program. The other ranks serve each solver that it opens, in a thread
+for that solver, and exit when it does.
 """
 
 from __future__ import annotations
 
 import atexit
-import contextlib
 import gc
 import os
+import sys
 import threading
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mpisearch.cluster.layout import Layout
-from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import Close, Transport
-from mpisearch.cluster.start import joining
+from mpisearch.cluster.start import joining, membership
 from mpisearch.cluster.transports.threads import lone_worker
 from mpisearch.errors import ClusterError, InputError
 
@@ -25,7 +24,9 @@ if TYPE_CHECKING:
     from mpi4py import MPI
 
     from mpisearch.cluster.ranks import RankResources
+    from mpisearch.cluster.transports.messages import ChannelTransport
 
+T = TypeVar("T")
 LAST_PATIENCE = 60.0  # seconds
 IDLE_SLEEP = 0.02
 WHY_WAIT = (
@@ -34,7 +35,16 @@ WHY_WAIT = (
 )
 
 
-class Job:
+class _Open(NamedTuple):
+    """Serve a new solver."""
+
+    layout: Layout
+    path: list[str]  # rank 0's, so that every rank finds the same games
+
+
+class World:
+    """All ranks make theirs together. Then rank 0 gives orders, and the others `serve`."""
+
     def __init__(self, comm: MPI.Intracomm) -> None:
         from mpi4py import MPI
 
@@ -44,134 +54,129 @@ class Job:
         self._channel = MessageChannel(self._comm)
         self._threaded = self._comm.allreduce(MPI.Query_thread(), min) == MPI.THREAD_MULTIPLE
         self._lock = threading.Lock()
-        self._open: dict[RankPool, Transport] = {}
-        self._stalled: list[Transport] = []  # of closed pools whose workers have not all stopped
+        self._transports: list[ChannelTransport] = []
         self.exit_status: int | None = None  # for the launcher, should we have to abort
 
     def serve(self) -> None:
-        from mpisearch.cluster.start import borrowed
-
-        def serve_pool(resources: RankResources) -> None:
-            with joining.abort_on_error(self._comm):
-                resources.serve()
-
+        """Obey rank 0 until it dismisses us."""
         threads: list[threading.Thread] = []
-        with joining.abort_on_error(self._comm), borrowed.leaving_signals_to_master():
-            while not isinstance(layout := self._channel.receive(IDLE_SLEEP), Close):
+        with joining.abort_on_error(self._comm), joining.leaving_signals_to_master():
+            while not isinstance(order := self._channel.receive(IDLE_SLEEP), Close):
+                if not isinstance(order, _Open):
+                    self._comm.gather(order())
+                    continue
+                sys.path[:] = dict.fromkeys([*order.path, *sys.path])
                 try:
-                    resources = borrowed.open_resources(self._comm, layout)
+                    resources = self._open(order.layout)
                 except InputError:
                     continue  # rank 0 reports it
                 threads = [thread for thread in threads if thread.is_alive()]
-                threads.append(threading.Thread(target=serve_pool, args=[resources], name="worker"))
+                threads.append(threading.Thread(target=self._work, args=[resources], name="worker"))
                 threads[-1].start()
                 if not self._threaded:
                     threads.pop().join()
             for thread in threads:
                 thread.join()
 
-    @contextlib.contextmanager
-    def pool(self, layout: Layout) -> Iterator[RankPool]:
-        from mpisearch.cluster.start import borrowed
+    def _open(self, layout: Layout) -> RankResources:
+        from mpisearch.cluster.ranks import RankResources
 
+        return RankResources(self._comm, layout)
+
+    def _work(self, resources: RankResources) -> None:
+        with joining.abort_on_error(self._comm):
+            resources.serve()
+
+    def connect(self, layout: Layout) -> Transport:
+        """A transport to new workers on every rank."""
         with self._lock:
-            if self._open and not self._threaded:
-                transport = lone_worker()  # this MPI cannot take calls from two masters at once
-            else:
-                self._wait_for_stalled_ranks()
-                self._tell_all(layout)
-                transport = borrowed.open_resources(self._comm, layout).connect()
-            pool = RankPool(transport, layout)
-            self._open[pool] = transport
-        try:
-            yield pool
-        finally:
-            self._close(pool)
+            self._transports = [each for each in self._transports if each.missing != []]
+            if not self._threaded and any(each.missing is None for each in self._transports):
+                return lone_worker()  # this MPI cannot take calls from two masters at once
+            for stalled in self._transports:
+                if stalled.missing and (missing := stalled.close(LAST_PATIENCE)):
+                    raise ClusterError(f"rank {missing[0]} does not answer; no search can start")
+            with joining.abort_on_error(self._comm, InputError):
+                self._tell_all(_Open(layout, sys.path))
+                resources = self._open(layout)
+            transport = resources.connect()
+            self._transports.append(resources.messages)
+            return transport
 
-    def _close(self, pool: RankPool) -> None:
-        pool.close()
-        if (transport := self._open.pop(pool, None)) and pool.missing:
-            self._stalled.append(transport)
+    def gather(self, function: Callable[[], T]) -> list[T]:
+        """What the function returns on each rank."""
+        with self._lock, joining.abort_on_error(self._comm):
+            self._tell_all(function)
+            return self._comm.gather(function()) or []
 
-    def _wait_for_stalled_ranks(self) -> None:
-        while self._stalled:
-            if missing := self._stalled[-1].close(LAST_PATIENCE):
-                raise ClusterError(f"rank {missing[0]} does not answer, so no new search can start")
-            self._stalled.pop()
-
-    def _tell_all(self, message: Layout | Close) -> None:
-        self._channel.send_to_all(range(1, self.size), message)
+    def _tell_all(self, order: object) -> None:
+        self._channel.send_to_all(range(1, self.size), order)
         self._channel.flush()
 
     def dismiss(self) -> None:
+        """Let the other ranks exit. Pools close at exit too, and before this."""
         from mpi4py import MPI
 
-        from mpisearch.cluster.start import borrowed
-
         if not MPI.Is_finalized():
-            for pool in list(self._open):
-                self._close(pool)
-            borrowed.end_if_stalled(self._stalled, self.exit_status)
+            joining.end_if_stalled(self._transports, self.exit_status)
             self._tell_all(Close())
 
 
 class _ThisProcess:
-    """MPI starts once in a process, so there is one job at most."""
+    """MPI starts once in a process, so there is one world at most."""
 
     lock = threading.Lock()
-    job: Job | None = None
+    world: World | None = None
     dismissed = False
 
     @classmethod
     def forget(cls) -> None:
         """A forked child is no rank, and must not speak for the one that it copies."""
-        if cls.job is not None:
-            atexit.unregister(cls.job.dismiss)
-        cls.lock, cls.job, cls.dismissed = threading.Lock(), None, False
+        if cls.world is not None:
+            atexit.unregister(cls.world.dismiss)
+        cls.lock, cls.world, cls.dismissed = threading.Lock(), None, False
 
 
 os.register_at_fork(after_in_child=_ThisProcess.forget)
 
 
-def join(*, ours_alone: bool = False) -> Job | None:
-    """None if this process is not one of several ranks. Only rank 0 returns.
+def join(*, ours_alone: bool = False) -> World | None:
+    """The world, or None if this process is not one of several ranks. Only rank 0 returns.
 
-    With `ours_alone`, every rank is known to come here, and the program has one pool at a time.
+    With `ours_alone`, every rank is known to come here, and the program has one solver at a time.
     """
     with _ThisProcess.lock:
-        if _ThisProcess.job is None and not _ThisProcess.dismissed:
-            with joining.explaining_a_wait(
-                None if ours_alone else joining.launcher_rank(), WHY_WAIT
-            ):
+        if _ThisProcess.world is None and not _ThisProcess.dismissed:
+            if (rank := membership.launcher_rank()) is None:
+                return None
+            with joining.explaining_a_wait(None if ours_alone else rank, WHY_WAIT):
                 if (comm := joining.find_world("serialized" if ours_alone else None)) is None:
                     return None
-                job = Job(comm)
+                world = World(comm)
             if comm.rank:
                 _ThisProcess.dismissed = True
-                job.serve()
+                world.serve()
             else:
-                _ThisProcess.job = job
-                atexit.register(job.dismiss)
+                _ThisProcess.world = world
+                atexit.register(world.dismiss)
         if _ThisProcess.dismissed:
             raise SystemExit(0)
-        return _ThisProcess.job
+        return _ThisProcess.world
 
 
 def require_size(ranks: int) -> None:
-    job = join()
-    if ranks != (size := job.size if job else 1):
+    world = join()
+    if ranks != (size := world.size if world else 1):
         raise InputError(f"--ranks is {ranks}, but mpiexec started {size}; use one or the other")
 
 
-@contextlib.contextmanager
-def job_pool(layout: Layout) -> Iterator[RankPool]:
-    """On all ranks of the job, or in this process if there is none."""
-    job = join()
-    with job.pool(layout) if job else RankPool(lone_worker(), layout) as pool:
-        yield pool
+def connect(layout: Layout) -> Transport:
+    """A transport to workers on all ranks of the job, or in this process if there is none."""
+    world = join()
+    return world.connect(layout) if world else lone_worker()
 
 
 def relax_garbage_collector() -> None:
-    """For processes that are ours alone. Each full pass over Numba's objects takes 0.1 s."""
+    """Collect rarely, in a process that is ours alone. A pass over Numba's objects takes 0.1 s."""
     gc.set_threshold(50_000, 20, 100)
     atexit.register(gc.freeze)

@@ -54,7 +54,8 @@ class ChannelTransport(Transport):
         self._ranks = [info.rank for info in workers[bool(local) :]]
         self._woken, self._wanted = channel.can_wake([0, *self._ranks]), False
         self._stopped: set[int] = set()
-        self._closing = self._freed = False
+        self._closing = False
+        self.missing: list[int] | None = None  # once it is closed: the ranks that have not stopped
 
     def send(self, worker: int, message: object) -> None:
         if self._local and not worker:
@@ -93,9 +94,9 @@ class ChannelTransport(Transport):
             if self._local:
                 self._local.close(patience)
         missing = self._wait_for_close(self._ranks, patience)
-        if not (missing or self._freed):
-            self._freed = True
+        if not missing and self.missing != []:
             self._free()
+        self.missing = missing
         return missing
 
     def _wait_for_close(self, ranks: Sequence[int], patience: float) -> list[int]:
