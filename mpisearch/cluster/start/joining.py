@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import threading
 import time
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mpisearch.cluster.protocol import Transport
@@ -65,6 +67,14 @@ def find_world(thread_level: str | None = None) -> MPI.Intracomm | None:
             "If each process should run alone, set MPISEARCH_MPI=0."
         )
     return None
+
+
+def unlink_shared_files() -> None:
+    """Remove the names of MPICH's files in /dev/shm, which a killed job would leave behind."""
+    with contextlib.suppress(OSError):
+        mapped = Path("/proc/self/maps").read_text("latin-1")
+        for name in set(re.findall(r"/dev/shm/mpich_\w+$", mapped, re.MULTILINE)):
+            Path(name).unlink(missing_ok=True)
 
 
 def mpi_library() -> str:

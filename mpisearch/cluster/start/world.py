@@ -53,6 +53,7 @@ class World:
         self.size, self._comm = comm.size, comm.Dup()
         self._channel = MessageChannel(self._comm)
         self._threaded = self._comm.allreduce(MPI.Query_thread(), min) == MPI.THREAD_MULTIPLE
+        joining.unlink_shared_files()  # every rank has started MPI by now
         self._lock = threading.Lock()
         self._transports: list[ChannelTransport] = []
         self.exit_status: int | None = None  # for the launcher, should we have to abort
