@@ -14,7 +14,7 @@ import traceback
 from collections.abc import Sequence
 
 from mpisearch import __version__
-from mpisearch.cli import terminal
+from mpisearch.cli import streams, terminal
 from mpisearch.cli.options import Parser
 from mpisearch.cli.ranks import run_on_ranks
 from mpisearch.cluster.start import joining, membership, world
@@ -63,6 +63,10 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         if _only_asks_for_help(words):  # which must work whatever the state of MPI
             return 0 if membership.rank_zero_speaks_for_us() else _run_and_explain(words, None)
+        if membership.has_rank_variables() and streams.launcher_has_ended():
+            return FAILED  # alone, each rank would write the output from what input it had
+        if membership.launcher_rank() == 0 and _reads_stdin(words):
+            streams.read_stdin_ahead()
         if doubt := joining.leave_a_task_farm(words):
             terminal.note(doubt)
         ranks = world.join(ours_alone=True)
@@ -91,7 +95,8 @@ def _run_for_parent(words: Sequence[str], parent: Parent) -> int:
 
 def _reads_stdin(words: Sequence[str]) -> bool:
     """Other commands must leave it to the script that runs them."""
-    return words[0] in ("play", "ugi") or any(word.rpartition("=")[2] == "-" for word in words)
+    is_dialogue = not {"play", "ugi"}.isdisjoint(words[:1])
+    return is_dialogue or any(word.rpartition("=")[2] == "-" for word in words)
 
 
 def _only_asks_for_help(words: Sequence[str]) -> bool:

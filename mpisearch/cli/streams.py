@@ -1,12 +1,15 @@
-"""Copying our standard streams to and from a rank 0 that is reached over TCP."""
+"""Standard streams that pass through a launcher, or over TCP to a rank 0 on another host."""
 
 from __future__ import annotations
 
 import contextlib
 import errno
+import fcntl
 import os
+import queue
 import select
 import socket
+import stat
 import threading
 from collections.abc import Sequence
 
@@ -15,6 +18,43 @@ from mpisearch.errors import InputError
 
 STREAMS = STDIN, STDOUT, STDERR = 0, 1, 2
 CHUNK_BYTES = 1 << 16
+PIPE_BYTES = 1 << 20  # the most that Linux gives any user
+HANG_UP_SECONDS = 0.1  # a launcher that dies closes our streams one after another
+
+
+def launcher_has_ended(timeout: float = 0.0) -> bool:
+    """Whether nobody reads a rank's stderr, which its launcher does for as long as it lives."""
+    poll = select.poll()
+    poll.register(STDERR, select.POLLERR)
+    return bool(poll.poll(timeout * 1000))
+
+
+def read_stdin_ahead() -> None:
+    """Take in a launcher's stdin as fast as it comes, since MPICH's dies if the pipe is full."""
+    if not stat.S_ISFIFO(os.fstat(STDIN).st_mode):
+        return
+    with contextlib.suppress(AttributeError, OSError):
+        fcntl.fcntl(STDIN, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+    pipe, chunks = os.dup(STDIN), queue.SimpleQueue[bytes]()
+    feeder, new_stdin = socket.socketpair()
+    with new_stdin:
+        os.dup2(new_stdin.fileno(), STDIN)
+
+    def read() -> None:
+        while chunk := os.read(pipe, PIPE_BYTES):
+            chunks.put(chunk)
+        if launcher_has_ended(HANG_UP_SECONDS):
+            os._exit(1)  # the input was cut short, perhaps within a line
+        chunks.put(b"")
+
+    def feed() -> None:
+        with contextlib.suppress(OSError):
+            while chunk := chunks.get():
+                feeder.sendall(chunk)
+            feeder.shutdown(socket.SHUT_WR)
+
+    for work in read, feed:
+        threading.Thread(target=work, name="stdin", daemon=True).start()
 
 
 def _write_all(stream: int, chunk: bytes) -> None:

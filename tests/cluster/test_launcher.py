@@ -243,3 +243,24 @@ def test_a_killed_rank_is_one_error_and_leaves_nothing_behind(rank):
     assert "a rank was killed" in messages(stderr)[-1]
     assert mapped
     assert eventually(lambda: not any(map(os.path.exists, mapped)))
+
+
+def test_a_large_stdin_under_mpiexec_does_not_wait_for_the_search():
+    if is_open_mpi_5():
+        pytest.skip("it never delivers the end of stdin")
+    with started(command("batch", "-", ranks=2)) as process:
+        print("112233", file=process.stdin, flush=True)
+        assert process.stdout.readline() == "112233 18\n"
+        stdout, stderr = process.communicate("4453\n" + "112233\n" * 20_000, timeout=TIMEOUT)
+    assert (process.returncode, stdout) == (0, "4453 -2\n" + "112233 18\n" * 20_000), stderr
+
+
+def test_ranks_whose_launcher_has_died_write_nothing(tmp_path):
+    (output := tmp_path / "scores.txt").write_text("earlier scores")
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = command("batch", "-", "--output", output)
+    with started(words, {"PMI_RANK": "1", "PMI_FD": "99"}, stderr=writer) as process:
+        os.close(writer)
+        process.communicate("1122", timeout=TIMEOUT)
+    assert (process.returncode, output.read_text()) == (1, "earlier scores")

@@ -71,6 +71,10 @@ def launcher_rank() -> int | None:
     return None if only_task or _is_in_a_slurm_shell() else rank
 
 
+def has_rank_variables() -> bool:
+    return _first_number(*RANK_VARIABLES) is not None
+
+
 def launcher_size() -> int:
     return _first_number(*SIZE_VARIABLES, STEP_SIZE) or 1
 
@@ -107,7 +111,7 @@ def run_alone() -> None:
 
 def environment_outside_the_job() -> dict[str, str]:
     """Ours, less what would make a new launcher or its ranks take themselves for part of a job."""
-    inherited = _first_number(*RANK_VARIABLES) is not None
+    inherited = has_rank_variables()
     # With Slurm's variables, mpiexec would ask for a new step, and wait for the cores of this one.
     in_step = STEP_SIZE in os.environ
     return {
