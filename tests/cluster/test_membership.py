@@ -116,3 +116,47 @@ def test_the_slurm_script_leaves_an_unknown_count_to_mpiexec(tmp_path, given, st
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | given
     words = subprocess.check_output(script, env=env, text=True, timeout=TIMEOUT).split()
     assert (words[: len(start) + 2], words[-1]) == ([*start, "mpisearch", "solve"], "4453")
+
+
+@pytest.mark.parametrize("child", ["os.fork", "multiprocessing"])
+def test_a_child_runs_alone_though_its_parent_has_not_started_mpi(tmp_path, child):
+    source = f"""
+        import multiprocessing, os
+
+        def solve():
+            from mpisearch import Solver
+            with Solver(memory="1M") as solver:
+                os.write(1, b"%d\\n" % len(solver.solve("112233").workers))
+
+        if __name__ == "__main__":
+            if {child!r} == "multiprocessing":
+                process = multiprocessing.get_context("spawn").Process(target=solve)
+                process.start()
+                process.join()
+            elif os.fork():
+                os.wait()
+            else:
+                solve()
+                os._exit(0)
+            solve()
+    """
+    result = run_script(tmp_path, source, ranks=2)
+    assert (result.returncode, sorted(result.stdout.split())) == (0, ["1", "1", "2"]), result.stderr
+
+
+def test_a_task_of_an_mpi_pool_runs_alone(tmp_path):
+    source = """if True:
+        from mpi4py.futures import MPIPoolExecutor
+        from mpisearch import Solver
+
+        def solve(moves):
+            with Solver(memory="1M") as solver:
+                return solver.solve(moves).score
+
+        if __name__ == "__main__":
+            with MPIPoolExecutor() as pool:
+                print(*pool.map(solve, ["112233", "1122334", "11223377"]))
+    """
+    (script := tmp_path / "script.py").write_text(source)
+    result = run(script, ranks=3, python=["-m", "mpi4py.futures"])
+    assert (result.returncode, result.stdout) == (0, "18 -18 17\n"), result.stderr

@@ -12,6 +12,8 @@ import re
 import select
 import stat
 import sys
+import threading
+import traceback
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -41,6 +43,8 @@ _SET_BY_LAUNCHER = re.compile(
     r"|orte_(app_num|bound|ess_|hnp_uri|local_daemon|launch$|num_|precondition|\w*session_dir))"
 )
 
+_FORKED_WITHOUT_EXEC = 0x40  # among the flags of a Linux process
+
 _alone = False
 
 
@@ -58,6 +62,9 @@ def launcher_rank() -> int | None:
         return None
     if choice:
         return (_first_number("SLURM_PROCID") or 0) if rank is None else rank
+    # The other ranks of an MPIPoolExecutor have tasks of their own, and would never join.
+    if _is_forked() or is_called_by("mpi4py.futures"):
+        return None
     if rank is not None and parent_is_launcher():
         return rank
     if rank is not None and _is_child_of_an_mpi_program():
@@ -156,6 +163,22 @@ def _mpi_can_start() -> bool:
     poll = select.poll()
     poll.register(int(os.environ["PMI_FD"]), select.POLLHUP)
     return not poll.poll(0)
+
+
+def is_called_by(*packages: str) -> bool:
+    """Whether the main thread is within a call from one of these packages."""
+    frame = sys._current_frames().get(threading.main_thread().ident or 0)
+    callers = (each.f_globals.get("__package__") for each, _ in traceback.walk_stack(frame))
+    return not set(packages).isdisjoint(callers)
+
+
+def _is_forked() -> bool:
+    """Whether we are a copy of another Python process. A launcher starts a new program."""
+    processes = sys.modules.get("multiprocessing")
+    if processes and processes.parent_process():
+        return True
+    status = _read(os.getpid(), "stat").rpartition(")")[2].split()
+    return bool(status) and bool(int(status[6]) & _FORKED_WITHOUT_EXEC)
 
 
 def _is_child_of_our_rank() -> bool:
