@@ -22,11 +22,10 @@ test: install
 test-slow: install
 	$(RUN) pytest -n 3 --dist worksteal tests -m slow
 
-# Without `-m mpi4py` and `-x`, a failure on one rank would hang the others.
 MARKS = not mpi
 test-mpi: install
 	$(RUN) pytest -n 3 --dist worksteal tests/cluster -m "$(MARKS)" --ignore tests/cluster/test_scale.py
-	$(RUN) $(OPEN_MPI) mpiexec -n 3 python -m mpi4py -m pytest -qx -p no:cacheprovider \
+	$(RUN) $(OPEN_MPI) mpiexec -n 3 pytest -q -p no:cacheprovider \
 		--with-mpi tests/cluster -m mpi </dev/null
 
 lint-page:

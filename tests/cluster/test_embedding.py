@@ -14,6 +14,7 @@ from helpers import (
     descendants,
     eventually,
     is_running,
+    run,
     run_script,
     started,
 )
@@ -195,3 +196,40 @@ def test_in_a_notebook(tmp_path):
     assert "<svg" in cells[2].outputs[-1].data["image/svg+xml"]
     assert len(family) >= 3
     assert eventually(lambda: not any(map(is_running, family)))
+
+
+SUITE = """
+import time, pytest
+from mpisearch import Solver
+
+@pytest.fixture
+def solver():
+    with Solver(memory="1M") as solver:
+        yield solver
+
+def test_first(solver):
+    assert len(solver.solve("112233").workers) == 3
+
+@pytest.mark.timeout(0)
+def test_longer_than_the_timeout_of_the_first():
+    time.sleep({seconds})
+
+def test_last():
+    with Solver(memory="1M") as solver:
+        assert solver.solve("112233").score == {score}
+"""
+
+
+@pytest.mark.parametrize(
+    ("score", "seconds", "status"),
+    [(18, 0, 0), (0, 0, 1), pytest.param(18, 21, 0, marks=pytest.mark.slow)],
+)
+def test_a_suite_under_mpiexec_has_the_status_and_report_of_rank_0(
+    tmp_path, score, seconds, status
+):
+    run("solve", "112233")  # so that nothing is left to compile
+    (tmp_path / "test_mine.py").write_text(SUITE.format(score=score, seconds=seconds))
+    words = "--timeout", 20, "--junitxml", "report.xml"
+    result = run(*words, ranks=3, python=["-m", "pytest"], cwd=tmp_path)
+    assert (result.returncode, "SystemExit" in result.stdout) == (status, False), result.stdout
+    assert f'failures="{status}" skipped="0" tests="3"' in (tmp_path / "report.xml").read_text()

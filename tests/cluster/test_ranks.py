@@ -1,34 +1,16 @@
-"""Run by pytest-mpi: every rank enters each test, rank 0 checks, and the others work for it."""
+"""Run under mpiexec: rank 0 runs the tests, and the other ranks work for its solvers."""
 
 from collections import Counter
-from unittest import mock
 
 import pytest
 from reference import Reference
 
 from mpisearch import Board, Position, Solver
-from mpisearch.cluster.start import world
 from mpisearch.formats.trace import read_trace
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.schedule import budget
 
 pytestmark = pytest.mark.mpi
-
-
-def on_rank_zero(check):
-    """Plain solvers in `check` get every rank, as in a script, but the ranks then come back."""
-    from mpi4py import MPI
-
-    assert MPI.COMM_WORLD.size > 1, "run these tests on several ranks"
-    ranks = world.World(MPI.COMM_WORLD)
-    if MPI.COMM_WORLD.rank:
-        ranks.serve()
-        return
-    try:
-        with mock.patch.object(world._ThisProcess, "world", ranks):
-            check()
-    finally:
-        ranks.dismiss()
 
 
 @pytest.mark.parametrize(
@@ -41,50 +23,38 @@ def on_rank_zero(check):
     ],
 )
 def test_ranks_racing_on_a_tiny_table_stay_right(monkeypatch, board, moves, score):
-    def check():
-        monkeypatch.setattr(budget.Budget, "nodes", lambda *_: 2000)
-        with Solver(memory=max(1024, Shape(board).smallest_table_bytes)) as solver:
-            for _ in range(3):
-                assert solver.solve(Position.from_moves(moves, board)).score == score
-
-    on_rank_zero(check)
+    monkeypatch.setattr(budget.Budget, "nodes", lambda *_: 2000)
+    with Solver(memory=max(1024, Shape(board).smallest_table_bytes)) as solver:
+        for _ in range(3):
+            assert solver.solve(Position.from_moves(moves, board)).score == score
 
 
 def test_wide_entries_under_a_race():
     """A 128-bit entry is where a torn write could happen. One worker alone cannot race."""
 
-    def check():
-        board, reference = Board(10, 6), Reference(10, 6, 4)
-        positions = [Position.from_moves(reference.random_moves(s, 26), board) for s in range(40)]
-        with Solver(memory=Shape(board).smallest_table_bytes) as solver:
-            analyses = [solver.analyze(position) for position in positions]
-        with Solver() as solver:
-            alone = [next(solver.solve_many([position], analyze=True)) for position in positions]
-        assert [a.moves for a in analyses] == [a.moves for a in alone]
-
-    on_rank_zero(check)
+    board, reference = Board(10, 6), Reference(10, 6, 4)
+    positions = [Position.from_moves(reference.random_moves(s, 26), board) for s in range(40)]
+    with Solver(memory=Shape(board).smallest_table_bytes) as solver:
+        analyses = [solver.analyze(position) for position in positions]
+    with Solver() as solver:
+        alone = [next(solver.solve_many([position], analyze=True)) for position in positions]
+    assert [a.moves for a in analyses] == [a.moves for a in alone]
 
 
 def test_a_batch_agrees_with_minimax():
-    def check():
-        reference = Reference(7, 6, 4)
-        games = [reference.random_moves(seed, 8) for seed in range(200)]
-        with Solver() as solver:
-            answers = solver.solve_many(map(Position.from_moves, games), analyze=True)
-            expected = [reference.move_scores(reference.replay(moves)) for moves in games]
-            assert [answer.moves for answer in answers] == expected
-
-    on_rank_zero(check)
+    reference = Reference(7, 6, 4)
+    games = [reference.random_moves(seed, 8) for seed in range(200)]
+    with Solver() as solver:
+        answers = solver.solve_many(map(Position.from_moves, games), analyze=True)
+        expected = [reference.move_scores(reference.replay(moves)) for moves in games]
+        assert [answer.moves for answer in answers] == expected
 
 
 def test_a_hard_line_of_a_batch_is_split_over_all_workers(tmp_path):
-    def check():
-        with Solver(trace=tmp_path / "trace") as solver:
-            for answer in solver.solve_many(["112233", "44", "112233"], weak=True):
-                assert answer.score == 1
-        nodes = Counter()
-        for traced in read_trace(tmp_path / "trace"):
-            nodes[traced.rank] += traced.nodes
-        assert min(nodes[rank] for rank in range(3)) > 100_000
-
-    on_rank_zero(check)
+    with Solver(trace=tmp_path / "trace") as solver:
+        for answer in solver.solve_many(["112233", "44", "112233"], weak=True):
+            assert answer.score == 1
+    nodes = Counter()
+    for traced in read_trace(tmp_path / "trace"):
+        nodes[traced.rank] += traced.nodes
+    assert min(nodes[rank] for rank in range(3)) > 100_000

@@ -9,7 +9,7 @@ from mpi4py import MPI
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.protocol import Transport
 from mpisearch.cluster.ranks import RankResources
-from mpisearch.cluster.start import joining
+from mpisearch.cluster.start import joining, world
 from mpisearch.errors import InputError, portable
 
 WHY_WAIT = "Every rank of the communicator must call `Solver.on(comm)`."
@@ -18,6 +18,8 @@ WHY_WAIT = "Every rank of the communicator must call `Solver.on(comm)`."
 def check_communicator(comm: object) -> None:
     if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
         raise InputError(f"Solver.on needs an intracommunicator of this rank's, not {comm!r}")
+    if comm.size > 1 and world.has_joined():
+        raise InputError("the other ranks work for a plain `Solver()`, so none can reach Solver.on")
 
 
 def _open_resources(comm: MPI.Intracomm, layout: Layout) -> RankResources:

@@ -176,9 +176,14 @@ def _handling(handlers: Mapping[signal.Signals, Any]) -> Iterator[None]:
             signal.signal(number, handler or signal.SIG_DFL)
 
 
+def _end_soon(*_: object) -> None:
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(2)
+
+
 def leaving_signals_to_master() -> contextlib.AbstractContextManager[None]:
     """Let a worker outlast signals, so that rank 0 can print its bounds. Launchers signal all."""
     handlers: dict[signal.Signals, Any] = {signal.SIGINT: signal.SIG_IGN}
     if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        handlers[signal.SIGTERM] = lambda *_: signal.alarm(2)
+        handlers[signal.SIGTERM] = _end_soon
     return _handling(handlers)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import atexit
 import gc
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable
@@ -61,6 +62,7 @@ class World:
     def serve(self) -> None:
         """Obey rank 0 until it dismisses us."""
         threads: list[threading.Thread] = []
+        signal.alarm(0)  # this rank has left its program, so a timeout of that no longer applies
         with joining.abort_on_error(self._comm), joining.leaving_signals_to_master():
             while not isinstance(order := self._channel.receive(IDLE_SLEEP), Close):
                 if not isinstance(order, _Open):
@@ -157,12 +159,28 @@ def join(*, ours_alone: bool = False) -> World | None:
             if comm.rank:
                 _ThisProcess.dismissed = True
                 world.serve()
+                _exit_past_a_test_runner()
             else:
                 _ThisProcess.world = world
                 atexit.register(world.dismiss)
         if _ThisProcess.dismissed:
             raise SystemExit(0)
         return _ThisProcess.world
+
+
+def _exit_past_a_test_runner() -> None:
+    """A test runner would take `SystemExit` for a failure, and overwrite rank 0's reports."""
+    if membership.is_called_by("_pytest", "unittest"):
+        from mpi4py import MPI
+
+        sys.stdout.flush()
+        MPI.Finalize()
+        os._exit(0)
+
+
+def has_joined() -> bool:
+    """Whether the other ranks are serving this one."""
+    return _ThisProcess.world is not None
 
 
 def require_size(ranks: int) -> None:
