@@ -65,6 +65,11 @@ class RankResources:
     """A rank's part of a pool. All ranks make theirs together, and all raise InputError alike."""
 
     def __init__(self, comm: MPI.Intracomm, layout: Layout) -> None:
+        if comm.allreduce(MPI.Query_thread(), min) < MPI.THREAD_SERIALIZED:
+            raise InputError(
+                "MPI was started for calls from the main thread alone, and a solver has threads; "
+                'set mpi4py.rc.thread_level to "serialized" or "multiple"'
+            )
         self._layout, self._comm = layout, comm.Dup()  # so that we never see the user's messages
         comm = self._comm
         comm.Set_errhandler(MPI.ERRORS_RETURN)

@@ -233,3 +233,21 @@ def test_a_suite_under_mpiexec_has_the_status_and_report_of_rank_0(
     result = run(*words, ranks=3, python=["-m", "pytest"], cwd=tmp_path)
     assert (result.returncode, "SystemExit" in result.stdout) == (status, False), result.stdout
     assert f'failures="{status}" skipped="0" tests="3"' in (tmp_path / "report.xml").read_text()
+
+
+def test_an_mpi_without_threads_is_refused_on_every_rank(tmp_path):
+    source = """
+        import mpi4py
+        mpi4py.rc.thread_level = "funneled"
+        from mpi4py import MPI
+        from mpisearch import InputError, Solver
+
+        try:
+            with Solver.on(MPI.COMM_WORLD):
+                pass
+        except InputError as error:
+            refused = MPI.COMM_WORLD.gather("thread_level" in str(error))
+            if refused:
+                print(refused)
+    """
+    assert lines_of(run_script(tmp_path, source, ranks=2)) == ["[True, True]"]
