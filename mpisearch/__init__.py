@@ -1,11 +1,12 @@
 """Distributed game-tree search for Connect Four and its relatives."""
 
+import importlib
 import sys
+from typing import TYPE_CHECKING
 
 if sys.platform == "win32":
     sys.exit("mpisearch: native Windows is not supported; use WSL (`wsl --install`)")
 
-from mpisearch.agent import connectx_agent
 from mpisearch.errors import ClusterError, InputError, StorageError, TimeLimitReached
 from mpisearch.games.board import Board
 from mpisearch.games.game import Game
@@ -26,8 +27,18 @@ from mpisearch.results import (
     TotalCost,
     WorkerStats,
 )
-from mpisearch.runs.sample import sample
-from mpisearch.solver import Solver
+
+if TYPE_CHECKING:
+    from mpisearch.agent import connectx_agent
+    from mpisearch.runs.sample import sample
+    from mpisearch.solver import Solver
+
+# These bring NumPy, so they are imported on first use.
+_LAZY = {
+    "connectx_agent": "mpisearch.agent",
+    "sample": "mpisearch.runs.sample",
+    "Solver": "mpisearch.solver",
+}
 
 __version__ = "0.1.0"
 
@@ -57,3 +68,13 @@ __all__ = [
     "connectx_agent",
     "sample",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_LAZY]

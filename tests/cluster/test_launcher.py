@@ -1,5 +1,6 @@
 """Whole jobs under mpiexec, and the ways they can go wrong."""
 
+import contextlib
 import json
 import os
 import re
@@ -264,3 +265,31 @@ def test_ranks_whose_launcher_has_died_write_nothing(tmp_path):
         os.close(writer)
         process.communicate("1122", timeout=TIMEOUT)
     assert (process.returncode, output.read_text()) == (1, "earlier scores")
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "start", ["runpy.run_module('mpisearch', run_name='__main__')", "mpisearch.Solver().open()"]
+)
+def test_ctrl_c_while_the_ranks_join_ends_the_job(tmp_path, start):
+    source = f"""if True:
+        import runpy, signal, time, mpisearch
+        from mpisearch.cluster.start.membership import launcher_rank
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        time.sleep(1000 * launcher_rank())
+        {start}
+    """
+    (script := tmp_path / "script.py").write_text(source)
+
+    def is_joining():
+        with contextlib.suppress(AssertionError, OSError):
+            return "libmpi" in Path(f"/proc/{pid_of_rank(process, 0)}/maps").read_text()
+
+    with started(command("solve", ranks=2, python=[script])) as process:
+        assert eventually(is_joining, 60)
+        family = descendants(process.pid)
+        os.kill(pid_of_rank(process, 0), signal.SIGINT)
+        _, stderr = process.communicate(timeout=TIMEOUT)
+    assert (process.returncode != 0, "Traceback" in stderr) == (True, False)
+    assert eventually(lambda: not any(map(is_running, family)))

@@ -28,7 +28,7 @@ def _open_resources(comm: MPI.Intracomm, layout: Layout) -> RankResources:
 
 
 def _agree(comm: MPI.Intracomm, choice: Layout | Exception | None) -> Layout | Exception:
-    with joining.explaining_a_wait(comm.rank, WHY_WAIT):
+    with joining.dying_of_interrupt(), joining.explaining_a_wait(comm.rank, WHY_WAIT):
         comm.Barrier()
     agreed: Layout | Exception = comm.bcast(choice)
     return agreed

@@ -176,6 +176,15 @@ def _handling(handlers: Mapping[signal.Signals, Any]) -> Iterator[None]:
             signal.signal(number, handler or signal.SIG_DFL)
 
 
+def dying_of_interrupt() -> contextlib.AbstractContextManager[None]:
+    """Let Ctrl-C kill this rank at once, while it joins the others.
+
+    Python would raise it only once MPI returns, and MPI waits for the ranks that have raised it.
+    """
+    is_pythons = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    return _handling({signal.SIGINT: signal.SIG_DFL} if is_pythons else {})
+
+
 def _end_soon(*_: object) -> None:
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(2)

@@ -152,7 +152,8 @@ def join(*, ours_alone: bool = False) -> World | None:
         if _ThisProcess.world is None and not _ThisProcess.dismissed:
             if (rank := membership.launcher_rank()) is None:
                 return None
-            with joining.explaining_a_wait(None if ours_alone else rank, WHY_WAIT):
+            explaining = joining.explaining_a_wait(None if ours_alone else rank, WHY_WAIT)
+            with joining.dying_of_interrupt(), explaining:
                 if (comm := joining.find_world("serialized" if ours_alone else None)) is None:
                     return None
                 world = World(comm)
