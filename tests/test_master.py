@@ -206,14 +206,24 @@ def test_a_stopped_run_cancels_its_own_jobs_and_hears_no_more():
 def test_a_new_run_does_not_wait_for_a_long_one():
     bench = Bench(1)
     bench.start("abc")
-    bench.transport.reply(0, 1, seconds=60.0)
-    bench.work()
+    bench.work(3, alive=[0])
     easy = bench.start("xy")
     assert len(bench.transport.of_kind(SplitRequest)) == 1
-    for index in 1, 2, 3:
-        bench.transport.reply(index, 1, seconds=0.01)
-        bench.work()
-    assert ("".join(name for _, name in bench.orders()), easy.ended) == ("abxyc", True)
+    for index in 0, 1, 2:
+        bench.transport.reply(index, 1)
+        bench.work(0.01)
+    assert ("".join(name for _, name in bench.orders()), easy.ended) == ("axyb", True)
+
+
+def test_a_stream_of_short_runs_leaves_a_long_one_its_share():
+    bench = Bench(1)
+    bench.start("L" * 1000)
+    short = [bench.start("s") for _ in range(8)]
+    for index in range(180):
+        bench.transport.reply(index, 1)
+        bench.work(0.01)
+        short = [bench.start("s") if run.ended else run for run in short]
+    assert [name for _, name in bench.orders()].count("L") >= 180 // 9 - 1
 
 
 def test_a_run_ends_at_its_time_limit_not_counting_start_up():

@@ -18,7 +18,7 @@ from mpisearch.contracts import Failed, Proven, Unfinished
 
 TICK = 0.05  # the longest that a round waits, in seconds
 REBALANCE_SECONDS = 0.001  # between looks for running jobs that are worth splitting
-HEAD_START = 0.5  # seconds of work, for a new run
+MOST_CREDIT = 0.1  # seconds for each worker, either way, so that a run cannot save up turns
 
 
 class Client:
@@ -119,13 +119,14 @@ class Master:
         run.notify()
 
     def _hand_out(self, searching: list[Run], now: float) -> float:
-        """Give the runs their turns. Returns how long the master may then wait."""
+        """Give the runs their turns: the most credit first, and of equals the newest.
+
+        Returns how long the master may then wait.
+        """
         compete, alone = len(searching) > 1, len(self.transport.workers) == 1
         if compete:
-            most = max(run.served for run in searching)
-            for run in searching:
-                run.served = max(run.served, most - HEAD_START)
-            searching.sort(key=lambda run: run.served)
+            searching.reverse()
+            searching.sort(key=lambda run: -run.credit)
         if rebalance := not alone and now >= self._next_rebalance:
             self._next_rebalance = now + REBALANCE_SECONDS
         pause = TICK if rebalance or alone else REBALANCE_SECONDS
@@ -157,11 +158,26 @@ class Master:
             if not isinstance(message, Reply):
                 self._hear(message)
             elif job := jobs.remove(message.job_id):
-                job.run.served += message.seconds
+                self._charge(job)
                 self._take_in(job, message)
         for job in jobs.find_late(self.transport.waited - waited_before):
             self._take_in(job, None)
             jobs.give_up(job)
+
+    def _charge(self, job: SentJob) -> None:
+        """Charge a run for the time that its job held a worker, and credit all runs equal shares.
+
+        So each gets its share, however many short runs come and go.
+        """
+        if len(self._runs) == 1:
+            self._runs[0].credit = 0.0
+            return
+        seconds = self.transport.now() - job.sent_at
+        most = MOST_CREDIT * len(self.transport.workers)
+        searching = [run for run in self._runs if run.state is RunState.SEARCHING]
+        for run in searching:
+            change = seconds / len(searching) - (seconds if run is job.run else 0.0)
+            run.credit = max(-most, min(run.credit + change, most))
 
     def _hear(self, message: object) -> None:
         if isinstance(message, Heartbeat):

@@ -96,7 +96,7 @@ class Run:
     state: RunState = RunState.NEW
     loaded: LoadedEngine = field(init=False, repr=False)
     jobs_out: int = 0  # not counting overdue ones
-    served: float = 0.0  # worker seconds, to share the workers among runs
+    credit: float = 0.0  # the workers' seconds that it has had less than its share
     drain_until: float = 0.0
     table_bytes: int | None = None  # on each host, once the run has started
     table_fill: float | None = None  # of the fullest table, once a worker has told us
