@@ -154,6 +154,24 @@ def test_a_late_reply_is_not_believed_but_brings_its_worker_back():
     ]  # a worker that was only slow earns more patience
 
 
+def test_the_timeout_has_a_limit_and_comes_back_down():
+    def seconds_until_overdue():
+        start, told = bench.transport.now(), len(run.policy.told)
+        while len(run.policy.told) == told:
+            bench.work(0.5)
+        seconds = bench.transport.now() - start
+        bench.transport.reply(-1, "late")
+        bench.work()
+        return seconds
+
+    bench = Bench(1)
+    run = bench.start("a")
+    timeouts = [seconds_until_overdue() for _ in range(7)]
+    assert timeouts == pytest.approx([4, 8, 16, 32, 64, 64, 64], abs=1)
+    bench.work(1300, alive=[-1])
+    assert seconds_until_overdue() == pytest.approx(4, abs=1.5)
+
+
 def test_a_worker_with_a_heartbeat_is_never_overdue():
     bench = Bench(1)
     run = bench.start("a")

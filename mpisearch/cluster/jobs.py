@@ -12,6 +12,8 @@ from mpisearch.cluster.run import Run
 from mpisearch.errors import log
 
 STALL_SECONDS = 4 * HEARTBEAT_SECONDS
+# A false alarm doubles the timeout, up to a limit. It is halved after this many timeouts' peace.
+LONGEST_STALL_SECONDS, PEACEFUL_TIMEOUTS = 64.0, 10
 LONGEST_WAIT = 0.1  # a longer one means that we were paused ourselves
 
 
@@ -56,6 +58,7 @@ class Jobs:
         # A worker in our own process cannot stall unless we do.
         self._can_stall = any(info.rank for info in transport.workers)
         self._timeout, self._next_check = STALL_SECONDS, 0.0
+        self._timeout_set_at = 0.0
 
     def worker_holding(self, jobs: int, among: Container[int]) -> int | None:
         for worker in self._holding[jobs]:
@@ -87,10 +90,14 @@ class Jobs:
         if job := self.out.pop(job_id, None):
             if job.worker in self.silent:
                 self.silent.remove(job.worker)
-                self._timeout *= 2  # false alarm
+                self._set_timeout(2 * self._timeout)
             self._change_held(job.worker, -1)
             job.run.jobs_out -= job.state is not JobState.OVERDUE
         return job
+
+    def _set_timeout(self, seconds: float) -> None:
+        self._timeout = max(STALL_SECONDS, min(seconds, LONGEST_STALL_SECONDS))
+        self._timeout_set_at = self.listened
 
     def _change_held(self, worker: int, change: int) -> None:
         self._holding[self._held[worker]].pop(worker, None)
@@ -114,6 +121,8 @@ class Jobs:
         if self.listened < self._next_check or not self._can_stall:
             return []
         self._next_check = self.listened + HEARTBEAT_SECONDS / 4
+        if self.listened > self._timeout_set_at + PEACEFUL_TIMEOUTS * self._timeout:
+            self._set_timeout(self._timeout / 2)
         limit, jobs = self.listened - self._timeout, self.out.values()
         return [job for job in jobs if job.heard_at < limit and job.state is not JobState.OVERDUE]
 
