@@ -9,6 +9,7 @@ from reference import Reference
 
 from mpisearch import Board, GamePosition, Position, Solver, TicTacToe, TimeLimitReached
 from mpisearch.cluster import protocol
+from mpisearch.kernel.engines import LimitedEngine
 
 HARD = "1"  # it takes many seconds
 
@@ -102,3 +103,18 @@ def test_a_jump_of_the_wall_clock_moves_no_deadline(solver, monkeypatch):
     before = protocol.now()
     assert solver.solve("4453", time_limit=1000, progress=jump).score == -2
     assert (time.time(), protocol.now() - before < 1000) == (1e12, True)
+
+
+def test_a_compile_holds_up_neither_another_board_nor_the_close(monkeypatch):
+    compiling, finish = threading.Event(), threading.Event()
+    monkeypatch.setattr(LimitedEngine, "uncompiled", lambda _: ["a slow one"])
+    monkeypatch.setattr(LimitedEngine, "compile", lambda _: (compiling.set(), finish.wait(100)))
+    with ThreadPoolExecutor(1) as threads:
+        with Solver(memory="16M") as solver:
+            waiting = threads.submit(solver.best, "", board=Board(9, 9), depth=2)
+            assert compiling.wait(60)
+            assert solver.solve("112233").score == 18
+            assert solver.compiling == ("a slow one",)
+        with pytest.raises(RuntimeError, match="closed"):
+            waiting.result()
+    finish.set()

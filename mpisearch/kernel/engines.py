@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import sys
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from mpisearch.contracts import Searcher
@@ -36,6 +39,9 @@ class Engine(Protocol):
     def uncompiled(self) -> list[str]:
         """The names of the searches that must be compiled first."""
 
+    def compile(self) -> None:
+        """Compile them in another process, and wait for it."""
+
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
     ) -> Searcher: ...
@@ -66,6 +72,10 @@ class ExactEngine:
     def uncompiled(self) -> list[str]:
         return [] if cache.is_compiled(str(self.board)) else [f"the exact search for {self.board}"]
 
+    def compile(self) -> None:
+        sides = map(str, astuple(self.board))
+        cache.compile_aside(str(self.board), ["-m", __name__, *sides])
+
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
     ) -> Searcher:
@@ -87,6 +97,9 @@ class LimitedEngine:
 
     def uncompiled(self) -> list[str]:
         return [] if cache.is_compiled(cache.ANY_BOARD) else ["the depth-limited search"]
+
+    def compile(self) -> None:
+        cache.compile_aside(cache.ANY_BOARD, ["-m", __name__])
 
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
@@ -110,7 +123,29 @@ class GameEngine:
     def uncompiled(self) -> list[str]:
         return []
 
+    def compile(self) -> None:
+        pass
+
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
     ) -> Searcher:
         return PlainSearcher(self.game, self.worker_table_bytes, interrupted)
+
+
+def _compile_for_parent(sides: list[str]) -> None:
+    """Fill the cache with the exact search for a board, or else with the depth-limited one."""
+
+    def exit_with_parent() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    from mpisearch.kernel.exact.entry import load
+    from mpisearch.kernel.limited.entry import load_entry_points
+
+    load(Board(*map(int, sides))) if sides else load_entry_points()
+    os._exit(0)  # tearing Numba down takes a while
+
+
+if __name__ == "__main__":
+    _compile_for_parent(sys.argv[1:])

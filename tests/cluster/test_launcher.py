@@ -293,3 +293,15 @@ def test_ctrl_c_while_the_ranks_join_ends_the_job(tmp_path, start):
         _, stderr = process.communicate(timeout=TIMEOUT)
     assert (process.returncode != 0, "Traceback" in stderr) == (True, False)
     assert eventually(lambda: not any(map(is_running, family)))
+
+
+def test_ctrl_c_ends_a_compile(tmp_path):
+    with started(command("solve"), {"MPISEARCH_CACHE": str(tmp_path)}) as process:
+        assert "compiling" in process.stderr.readline()
+        assert eventually(lambda: list(tmp_path.rglob("lock")), 60)
+        family = descendants(process.pid)
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=TIMEOUT)
+    assert (process.returncode, len(family)) == (130, 1)
+    assert eventually(lambda: not any(map(is_running, family)))
+    assert not list(tmp_path.rglob("ready"))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,11 +57,6 @@ class _VirtualMemory(HostMemory):
         if offset not in self._tables:
             self._tables[offset] = private_memory(size)
         return HostTable(self._tables[offset], lambda: None, lambda: None)
-
-
-class _InstantSearchers(Searchers):
-    def _in_turn(self, action: Callable[[], None]) -> None:
-        action()
 
 
 class _VirtualLink(Link):
@@ -167,7 +162,7 @@ def simulated_cluster(costs: Costs, layout: Layout, *, workers: int, hosts: int)
     memories = [_VirtualMemory() for _ in range(hosts)]
     for info in members:
         rank = VirtualRank(network, info.rank, info.table)
-        searchers = _InstantSearchers(info.rank, memories[info.table])
+        searchers = Searchers(info.rank, memories[info.table], in_background=False)
         link = _VirtualLink(rank, info.leader or 0, searchers, costs)
         rank.start(functools.partial(work, link, searchers))
     return _VirtualTransport(VirtualRank(network, 0, 0), leaders or members, costs)

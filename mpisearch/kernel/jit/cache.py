@@ -11,10 +11,11 @@ import fcntl
 import functools
 import hashlib
 import os
+import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -91,6 +92,29 @@ def _is_intact(folder: Path) -> bool:
 def is_compiled(name: str) -> bool:
     folder = _folder(name)
     return folder is not None and _is_intact(folder)
+
+
+def compile_aside(name: str, program: Sequence[str]) -> None:
+    """Have another Python process compile a search, by running `program`.
+
+    Numba has one lock for a process, so a compile in ours would hold up every other search. If the
+    cache does not hold the search afterwards, `load_or_compile` compiles it, or raises the cause.
+    """
+    if (folder := _folder(name)) is None:
+        return
+    # The lock keeps many ranks from each starting a process.
+    with contextlib.suppress(OSError), open(folder / "starting", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not _is_intact(folder):
+            with subprocess.Popen(
+                [sys.executable, "-P", *program],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                stdin=subprocess.PIPE,  # it ends when this closes, so it never outlives us
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,  # a Ctrl-C that we survive must not end it
+            ) as process:
+                process.wait()
 
 
 def load_or_compile(name: str, build: Callable[..., T]) -> T:
