@@ -1,5 +1,8 @@
 """The compile cache, holding a function that takes no time to compile."""
 
+import os
+import time
+
 import numba
 import pytest
 from helpers import run_script
@@ -94,3 +97,16 @@ def test_one_process_compiles_under_the_locks_of_nfs(tmp_path, monkeypatch):
     """
     result = run_script(tmp_path, source, ranks=None)
     assert result.stdout == "[0, 1, 1]\n", result.stderr
+
+
+def test_a_compile_deletes_our_code_that_has_long_been_unused(folder):
+    places = "0123456789abcdef/7x6", "fedcba9876543210/7x6", "thesis/chapter"
+    unused, used, users = (folder / place for place in places)
+    for each in unused, used, users:
+        each.mkdir(parents=True)
+        (each / "lock").touch()
+    for each in unused, users:
+        os.utime(each, (0, time.time() - 31 * 24 * 3600))
+    next(folder.rglob("ready")).unlink()
+    assert load() == "compiler"
+    assert [each.exists() for each in (unused.parent, used, users)] == [False, True, True]

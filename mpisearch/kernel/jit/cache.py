@@ -11,16 +11,20 @@ import fcntl
 import functools
 import hashlib
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
 ANY_BOARD = "any board"  # the name of the searches that read the board at run time
+UNUSED_SECONDS = 30 * 24 * 3600  # code that has not been used for so long is deleted
 _building = threading.Lock()  # Numba's cache folder is one setting for all threads
 
 
@@ -65,6 +69,8 @@ def _folder(name: str) -> Path | None:
             folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryFile(dir=folder) as trial:
                 fcntl.flock(trial, fcntl.LOCK_EX)  # some cluster file systems have no locks
+            with contextlib.suppress(OSError):
+                os.utime(folder)  # marks it as used
             return folder
     return None
 
@@ -150,5 +156,17 @@ def _build_in(folder: Path, build: Callable[..., T]) -> T:
                     file.unlink(missing_ok=True)
                 built = build(cached=True)
                 (folder / "ready").write_bytes(_checksum(folder))
+                _prune(folder.parents[1])
                 return built
     return build(cached=True)
+
+
+def _prune(home: Path) -> None:
+    """Delete the searches that nobody has used for long, such as those of earlier releases."""
+    for lock in list(home.glob("*/*/lock")):
+        folder = lock.parent
+        with contextlib.suppress(OSError):
+            is_ours = re.fullmatch("[0-9a-f]{16}", folder.parent.name)
+            if is_ours and folder.stat().st_mtime < time.time() - UNUSED_SECONDS:
+                shutil.rmtree(folder)
+                folder.parent.rmdir()  # fails unless that was the last
