@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from mpisearch.cluster.membership import CHOICE
+from mpisearch.cluster.start.membership import CHOICE
 from mpisearch.errors import InputError, describe_error, log
 from mpisearch.games.bots import (
     KAGGLE_OVERAGE,
