@@ -119,13 +119,12 @@ class Master:
         run.notify()
 
     def _hand_out(self, searching: list[Run], now: float) -> float:
-        """Give the runs their turns: the most credit first, and of equals the newest.
+        """Give the runs their turns: the one with the most credit first.
 
         Returns how long the master may then wait.
         """
         compete, alone = len(searching) > 1, len(self.transport.workers) == 1
         if compete:
-            searching.reverse()
             searching.sort(key=lambda run: -run.credit)
         if rebalance := not alone and now >= self._next_rebalance:
             self._next_rebalance = now + REBALANCE_SECONDS
