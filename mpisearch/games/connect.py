@@ -1,4 +1,4 @@
-"""The rules of connect-k. A state is two sets of cells: the mover's stones, then the waiter's."""
+"""The rules of connect-k. A state is two sets of cells: the mover's stones, then the opponent's."""
 
 from __future__ import annotations
 
@@ -22,11 +22,11 @@ class ConnectK(Layout):
         return [column + 1 for column in self.centre_first if empty & self.columns[column]]
 
     def play(self, state: Stones, move: int) -> Stones:
-        mover, waiter = state
-        return waiter, mover | ((mover | waiter) + self.bottom) & self.columns[move - 1]
+        mover, opponent = state
+        return opponent, mover | ((mover | opponent) + self.bottom) & self.columns[move - 1]
 
     def last_stones(self, state: Stones) -> list[int]:
-        """The waiter's stones on top of a column: one of them was the last move."""
+        """The opponent's stones on top of a column: one of them was the last move."""
         tops = ((state[0] | state[1]) + self.bottom) >> 1 & state[1]
         return [stone for column in self.columns if (stone := tops & column)]
 
@@ -49,11 +49,11 @@ class ConnectK(Layout):
         return self.score_range(state) if final is None else (final, final)
 
     def mirror(self, state: Stones) -> Stones:
-        mover = waiter = 0
+        mover = opponent = 0
         for shift in range(0, self.bits, self.stride):
             mover = mover << self.stride | state[0] >> shift & self.columns[0]
-            waiter = waiter << self.stride | state[1] >> shift & self.columns[0]
-        return mover, waiter
+            opponent = opponent << self.stride | state[1] >> shift & self.columns[0]
+        return mover, opponent
 
     def canonical(self, state: Stones) -> Stones:
         """The same for a state and its mirror image."""
@@ -70,11 +70,11 @@ class ConnectK(Layout):
         if min(columns) >= 0 and max(columns) < self.width:
             stacks = list(map(iter, self.column_cells))
             stones = list(map(next, map(stacks.__getitem__, columns)))  # it ends at a full column
-            mover, waiter = sum(stones[-2::-2]), sum(stones[::-2])
+            mover, opponent = sum(stones[-2::-2]), sum(stones[::-2])
             # Both sides' stones before the last move, far enough apart to be checked as one.
-            before = mover << self.bits + 2 * self.stride | waiter ^ stones[-1]
+            before = mover << self.bits + 2 * self.stride | opponent ^ stones[-1]
             if len(stones) == len(columns) and not self.has_line(before):
-                return mover, waiter
+                return mover, opponent
         self._refuse(tokens, columns, zero_based)
 
     def _refuse(self, tokens: Sequence[str], columns: list[int], zero_based: bool) -> NoReturn:

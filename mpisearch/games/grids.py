@@ -41,15 +41,15 @@ def stones_from(game: ConnectK, rows: Rows, *, any_counts: bool = False) -> Ston
             f"the counts are impossible: the first player has {first.bit_count()} stones "
             f"and the second {second.bit_count()}"
         )
-    mover, waiter = (second, first) if lead % 2 else (first, second)
+    mover, opponent = (second, first) if lead % 2 else (first, second)
     if game.has_line(mover):
-        both = game.has_line(waiter)
+        both = game.has_line(opponent)
         raise InputError("there are two winners" if both else "play went on after a win")
-    if game.has_line(waiter):
-        last_moves = game.last_stones((mover, waiter))
-        if all(game.has_line(waiter ^ stone) for stone in last_moves):
+    if game.has_line(opponent):
+        last_moves = game.last_stones((mover, opponent))
+        if all(game.has_line(opponent ^ stone) for stone in last_moves):
             raise InputError("play went on after a win")
-    return mover, waiter
+    return mover, opponent
 
 
 def rows_of(game: ConnectK, stones: Stones) -> list[list[int]]:

@@ -9,18 +9,18 @@ MAX_DEAD_ENDS = 200_000  # a few seconds
 
 def moves_to(game: ConnectK, state: Stones) -> list[int] | None:
     """None if the search finds no order: stones can be stacked so that no game has them."""
-    mover, waiter = state
-    first = waiter if (mover | waiter).bit_count() % 2 else mover
+    mover, opponent = state
+    first = opponent if (mover | opponent).bit_count() % 2 else mover
     # Each column from the bottom up, with x for the first player.
     stacks = [
-        "".join("x" if cell & first else "o" for cell in cells if cell & (mover | waiter))
+        "".join("x" if cell & first else "o" for cell in cells if cell & (mover | opponent))
         for cells in game.column_cells
     ]
-    if not game.has_line(waiter):
+    if not game.has_line(opponent):
         return _interleave(stacks)
     for column, stack in enumerate(stacks):
         top = game.column_cells[column][len(stack) - 1] if stack else 0
-        if top & waiter and not game.has_line(waiter ^ top):
+        if top & opponent and not game.has_line(opponent ^ top):
             moves = _interleave([*stacks[:column], stack[:-1], *stacks[column + 1 :]])
             if moves is not None:
                 return [*moves, column + 1]

@@ -32,39 +32,39 @@ class RandomGames:
         self._lines_through = Counter(1 << bit for window in game.windows for bit in window)
 
     def is_wanted(self, state: Stones) -> bool:
-        game, (mover, waiter) = self.game, state
+        game, (mover, opponent) = self.game, state
         if game.final_score(state) is not None:
             return False
-        return self._wins_in_one or not threats(game, mover) & (mover | waiter) + game.bottom
+        return self._wins_in_one or not threats(game, mover) & (mover | opponent) + game.bottom
 
     def play(self, plies: int, good: float, chooser: random.Random) -> Reached | None:
         """To a wanted position, with a share of good moves. None if the game cannot go on."""
         game, moves = self.game, []
-        mover = waiter = 0
+        mover = opponent = 0
         for ply in range(1, plies + 1):
-            playable = (mover | waiter) + game.bottom
+            playable = (mover | opponent) + game.bottom
             cells = [cell for column in game.columns if (cell := playable & column)]
             if is_good := good and chooser.random() < good:
-                self._sort_best_last(cells, (mover, waiter), chooser)
+                self._sort_best_last(cells, (mover, opponent), chooser)
             while cells:
                 cell = cells.pop(-1 if is_good else int(chooser.random() * len(cells)))
-                after = waiter, mover | cell
+                after = opponent, mover | cell
                 if self.is_wanted(after) if ply == plies else not game.has_line(after[1]):
                     break
             else:
                 return None
-            mover, waiter = after
+            mover, opponent = after
             moves.append((cell.bit_length() - 1) // game.stride + 1)
-        return ((mover, waiter), tuple(moves)) if plies or self.is_wanted((0, 0)) else None
+        return ((mover, opponent), tuple(moves)) if plies or self.is_wanted((0, 0)) else None
 
     def _sort_best_last(self, cells: list[int], state: Stones, chooser: random.Random) -> None:
         """By the book, then blocks, then safety, then threats made and the centre, with noise."""
-        game, (mover, waiter) = self.game, state
+        game, (mover, opponent) = self.game, state
         booked = sum(game.columns[move - 1] for move in self._book_moves(state))
-        dangers = threats(game, waiter)
+        dangers = threats(game, opponent)
 
         def merit(cell: int) -> tuple[bool, bool, bool, float]:
-            made = (threats(game, mover | cell) & ~(mover | waiter)).bit_count()
+            made = (threats(game, mover | cell) & ~(mover | opponent)).bit_count()
             promise = (4 * made + 1) * (self._lines_through[cell] + 1) * (1 + chooser.random())
             return bool(cell & booked), bool(cell & dangers), not cell << 1 & dangers, promise
 

@@ -39,9 +39,9 @@ def check_size(board: Board, plies: int) -> None:
         for state, weight in before:
             if game.final_score(state) is None:
                 moves = game.moves(state)
-                mover, waiter = child = game.play(state, chooser.choice(moves))
+                mover, opponent = child = game.play(state, chooser.choice(moves))
                 stones = game.last_stones(child)
-                parents = sum(can_arise((waiter ^ stone, mover)) for stone in stones)
+                parents = sum(can_arise((opponent ^ stone, mover)) for stone in stones)
                 games.append((child, weight * len(moves) / max(parents, 1)))
         total += sum(weight for _, weight in games) / 2  # mirror images share an entry
         if total > MOST_COUNTED:

@@ -30,7 +30,9 @@ def _key_bytes(game: ConnectK) -> int:
 
 def _key(game: ConnectK, state: Stones) -> bytes:
     """In each column: the mover's stones, and a 1 above the top stone."""
-    keys = (mover + (mover | waiter) + game.bottom for mover, waiter in (state, game.mirror(state)))
+    keys = (
+        mover + (mover | opponent) + game.bottom for mover, opponent in (state, game.mirror(state))
+    )
     return min(keys).to_bytes(_key_bytes(game))
 
 

@@ -39,4 +39,4 @@ def load_draft(path: Path, board: Board) -> Choices:
         isinstance(row, list) and list(map(type, row)) == [int] * 4 for row in rows
     ):
         raise InputError(f"the draft {path} is damaged; delete it")
-    return {((mover, waiter), score): move for mover, waiter, score, move in rows}
+    return {((mover, opponent), score): move for mover, opponent, score, move in rows}

@@ -10,11 +10,11 @@ from mpisearch.kernel.jit.words import Value, popcount, where
 
 
 class Node(NamedTuple):
-    """A position, or in lanes all the children of one. The waiter is the side that just moved."""
+    """A position, or in lanes all the children of one. The opponent is the side that just moved."""
 
     mover: Value
-    waiter: Value
-    threats: Value  # empty cells that would complete a line for the waiter
+    opponent: Value
+    threats: Value  # empty cells that would complete a line for the opponent
     mover_threats: Value  # the same for the mover
     moves: Value  # the mover's moves that do not lose at once
     last_move: Value  # 0 if it is not known
@@ -46,12 +46,12 @@ def has_line(shape: Shape, cells: Value) -> Value:
 
 
 def empty_cells(shape: Shape, node: Node) -> Value:
-    return shape.cells ^ (node.mover | node.waiter)
+    return shape.cells ^ (node.mover | node.opponent)
 
 
 def column_tops(shape: Shape, node: Node) -> Value:
     """The lowest free bit of each column, which in a full column is the guard."""
-    return (node.mover | node.waiter) + shape.bottom
+    return (node.mover | node.opponent) + shape.bottom
 
 
 def playable_cells(shape: Shape, node: Node) -> Value:
@@ -60,12 +60,12 @@ def playable_cells(shape: Shape, node: Node) -> Value:
 
 def column_heights(shape: Shape, node: Node) -> Value:
     """The number of stones in each lane's column."""
-    return popcount((node.mover | node.waiter) & shape.lane_cells)
+    return popcount((node.mover | node.opponent) & shape.lane_cells)
 
 
-def waiter_windows_on(shape: Shape, node: Node, rows: Value, step: int) -> Value:
-    """The windows that the waiter could fill with playable cells, and empty cells of `rows`."""
-    share = node.waiter | playable_cells(shape, node) | empty_cells(shape, node) & rows
+def opponent_windows_on(shape: Shape, node: Node, rows: Value, step: int) -> Value:
+    """The windows that the opponent could fill with playable cells, and empty cells of `rows`."""
+    share = node.opponent | playable_cells(shape, node) | empty_cells(shape, node) & rows
     return windows_within(shape, share, step)
 
 
@@ -87,21 +87,21 @@ def threats_of(shape: Shape, stones: Value, empty: Value) -> Value:
 
 
 @formula
-def make_node(shape: Shape, mover: Value, waiter: Value) -> Node:
-    mover_threats = threats_of(shape, mover, shape.cells ^ (mover | waiter))
-    return _complete(shape, mover, waiter, mover_threats, last_move=mover & 0)
+def make_node(shape: Shape, mover: Value, opponent: Value) -> Node:
+    mover_threats = threats_of(shape, mover, shape.cells ^ (mover | opponent))
+    return _complete(shape, mover, opponent, mover_threats, last_move=mover & 0)
 
 
 def _complete(
-    shape: Shape, mover: Value, waiter: Value, mover_threats: Value, last_move: Value
+    shape: Shape, mover: Value, opponent: Value, mover_threats: Value, last_move: Value
 ) -> Node:
-    occupied = mover | waiter
-    threats = threats_of(shape, waiter, shape.cells ^ occupied)
+    occupied = mover | opponent
+    threats = threats_of(shape, opponent, shape.cells ^ occupied)
     playable = (occupied + shape.bottom) & shape.cells
     forced = playable & threats
     one_block = where((forced & forced - 1) == 0, forced, 0)
     moves = where(forced == 0, playable, one_block) & ~(threats >> 1)
-    return Node(mover, waiter, threats, mover_threats, moves, last_move)
+    return Node(mover, opponent, threats, mover_threats, moves, last_move)
 
 
 @formula
@@ -127,7 +127,7 @@ def lane_moves(shape: Shape, node: Node) -> Value:
 @formula
 def children_of(shape: Shape, node: Node) -> Node:
     move = lane_moves(shape, node)
-    in_every_lane = move & 0 | node.waiter
+    in_every_lane = move & 0 | node.opponent
     return _complete(shape, in_every_lane, node.mover | move, node.threats & ~move, move)
 
 

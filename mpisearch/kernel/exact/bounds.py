@@ -23,15 +23,15 @@ class Bounds(NamedTuple):
 
 
 class FollowUp(NamedTuple):
-    score: Value  # the least that the waiter scores
+    score: Value  # the least that the opponent scores
     surviving_lines: Value  # the mover's windows that it does not refute
 
 
 def _follow_up(shape: Shape, node: Node, claimed_rows: Value) -> FollowUp:
-    """What the waiter gets by always answering in the mover's column.
+    """What the opponent gets by always answering in the mover's column.
 
-    That gives the waiter every empty cell of `claimed_rows`, bar those playable now. Those come in
-    an even number, so the waiter answers each with another, and we grant them all to the mover.
+    That gives the opponent every empty cell of `claimed_rows`, bar those playable now. Those come
+    in an even number, so the opponent answers each with another, and we grant the mover them all.
     """
     empty, tops = empty_cells(shape, node), column_tops(shape, node)
     claimed = empty & ~tops & claimed_rows
@@ -40,26 +40,26 @@ def _follow_up(shape: Shape, node: Node, claimed_rows: Value) -> FollowUp:
     below_threats = (threats | shape.guards) - tops
     reachable = below_threats & ~threats & shape.cells
 
-    mover_cells, waiter_cells = node.mover | reachable & ~claimed, node.waiter | claimed
-    mover_lines = waiter_lines = empty & 0
+    mover_cells, opponent_cells = node.mover | reachable & ~claimed, node.opponent | claimed
+    mover_lines = opponent_lines = empty & 0
     for step in shape.steps:
         lines = windows_within(shape, mover_cells, step)
         if step != 1:
-            rivals = windows_within(shape, waiter_cells, step)
-            waiter_lines |= rivals
+            rivals = windows_within(shape, opponent_cells, step)
+            opponent_lines |= rivals
             lines &= ~(rivals << 1)  # a line just below is always finished first
         mover_lines |= lines
 
     # The mover can put off a threat only until all the other cells within reach are taken.
     threatened_columns = popcount(below_threats & shape.guards)
     win_by_threat = popcount(empty & ~reachable) + threatened_columns >> 1
-    score = maximum(win_by_threat, where(waiter_lines != 0, 1, 0))
+    score = maximum(win_by_threat, where(opponent_lines != 0, 1, 0))
     return FollowUp(where(mover_lines == 0, score, -NO_BOUND), mover_lines)
 
 
 @formula
 def even_follow_up(shape: Shape, node: Node) -> FollowUp:
-    """With an even number of empty cells, the waiter can claim the upper rows."""
+    """With an even number of empty cells, the opponent can claim the upper rows."""
     return _follow_up(shape, node, shape.upper_rows)
 
 
@@ -77,7 +77,7 @@ def odd_follow_up(shape: Shape, node: Node) -> FollowUp:
 @formula
 def best_hope(shape: Shape, node: Node, empty: Value) -> Value:
     """The most that the mover can score, unless some move leaves the opponent no safe reply."""
-    return where(has_line(shape, shape.cells ^ node.waiter), maximum(empty - 3, 0) >> 1, 0)
+    return where(has_line(shape, shape.cells ^ node.opponent), maximum(empty - 3, 0) >> 1, 0)
 
 
 @formula

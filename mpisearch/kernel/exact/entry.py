@@ -33,9 +33,9 @@ LEARNED_WORK = MAX_WORK * 2 // 3  # bounds from the master are few, and worth ke
 
 
 def _test(
-    shape: Shape, context: Context, mover: Value, waiter: Value, target: int, budget: int
+    shape: Shape, context: Context, mover: Value, opponent: Value, target: int, budget: int
 ) -> int:
-    node = make_node(shape, mover, waiter)
+    node = make_node(shape, mover, opponent)
     empty, start = count_empty(shape, node), context.nodes
     if can_win_now(shape, node):
         context.nodes += 1
@@ -56,9 +56,15 @@ def _test(
 
 
 def _learn(
-    shape: Shape, context: Context, mover: Value, waiter: Value, lower: int, upper: int, nodes: int
+    shape: Shape,
+    context: Context,
+    mover: Value,
+    opponent: Value,
+    lower: int,
+    upper: int,
+    nodes: int,
 ) -> None:
-    node = make_node(shape, mover, waiter)
+    node = make_node(shape, mover, opponent)
     empty = count_empty(shape, node)
     key = table_key(shape, node, empty)
     bucket = bucket_of(shape, table_for(context, empty), key)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpisearch.kernel.exact.bitboard import Node, column_heights, column_tops, waiter_windows_on
+from mpisearch.kernel.exact.bitboard import Node, column_heights, column_tops, opponent_windows_on
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.exact.table import hash_of
 from mpisearch.kernel.jit import LIMB_BITS, LIMB_BYTES, memory
@@ -41,7 +41,7 @@ class Rows(NamedTuple):
     right_half: Value
     column_parities: Value
     mover_stones: Value
-    waiter_lower_windows: Value
+    opponent_lower_windows: Value
 
 
 def new_history(shape: Shape) -> np.ndarray:
@@ -53,13 +53,13 @@ def new_history(shape: Shape) -> np.ndarray:
 
 def _likenesses(shape: Shape, node: Node) -> Rows:
     last, tops, half = node.last_move, column_tops(shape, node), shape.width // 2
-    stones = tops | node.waiter  # with the marks on top, these give the mover's stones too
+    stones = tops | node.opponent  # with the marks on top, these give the mover's stones too
     threats = node.threats ^ node.mover_threats << 3
     guard = ~(shape.guards - last) & shape.guards
     column = guard - (guard >> shape.height)
     lower_windows = last & 0
     for step in shape.sideways_steps:
-        lower_windows ^= waiter_windows_on(shape, node, shape.lower_rows, step)
+        lower_windows ^= opponent_windows_on(shape, node, shape.lower_rows, step)
     return Rows(
         nothing=last & 0,
         last_move=last,
@@ -70,7 +70,7 @@ def _likenesses(shape: Shape, node: Node) -> Rows:
         right_half=stones & sum(shape.columns[shape.width - half :]),
         column_parities=shape.guards - (tops & shape.upper_rows) & shape.guards,
         mover_stones=node.mover,
-        waiter_lower_windows=lower_windows,
+        opponent_lower_windows=lower_windows,
     )
 
 

@@ -1,11 +1,11 @@
 """Table keys. Equal keys mean equal scores, and positions that differ only in dead stones merge.
 
-One row of connect-3, with the mover `x` to play. The waiter's left stone lies in no window that
+One row of connect-3, with the mover `x` to play. The opponent's left stone lies in no window that
 either side can still complete, so the key drops it, as it drops all of the mover's stones:
 
     position        key
                     ^ ^ ^ ^ 0 ^      ^ is a 1 that marks the column's lowest free bit
-    o x o x . o     0 0 1 0 ^ 1      below it, a 1 for each stone of the waiter that matters
+    o x o x . o     0 0 1 0 ^ 1      below it, a 1 for each stone of the opponent that matters
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from mpisearch.kernel.jit.words import Value, where
 
 @formula
 def key_of(shape: Shape, node: Node) -> Value:
-    """A marker on top of each column, and below it the waiter's stones that still matter.
+    """A marker on top of each column, and below it the opponent's stones that still matter.
 
     A stone matters if it is live (it lies in a window free of the mover's stones), or if it blocks
     an unfilled window that no live stone blocks. Giving the rest to the mover changes no window
@@ -33,18 +33,18 @@ def key_of(shape: Shape, node: Node) -> Value:
     # No game passes a cell that wins for both sides, so windows above one do not count.
     shared = node.threats & node.mover_threats
     cells = ((shared | shape.guards) - shape.bottom ^ shared) & shape.cells
-    live = node.waiter & 0
+    live = node.opponent & 0
     for step in shape.steps:
         open_windows = windows_within(shape, cells & ~node.mover, step)
         live |= cells_of_windows(shape, open_windows, step)
-    live &= node.waiter
+    live &= node.opponent
 
     matters = live
     for step in shape.steps:
         unblocked = windows_within(shape, cells & ~node.mover_threats & ~live, step)
-        filled = windows_within(shape, node.mover | node.waiter, step)
+        filled = windows_within(shape, node.mover | node.opponent, step)
         matters |= cells_of_windows(shape, unblocked & ~filled, step)
-    return column_tops(shape, node) | node.waiter & matters
+    return column_tops(shape, node) | node.opponent & matters
 
 
 @formula

@@ -11,8 +11,8 @@ from mpisearch.kernel.exact.bitboard import (
     Node,
     column_heights,
     lane_moves,
+    opponent_windows_on,
     playable_cells,
-    waiter_windows_on,
     windows_touching,
     windows_within,
 )
@@ -48,12 +48,12 @@ def _cell_features(shape: Shape, node: Node, move: Value) -> Iterator[tuple[str,
     yield "fills the column", move << 1 & shape.guards
     yield "on the last move", move & node.last_move << 1
     if 1 in shape.steps:
-        started = windows_within(shape, shape.cells ^ node.waiter, 1) & ~move
+        started = windows_within(shape, shape.cells ^ node.opponent, 1) & ~move
         yield "our vertical windows", started & windows_touching(shape, move, 1)
 
     for step in shape.sideways_steps:
         through = windows_touching(shape, move, step)
-        ours = windows_within(shape, shape.cells ^ node.waiter, step)
+        ours = windows_within(shape, shape.cells ^ node.opponent, step)
         theirs = windows_within(shape, shape.cells ^ node.mover, step)
         ours_started = ours & windows_touching(shape, node.mover, step)
         yield "our windows", through & ours
@@ -61,15 +61,15 @@ def _cell_features(shape: Shape, node: Node, move: Value) -> Iterator[tuple[str,
         yield "our started windows above", through & ours_started >> 1
         yield (
             "their started windows",
-            through & (theirs & windows_touching(shape, node.waiter, step)),
+            through & (theirs & windows_touching(shape, node.opponent, step)),
         )
         yield (
             "their lower windows",
-            through & waiter_windows_on(shape, node, shape.lower_rows, step),
+            through & opponent_windows_on(shape, node, shape.lower_rows, step),
         )
         yield (
             "their upper windows",
-            through & waiter_windows_on(shape, node, shape.upper_rows, step),
+            through & opponent_windows_on(shape, node, shape.upper_rows, step),
         )
 
 

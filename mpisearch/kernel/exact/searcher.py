@@ -77,8 +77,8 @@ class ExactSearcher(Searcher):
         return [divmod(stones, 1 << LIMB_BITS)[::-1] for stones in state]
 
     def test(self, state: Stones, target: int, budget: int) -> int | None:
-        mover, waiter = self._limbs(state)
-        bound = self._compiled.test(None, self._context, mover, waiter, target, budget)
+        mover, opponent = self._limbs(state)
+        bound = self._compiled.test(None, self._context, mover, opponent, target, budget)
         if bound != STOPPED:
             return bound
         self._poller.raise_failure()

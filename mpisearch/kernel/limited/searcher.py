@@ -38,8 +38,8 @@ class LimitedSearcher(Searcher):
 
     def _put(self, ahead: DepthState) -> tuple[int, int]:
         """Returns the empty cells, and the depth that can be searched."""
-        mover, waiter = ahead.state
-        self._stones[:] = (mover | waiter << 8 * STONE_BYTES).to_bytes(2 * STONE_BYTES, "little")
+        mover, opponent = ahead.state
+        self._stones[:] = (mover | opponent << 8 * STONE_BYTES).to_bytes(2 * STONE_BYTES, "little")
         self._grid["knows_threats"] = ahead.evaluation == THREATS
         empty = self._game.count_empty(ahead.state)
         return empty, min(ahead.depth, empty)

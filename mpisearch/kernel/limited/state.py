@@ -40,7 +40,7 @@ GRID = np.dtype(
         ("key", "i8", 7),
         ("key_word", "u8", MAX_SIDE),  # where each column lies in the key
         ("key_shift", "i8", MAX_SIDE),
-        ("stones", "u1", (2, STONE_BYTES)),  # to be loaded: the mover's bits and the waiter's
+        ("stones", "u1", (2, STONE_BYTES)),  # to be loaded: the mover's bits and the opponent's
         ("gains", "i4", (2, 2, COUNTS_MASK + 1)),  # by evaluation, player and a window's counts
         ("windows_through", "u2", CELLS),
         ("windows", "u2", (CELLS, 2 * MAX_SIDE)),
