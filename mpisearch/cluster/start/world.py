@@ -7,6 +7,7 @@ for that solver, and exit when it does.
 from __future__ import annotations
 
 import atexit
+import ctypes
 import gc
 import os
 import signal
@@ -176,7 +177,8 @@ def _exit_past_a_test_runner() -> None:
 
         sys.stdout.flush()
         MPI.Finalize()
-        os._exit(0)
+        # Not os._exit: MPICH signs off in C's exit, or its launcher kills rank 0 and returns 0.
+        ctypes.PyDLL(None).exit(0)
 
 
 def has_joined() -> bool:
