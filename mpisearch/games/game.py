@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias
@@ -43,6 +45,21 @@ class Game(ABC):
 
     def __str__(self) -> str:
         return type(self).__name__
+
+    def __eq__(self, other: object) -> bool:
+        """Games are equal if they have one class and the same attributes."""
+        return isinstance(other, Game) and fingerprint(self) == fingerprint(other)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+
+def fingerprint(game: Game) -> object:
+    """A value that differs between any two games whose rules may differ."""
+    try:
+        return id(type(game)), hashlib.sha256(pickle.dumps(game.__getstate__())).digest()
+    except Exception:  # it holds something that only this process can use
+        return id(game)
 
 
 class Moves(Protocol):
