@@ -25,6 +25,7 @@ from mpisearch.results import (
     ReviewedMove,
     Solution,
     TotalCost,
+    Verification,
     WorkerStats,
 )
 
@@ -64,6 +65,7 @@ __all__ = [
     "TicTacToe",
     "TimeLimitReached",
     "TotalCost",
+    "Verification",
     "WorkerStats",
     "connectx_agent",
     "sample",

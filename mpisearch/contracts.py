@@ -13,6 +13,7 @@ from mpisearch.games.game import Move, State
 UNBOUNDED = 1 << 40  # beyond every score
 SURE = 0.9995  # as a chance
 GLANCE_NODES = 200
+RECORDED_NODES = 10_000  # for a journal: a cheaper proof is quicker to repeat than to keep
 SPLIT_SHARE = 1.2  # split only nodes that hold one part in this many of the job's nodes
 
 

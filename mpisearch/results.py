@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
+    from mpisearch.games.board import Board
     from mpisearch.games.position import Position
 
 Outcome = Literal["win", "draw", "loss"]
@@ -73,7 +74,7 @@ class Solution(Answer):
     workers: tuple[WorkerStats, ...]
     master_seconds: float  # how long the master was at work rather than waiting
     total: TotalCost
-    table_bytes: int | None  # on each host; None for other games and classic algorithms
+    table_bytes: int | None  # on each host; None unless the exact search ran
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -215,4 +216,20 @@ class Grade:
     by_ply: tuple[PlyGrade, ...]
     worst: tuple[Miss, ...]
     faults: tuple[Fault, ...]
-    baseline: Baseline = Baseline(optimal=0.0, kept_outcome=0.0)
+    baseline: Baseline
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """What a check of a journal, a proof or a book has found."""
+
+    kind: str  # "journal", "proof" or "book"
+    board: Board
+    entries: int
+    roots: tuple[tuple[str, int, int], ...]  # each position asked for, as a FEN, and its bounds
+    followed: int  # entries that follow from others by minimax
+    leaves: int  # claims that only a search can confirm
+    searched: int  # of those
+    faults: tuple[str, ...]
+    gaps: tuple[str, ...]  # what the check leaves open
+    total: TotalCost | None  # what a journal's runs have cost

@@ -8,10 +8,10 @@ import random
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.cluster.start import sources
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
@@ -20,20 +20,31 @@ from mpisearch.games.board import Board
 from mpisearch.games.files import refuse_search_on_import
 from mpisearch.games.game_position import AnyPosition, as_position
 from mpisearch.games.position import STANDARD_BOARD, Position
-from mpisearch.results import Answer, Choice, Estimate, Grade, Progress, Review, Solution
+from mpisearch.results import (
+    Answer,
+    Choice,
+    Estimate,
+    Grade,
+    Progress,
+    Review,
+    Solution,
+    Verification,
+)
 from mpisearch.runs.batch import solve_many
 from mpisearch.runs.best import Limits, MoveSearch, engines_for
-from mpisearch.runs.context import Context, open_context
+from mpisearch.runs.book import OnCount, build_book, check_book, check_size
+from mpisearch.runs.context import Context
 from mpisearch.runs.estimate import estimate
 from mpisearch.runs.given import read_grids, score_array, with_board
 from mpisearch.runs.grade import WORST, Grader
 from mpisearch.runs.players import Players
 from mpisearch.runs.proof import ProofWriter
 from mpisearch.runs.review import REVIEW_SECONDS, Reviewer
-from mpisearch.runs.settings import Settings
+from mpisearch.runs.settings import FileName, Settings
 from mpisearch.runs.solve import solve
-from mpisearch.schedule.queries.classic import SPECULATIVE
-from mpisearch.sizes import parse_size
+from mpisearch.runs.verify import verify
+from mpisearch.store.book import Book
+from mpisearch.store.journal import Journal
 
 if TYPE_CHECKING:
     import numpy as np
@@ -41,9 +52,11 @@ if TYPE_CHECKING:
     from mpisearch.formats.batch.source import Source
 
 ESTIMATE_SECONDS = 50.0
+BOOK_SAMPLE = 10
 
 
-class Solver:
+@dataclass(eq=False, kw_only=True)
+class Solver(Settings):
     """Searches on a pool of workers, which it holds until it is closed. Any thread may call it.
 
     - `Solver()` uses every rank of the MPI job, or this process if there is none. Under mpiexec,
@@ -61,45 +74,9 @@ class Solver:
     command line.
     """
 
-    def __init__(
-        self,
-        *,
-        memory: int | str | None = None,
-        dedicated_master: bool = False,
-        share_bounds: bool = True,
-        algorithm: str = SPECULATIVE,
-        split_depth: int | None = None,
-        transport: str = MESSAGES,
-        levels: int | None = None,
-        group_size: int | None = None,
-        trace: str | os.PathLike[str] | None = None,
-        book: str | os.PathLike[str] | None = None,
-        journal: str | os.PathLike[str] | None = None,
-        ranks: int | None = None,
-        hostfile: str | os.PathLike[str] | None = None,
-    ) -> None:
-        self._settings = Settings(
-            memory=parse_size(memory) if isinstance(memory, str) else memory,
-            dedicated_master=dedicated_master,
-            share_bounds=share_bounds,
-            algorithm=algorithm,
-            split_depth=split_depth,
-            transport=transport,
-            levels=levels,
-            group_size=group_size,
-            trace=None if trace is None else Path(trace),
-            book=None if book is None else Path(book),
-            journal=None if journal is None else Path(journal),
-            inputs=[] if hostfile is None else [os.path.abspath(hostfile)],
-        )
-        if ranks is None and hostfile is not None:
-            raise InputError("a hostfile needs `ranks`; with mpiexec, give the file to mpiexec")
-        if ranks is not None and (
-            isinstance(ranks, bool) or not hasattr(ranks, "__index__") or ranks < 1
-        ):
-            raise InputError(f"ranks must be a whole number above 0, not {ranks!r}")
-        self._ranks = ranks, None if hostfile is None else Path(hostfile)
-        self._opens_itself = ranks is not None
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._opens_itself = self.ranks is not None
         self._lock = threading.Lock()
         self._opened: tuple[Context, Callable[[], object]] | None = None  # and how to close it
 
@@ -131,10 +108,11 @@ class Solver:
         refuse_search_on_import()
         with self._lock:
             if self._opened is None:
-                connect = connect or sources.choose(*self._ranks)
-                stack = contextlib.ExitStack()
-                context = stack.enter_context(open_context(self._settings, connect))
-                self._opened = context, weakref.finalize(self, stack.close)
+                hostfile = None if self.hostfile is None else Path(self.hostfile)
+                connect = connect or sources.choose(self.ranks, hostfile)
+                # A copy, so that the context does not keep a forgotten solver alive.
+                context = Context(Settings(**self.keywords()), connect)
+                self._opened = context, weakref.finalize(self, context.close)
         return self
 
     def close(self) -> None:
@@ -151,10 +129,16 @@ class Solver:
         self.close()
 
     @property
-    def _context(self) -> Context:
+    def context(self) -> Context:
+        """The inside of an open solver, for experiments. It is no part of the public API."""
         if (opened := (self.open() if self._opens_itself else self)._opened) is None:
             raise RuntimeError("use the solver in a with statement: `with Solver() as solver:`")
         return opened[0]
+
+    def _book_for(self, position: AnyPosition, use: bool, builtin: bool = False) -> Book | None:
+        if not isinstance(position, Position):
+            return None
+        return self.context.book(position.board, use=use, builtin=builtin)
 
     def solve(
         self,
@@ -166,7 +150,8 @@ class Solver:
         time_limit: float | None = None,
         stop: Callable[[], bool] | None = None,
         board: Board | None = None,
-        proof: str | os.PathLike[str] | None = None,
+        proof: FileName | None = None,
+        use_book: bool = True,
     ) -> Solution:
         """The exact score and a best move. Text is read as on the command line, on `board`.
 
@@ -176,12 +161,14 @@ class Solver:
         the top of the proof, which takes further search within the same limits.
         """
         text = position if isinstance(position, str) else None
-        context, position = self._context, as_position(position, board)
-        writer = None if proof is None else ProofWriter(self._settings, position, text, Path(proof))
+        context, position = self.context, as_position(position, board)
+        book = self._book_for(position, use_book)
+        writer = None if proof is None else ProofWriter(context, position, text, Path(proof))
         solution = solve(
             context,
             position,
             weak=weak,
+            book=book,
             line_length=UNBOUNDED if pv else 1,
             progress=progress,
             time_limit=time_limit,
@@ -190,7 +177,13 @@ class Solver:
         if writer is None:
             return solution
         return writer.write(
-            context, solution, weak=weak, progress=progress, time_limit=time_limit, stop=stop
+            context,
+            solution,
+            weak=weak,
+            book=book,
+            progress=progress,
+            time_limit=time_limit,
+            stop=stop,
         )
 
     def analyze(
@@ -203,18 +196,20 @@ class Solver:
         time_limit: float | None = None,
         stop: Callable[[], bool] | None = None,
         board: Board | None = None,
+        use_book: bool = True,
         builtin_book: bool = False,
     ) -> Solution:
         """Like `solve`, and with the score of every legal move in `moves`.
 
         With `builtin_book`, it uses that book on 7x6, and the solver still takes other boards.
         """
+        position = as_position(position, board)
         return solve(
-            self._context,
-            as_position(position, board),
+            self.context,
+            position,
             weak=weak,
             analyze=True,
-            builtin_book=builtin_book,
+            book=self._book_for(position, use_book, builtin_book),
             line_length=UNBOUNDED if pv else 1,
             progress=progress,
             time_limit=time_limit,
@@ -239,8 +234,8 @@ class Solver:
         the review so far, about ten times a second.
         """
         if isinstance(game, os.PathLike):
-            self._settings.protect(game)
-        played, context = as_game(game, board, start), self._context
+            self.context.protect(game)
+        played, context = as_game(game, board, start), self.context
         return Reviewer(
             context, played, seconds=time, use_book=use_book, stop=stop, progress=progress
         ).review()
@@ -289,12 +284,8 @@ class Solver:
         players = Players(self, random.Random(seed), use_book, move_limit, seconds=time)
         with questions as (board, asked), players:
             players.check_used([graded := players.make(player)])
-            self._settings.inputs.extend(players.files)
-            self._settings.protect(positions)
-            self._settings.check_files()
-            grader = Grader(
-                self._context, graded, worst=worst, use_book=use_book, progress=progress
-            )
+            self.context.protect(positions, *players.files)
+            grader = Grader(self.context, graded, worst=worst, use_book=use_book, progress=progress)
             return grader.grade(board, asked)
 
     def estimate(
@@ -312,7 +303,7 @@ class Solver:
         hundredths of a second.
         """
         position = as_position(position, board)
-        return estimate(self._context, position, weak=weak, seconds=time, stop=stop)
+        return estimate(self.context, position, weak=weak, seconds=time, stop=stop)
 
     def best(
         self,
@@ -334,17 +325,17 @@ class Solver:
         `progress` is called after each depth.
         """
         position, limits = as_position(position, board), Limits(depth, time, nodes, stop)
-        search = MoveSearch(self._context, position, limits, evaluation, progress)
+        search = MoveSearch(self.context, position, limits, evaluation, progress)
         return search.choose(use_book=use_book)
 
     @property
     def compiling(self) -> tuple[str, ...]:
         """The names of the searches that the workers are compiling now. Any thread may ask."""
-        return self._context.pool.compiling
+        return self.context.pool.compiling
 
     def warm_up(self, position: AnyPosition | str, *, board: Board | None = None) -> None:
         """Compile and start the workers now, so that a timed `best` here starts at once."""
-        context = self._context
+        context = self.context
         for engine in filter(None, engines_for(context, as_position(position, board), timed=True)):
             context.pool.load(engine)
 
@@ -357,6 +348,7 @@ class Solver:
         weak: bool = ...,
         analyze: bool = ...,
         zero_based: bool = ...,
+        use_book: bool = ...,
         on_pause: Callable[[], None] | None = ...,
         return_errors: Literal[False] = ...,
     ) -> Iterator[Answer]: ...
@@ -370,6 +362,7 @@ class Solver:
         weak: bool = ...,
         analyze: bool = ...,
         zero_based: bool = ...,
+        use_book: bool = ...,
         on_pause: Callable[[], None] | None = ...,
         return_errors: Literal[True],
     ) -> Iterator[Answer | InputError]: ...
@@ -382,6 +375,7 @@ class Solver:
         weak: bool = False,
         analyze: bool = False,
         zero_based: bool = False,
+        use_book: bool = True,
         on_pause: Callable[[], None] | None = None,
         return_errors: bool = False,
     ) -> Iterator[Answer | InputError]:
@@ -394,8 +388,9 @@ class Solver:
         if (given := with_board(positions, board)) is None:
             return
         board, items = given
+        book = self.context.book(board, use=use_book)
         options = {"weak": weak, "analyze": analyze, "zero_based": zero_based}
-        for answer in solve_many(self._context, board, items, on_pause, **options):
+        for answer in solve_many(self.context, board, items, on_pause, book=book, **options):
             if isinstance(answer, InputError) and not return_errors:
                 raise answer
             yield answer
@@ -418,3 +413,52 @@ class Solver:
         width = (positions[0].board if positions else board or STANDARD_BOARD).width
         answers = self.solve_many(positions, weak=weak, analyze=analyze)
         return score_array(answers, width, analyze=analyze)
+
+    def build_book(
+        self,
+        output: FileName,
+        plies: int,
+        *,
+        board: Board = STANDARD_BOARD,
+        progress: OnCount = lambda *_: None,
+    ) -> None:
+        """Solve every position of up to so many plies, and write their book.
+
+        `progress` gets how many positions are done, and of how many.
+        """
+        self.context.check_files({"book": output})
+        check_size(board, plies)
+        build_book(self.context, board, plies, progress).save(Path(output))
+
+    def verify_book(
+        self,
+        file: FileName,
+        *,
+        sample: int = BOOK_SAMPLE,
+        seed: int | None = None,
+        progress: OnCount = lambda *_: None,
+    ) -> Verification:
+        """Check each entry of a book against its moves, and solve a sample of the last ply."""
+        self.context.protect(file)
+        return check_book(
+            self.context, Book.load(Path(file)), sample, random.Random(seed), progress
+        )
+
+    def verify(
+        self,
+        file: FileName,
+        *,
+        sample: int | None = None,
+        seed: int | None = None,
+        progress: OnCount = lambda *_: None,
+    ) -> Verification:
+        """Check a journal or a proof by minimax, and search its leaves, or a sample, again.
+
+        Like `verify_book`, it searches on a new table, with no book and no journal.
+        """
+        self.context.protect(file)
+        return verify(self.context, Path(file), sample, random.Random(seed), progress)
+
+    def open_journal(self, board: Board) -> Journal | None:
+        """The solver's journal, in which the command `batch` keeps its checkpoints."""
+        return self.context.journal(board)

@@ -108,3 +108,32 @@ def test_an_error_in_a_game_names_its_line_and_leaves_the_solver_usable(solver):
         solver.solve(GamePosition.from_moves(Faulty()))
     assert "{}[move]" in error.value.__notes__[0]
     assert solver.solve("112233").score == 18
+
+
+def test_memory_may_be_any_number_of_bytes():
+    with Solver(memory=4.2e6) as solver:
+        assert solver.solve("112233").table_bytes == 4 << 20
+
+
+@pytest.mark.parametrize("memory", [0, -1, True, float("nan"), float("inf"), [1], b"1M"])
+def test_memory_that_is_no_size(memory):
+    with pytest.raises(InputError, match="memory"):
+        Solver(memory=memory)
+
+
+class Misere(TicTacToe):
+    def __init__(self, sign):
+        self.sign = sign
+
+    def final_score(self, state):
+        return None if (score := super().final_score(state)) is None else score * self.sign
+
+
+def test_games_are_equal_and_share_a_table_only_if_their_rules_are_the_same(solver):
+    assert len({TicTacToe(), TicTacToe(), Misere(1), Misere(1), Misere(-1)}) == 3
+    assert GamePosition.from_moves(TicTacToe(), "5") == GamePosition.from_moves(TicTacToe(), "5")
+    position = GamePosition.from_moves(game := Misere(1), "1235")
+    usual = solver.analyze(position).moves
+    game.sign = -1
+    with Solver() as fresh:
+        assert usual != solver.analyze(position).moves == fresh.analyze(position).moves

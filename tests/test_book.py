@@ -119,3 +119,36 @@ def test_only_timed_play_uses_a_book_unasked(solver):
         assert (looked_up.score, looked_up.best_move, looked_up.nodes) == (2, timed.best_move, 0)
         with pytest.raises(InputError, match="is for 7x6 connect-4, not 6x5"):
             informed.solve(Position(Board(6, 5)))
+
+
+def test_each_search_says_whether_it_uses_the_solvers_book():
+    with Solver(book="builtin", memory="16M") as solver:
+        lines = ["4453", "44532134", "445321341"]
+        listed = list(solver.solve_many(lines))
+        assert [(each.score, each.nodes > 0) for each in listed[:2]] == [(-2, False)] * 2
+        (analysis,) = solver.solve_many(["4453"], analyze=True, weak=True)
+        assert (analysis.nodes, max(analysis.moves.values())) == (0, -1)
+        assert not solver.best("445321", time=0.01, use_book=False).from_book
+        searched = list(solver.solve_many(lines, use_book=False))
+        assert ([a.score for a in searched], searched[0].nodes > 0) == (
+            [a.score for a in listed],
+            True,
+        )
+        assert solver.solve("3452", use_book=False).nodes > 0 == solver.solve("3452").nodes
+        assert solver.solve("", board=Board(5, 4), use_book=False).score == 0
+
+
+def test_the_table_lasts_through_searches_with_and_without_a_book(tmp_path):
+    with Solver(memory="16M", journal=tmp_path / "journal") as solver:
+        first = solver.best("45461667", time=60, use_book=False)
+        solver.grade(lambda position: 4, ["112233", "44"])
+        assert solver.solve("45461667").nodes < first.nodes / 100
+
+
+def test_a_check_takes_nothing_from_the_solvers_book_or_table(tmp_path):
+    true = Book.load(Path(__file__).with_name("released") / "5x4.book")
+    zeros = b"".join(true.entries[at : at + 4] + b"\0" for at in range(0, len(true.entries), 5))
+    dataclasses.replace(true, entries=zeros).save(tmp_path / "false")
+    with Solver(book=tmp_path / "false", memory="1M") as solver:
+        found = solver.verify_book(tmp_path / "false", sample=100)
+    assert "a new search finds -1" in found.faults[0]

@@ -106,9 +106,9 @@ def test_a_batch_has_its_answers_in_order():
 
 def test_a_book_a_best_move_and_another_game(solver):
     board = Board(5, 4)
-    expected = build_book(solver._context, board, 3, lambda *_: None)
+    expected = build_book(solver.context, board, 3, lambda *_: None)
     with two_levels() as (led, _):
-        assert build_book(led._context, board, 3, lambda *_: None) == expected
+        assert build_book(led.context, board, 3, lambda *_: None) == expected
         assert led.best("44", depth=8).value == solver.best("44", depth=8).value
         assert led.solve(GamePosition.from_moves(TicTacToe(), "")).score == 0
 

@@ -8,7 +8,6 @@ import os
 import re
 import sys
 from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
@@ -23,10 +22,8 @@ from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
 from mpisearch.games.position import STANDARD_BOARD
 from mpisearch.games.record import Played, read_game
-from mpisearch.runs.context import Context, open_context
 from mpisearch.runs.settings import SPLITTING, Settings
 from mpisearch.schedule.queries.classic import ALGORITHMS, SPLIT_DEPTH
-from mpisearch.sizes import parse_size
 from mpisearch.solver import Solver
 from mpisearch.store.files import Files, check_outputs
 
@@ -114,7 +111,8 @@ def add_table_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
     add = group.add_argument
     add("--memory", metavar="SIZE", help="the table on each host, such as 512M")
     add("--dedicated-master", action="store_true", help="rank 0 only schedules")
-    add("--no-sharing", action="store_true", help="no bounds pass between hosts, and no affinity")
+    sharing = "no bounds pass between hosts, and no affinity"
+    add("--no-sharing", action="store_false", dest="share_bounds", help=sharing)
     levels = f"2 gives each group of ranks a leader (default: 2 from {TWO_LEVEL_RANKS} ranks on)"
     add("--levels", type=positive, choices=(1, 2), metavar="N", help=levels)
     size = f"two levels, with up to N ranks in a group (default: {GROUP_SIZE})"
@@ -158,7 +156,7 @@ def add_storage_options(parser: argparse.ArgumentParser, *, journal: bool = True
     if journal:
         add("--journal", metavar="FILE", help="record proofs here; the same command resumes")
     else:
-        add("--no-book", action="store_true", help="do not use the built-in 7x6 opening book")
+        add("--no-book", action="store_true", help="use no book, not even the built-in one")
 
 
 def add_evaluation_option(parser: argparse.ArgumentParser) -> None:
@@ -233,26 +231,14 @@ def check_files(
     check_outputs(written, read, in_place=["trace", *in_place], new=new)
 
 
-def _solver_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    check_files(arguments)
-    files = {role: getattr(arguments, role, None) for role in ("trace", "book", "journal")}
-    return {
-        "memory": None if arguments.memory is None else parse_size(arguments.memory),
-        "dedicated_master": arguments.dedicated_master,
-        "share_bounds": not arguments.no_sharing,
-        "algorithm": arguments.algorithm,
-        "split_depth": arguments.split_depth,
-        "transport": arguments.transport,
-        "levels": arguments.levels,
-        "group_size": arguments.group_size,
-        **{role: None if name is None else Path(name) for role, name in files.items()},
-    }
+def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `Solver`. The ranks are not among them, since `main` has started those."""
+    names = Settings().keywords().keys() - {"ranks", "hostfile"}
+    return {name: value for name, value in vars(arguments).items() if name in names}
 
 
 def solver_from(arguments: argparse.Namespace) -> Solver:
-    return Solver(**_solver_options(arguments))
-
-
-def context_from(arguments: argparse.Namespace) -> AbstractContextManager[Context]:
-    """For the runs that have no counterpart in the API."""
-    return open_context(Settings(**_solver_options(arguments)))
+    if vars(arguments).get("no_book") and arguments.book:
+        raise InputError("choose --book or --no-book, not both")
+    check_files(arguments)
+    return Solver(**settings_from(arguments))

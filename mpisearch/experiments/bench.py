@@ -7,11 +7,8 @@ import time
 import timeit
 from typing import Any, NamedTuple
 
-from mpisearch.cluster.layout import Layout
-from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import Cancel, Transport
 from mpisearch.cluster.run import Cost, Run
-from mpisearch.cluster.start import world
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
@@ -20,6 +17,7 @@ from mpisearch.kernel.jit.pages import private_memory, touch_pages
 from mpisearch.schedule.budget import FixedBudget
 from mpisearch.schedule.queries.scores import answer_alone, find_score, first_interval
 from mpisearch.schedule.speculative import Speculative
+from mpisearch.solver import Solver
 
 BOARD = Board(7, 6, 4)
 TABLE_BYTES = 64 << 20
@@ -78,8 +76,8 @@ class _TimedPolicy(Speculative):
 
 def measure_master(job_nodes: int = TINY_JOB_NODES) -> MasterSpeed:
     """Search the empty board for a while, with a dedicated master and jobs of a fixed size."""
-    layout = Layout(dedicated_master=True, levels=1)
-    with RankPool(world.connect(layout), layout) as pool:
+    with Solver(dedicated_master=True, levels=1) as solver:
+        pool = solver.context.pool
         policy = _TimedPolicy(pool.transport)
         policy.ask(find_score((0, 0), first_interval(rules(BOARD), (0, 0), False)))
         cost = Cost(pool.workers)

@@ -19,13 +19,9 @@ from mpisearch.experiments import machine
 from mpisearch.experiments.bench import TINY_JOB_NODES, MasterSpeed, measure_master
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats.measurements import PROCESSOR_SEPARATOR, STRONG, WEAK, Measurement
-from mpisearch.results import Answer
-from mpisearch.runs.batch import solve_many
-from mpisearch.runs.best import Limits, MoveSearch
-from mpisearch.runs.context import Context, open_context
 from mpisearch.runs.settings import Settings
-from mpisearch.runs.solve import solve
 from mpisearch.schedule.queries.classic import SPLIT_DEPTH
+from mpisearch.solver import Solver
 
 CALIBRATION_JOB_NODES = 20_000
 
@@ -55,17 +51,16 @@ class Trial:
         finally:
             gc.enable()
 
-    def _search(self, context: Context, ranks: int) -> int:
+    def _search(self, solver: Solver, ranks: int) -> int:
         load = self.workload
         if load.is_batch:
-            answers = solve_many(
-                context, load.board, load.lines(ranks), weak=load.weak, zero_based=load.zero_based
+            answers = solver.solve_many(
+                load.lines(ranks), board=load.board, weak=load.weak, zero_based=load.zero_based
             )
-            return sum(answer.score for answer in answers if isinstance(answer, Answer))
-        position = load.position()
+            return sum(answer.score for answer in answers)
         if load.depth is None:
-            return solve(context, position, weak=load.weak).score
-        return MoveSearch(context, position, Limits(load.depth)).choose(use_book=False).value
+            return solver.solve(load.position(), weak=load.weak).score
+        return solver.best(load.position(), depth=load.depth).value
 
     def _variant(self) -> str:
         settings = self.settings
@@ -82,10 +77,11 @@ class Trial:
         return ", ".join(note for note, applies in notes.items() if applies)
 
     def _measure(self, connect: Connect, ranks: int, *, simulated: bool) -> Measurement:
-        with open_context(self.settings, connect) as context:
-            runs = context.pool.history = list[Run]()
-            score = self._search(context, ranks)
-        cost, workers = runs[-1].cost, context.pool.workers
+        with Solver(**self.settings.keywords()).open(connect) as solver:
+            pool = solver.context.pool
+            runs = pool.history = list[Run]()
+            score = self._search(solver, ranks)
+        cost, workers = runs[-1].cost, pool.workers
         crowds = Counter(info.host for info in workers)
         return Measurement(
             workload=str(self.workload),
@@ -103,7 +99,7 @@ class Trial:
             busy_seconds=sum(load.busy_seconds for load in cost.by_worker),
             busiest_seconds=max(load.busy_seconds for load in cost.by_worker),
             master_seconds=cost.master_seconds,
-            leaders=len(context.pool.leaders),
+            leaders=len(pool.leaders),
             leader_seconds=sum(cost.leader_seconds.values()),
         )
 

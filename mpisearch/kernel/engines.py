@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from mpisearch.contracts import Searcher
+from mpisearch.contracts import Proven, Searcher
 from mpisearch.games.board import Board
-from mpisearch.games.game import Game
+from mpisearch.games.game import Game, fingerprint
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.jit import cache
 from mpisearch.kernel.plain import PlainSearcher
@@ -49,8 +49,12 @@ class Engine(Protocol):
 
 @dataclass(frozen=True)
 class ExactEngine:
+    """The exact search for one board. Equal engines share a table."""
+
     board: Board
     requested_table_bytes: int | None = None
+    journal: Sequence[Proven] | None = field(default=None, repr=False)  # its bounds, if it has one
+    table_number: int = 0  # for a table apart from the board's usual one
 
     def __post_init__(self) -> None:
         Shape(self.board)  # refuses a board that is too large
@@ -81,7 +85,7 @@ class ExactEngine:
     ) -> Searcher:
         from mpisearch.kernel.exact.searcher import ExactSearcher
 
-        return ExactSearcher(self.board, table, interrupted, other_tables)
+        return ExactSearcher(self.board, table, interrupted, other_tables, journal=self.journal)
 
 
 @dataclass(frozen=True)
@@ -113,9 +117,14 @@ class LimitedEngine:
 class GameEngine:
     """Plain Python for any game. The table is each worker's own, so the host's is a token."""
 
-    game: Game
+    game: Game = field(compare=False)
     worker_table_bytes: int
+    # As the game is now. Its own `==` may overlook a rule, and it may be changed later.
+    rules: object = field(init=False, repr=False)
     smallest_table_bytes = usual_table_bytes = requested_table_bytes = SMALL_TABLE
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rules", fingerprint(self.game))
 
     def goes_with(self, other: Engine) -> bool:
         return False

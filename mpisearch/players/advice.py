@@ -99,7 +99,8 @@ class Adviser:
         try:
             solution = self._solver.analyze(
                 self.position,
-                builtin_book=self._use_book,
+                use_book=self._use_book,
+                builtin_book=True,
                 time_limit=seconds,
                 stop=self._stop,
                 progress=on_progress,

@@ -10,14 +10,12 @@ from collections.abc import Callable, Iterable, Iterator
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
-from mpisearch.games.connect import rules
 from mpisearch.games.position import Position, position_of, stones_of
 from mpisearch.results import Answer
-from mpisearch.runs.algorithms import SpeculativeAlgorithm
-from mpisearch.runs.context import Context
+from mpisearch.runs.context import Context, recording
 from mpisearch.runs.solve import solve
-from mpisearch.runs.stores import charging, record_in
 from mpisearch.schedule.batch import Batch, Item, Request
+from mpisearch.store.book import Book
 
 
 def solve_many(
@@ -29,22 +27,29 @@ def solve_many(
     weak: bool = False,
     analyze: bool = False,
     zero_based: bool = False,
-    builtin_book: bool = False,
+    book: Book | None = None,
+    cold: bool = False,
 ) -> Iterator[Answer | InputError]:
-    """Text is a move string. Positions are read in the caller's thread, as they are wanted."""
+    """Answer positions in order. They are read in the caller's thread, as they are wanted.
+
+    Text is a move string. A `cold` batch has a new table, and no journal.
+    """
     on_pause = on_pause or (lambda: None)
-    pool, stores, algorithm = context
-    journal, items = stores.journal_for(board), map(functools.partial(_as_item, board), positions)
-    request = Request(board, weak, analyze, zero_based, time.perf_counter)
-    if not isinstance(algorithm, SpeculativeAlgorithm):
+    pool = context.pool
+    journal = None if cold else context.journal(board)
+    items = map(functools.partial(_as_item, board), positions)
+    request = Request(
+        board, weak, analyze, zero_based, time.perf_counter, book.plies if book else -1
+    )
+    if context.settings.is_classic:
         for item in items:
             yield _solve_one(context, item, request)
             on_pause()
         return
-    batch = Batch(request, len(pool.workers), algorithm.new_tree())
-    run = Run(stores.exact_engine(board, builtin_book=builtin_book), batch, Cost(pool.workers))
+    batch = Batch(request, len(pool.workers), context.new_tree(), book.score if book else None)
+    engine = context.cold_engine(board) if cold else context.exact_engine(board)
+    run = Run(engine, batch, Cost(pool.workers))
     batch.on_change = run.notify
-    record_in(journal, run)
 
     def feed() -> None:
         if count := batch.wanted():
@@ -55,7 +60,7 @@ def solve_many(
     feed()
     if batch.finished:
         return
-    with charging(journal, run.cost.total), pool.drive(run) as turns:
+    with recording(journal, run), pool.drive(run) as turns:
         for _ in turns:
             yield from _answers(batch)
             on_pause()
@@ -85,13 +90,9 @@ def _as_item(board: Board, position: Position | str | InputError) -> Item:
 
 
 def _solve_one(context: Context, item: Item, request: Request) -> Answer | InputError:
-    if isinstance(item, str):
-        try:
-            item = rules(request.board).parse(item, zero_based=request.zero_based)
-        except InputError as error:
-            return error
-    if isinstance(item, InputError):
-        return item
-    position = position_of(request.board, item)
+    try:
+        position = position_of(request.board, request.state_of(item))
+    except InputError as error:
+        return error
     found = solve(context, position, weak=request.weak, analyze=request.analyze, line_length=0)
     return Answer(score=found.score, moves=found.moves, nodes=found.nodes, seconds=found.seconds)

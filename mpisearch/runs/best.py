@@ -32,7 +32,7 @@ from mpisearch.schedule.budget import FixedBudget
 from mpisearch.schedule.queries.deepening import IterativeDeepening
 from mpisearch.schedule.queries.methods import NullWindows
 from mpisearch.schedule.queries.solve import SolveQuery
-from mpisearch.store.book import Book, shipped_book
+from mpisearch.store.book import Book
 
 # Shares of the time: when the first deepening ends, and when an unlikely proof is given up.
 FIRST_LOOK, LONG_SHOT = 0.1, 0.25
@@ -61,12 +61,11 @@ def engines_for(
     context: Context, position: AnyPosition, *, timed: bool
 ) -> tuple[Engine, Engine | None]:
     """The one that deepens, and the one that may try for a proof."""
-    algorithm = context.algorithm
     if isinstance(position, GamePosition):
-        return algorithm.game_engine(position.game), None
-    proves = timed and algorithm.can_prove(position.board)
-    limited = algorithm.limited_engine(position.board, beside_exact=proves)
-    return limited, context.stores.exact_engine(position.board) if proves else None
+        return context.game_engine(position.game), None
+    proves = timed and context.can_prove(position.board)
+    limited = context.limited_engine(position.board, beside_exact=proves)
+    return limited, context.exact_engine(position.board) if proves else None
 
 
 class MoveSearch:
@@ -99,12 +98,10 @@ class MoveSearch:
 
     def choose(self, *, use_book: bool) -> Choice:
         position, limits, pool = self._position, self._limits, self._context.pool
-        if isinstance(position, Position):
-            book = self._context.stores.book_for(position.board)
-            if use_book and limits.depth is None and not position.is_over:
-                book = book or shipped_book(position.board)
-                if book and self._consult(book):
-                    return dataclasses.replace(self._choice(), from_book=True)
+        if isinstance(position, Position) and limits.depth is None and not position.is_over:
+            book = self._context.book(position.board, use=use_book, builtin=True)
+            if book and self._consult(book):
+                return dataclasses.replace(self._choice(), from_book=True)
         if position.is_over:
             return self._choice()
 
@@ -151,11 +148,11 @@ class MoveSearch:
     def _deepen(self, engine: Engine, until: float) -> None:
         if self._stopped or self._deepening.proven:
             return
-        algorithm, limits = self._context.algorithm, self._limits
+        context, limits = self._context, self._limits
         # Without a table, nothing is gained from the depths before.
-        direct = not (algorithm.has_table or limits.seconds or limits.nodes or limits.stop)
+        direct = context.settings.is_classic and not (limits.seconds or limits.nodes or limits.stop)
         first = self._last_depth if direct else self._deepening.depth + 1
-        method, policy = algorithm.new_method(self._game), algorithm.new_policy()
+        method, policy = context.new_method(self._game), context.new_policy()
         run = self._new_run(engine, policy, until)
 
         def on_depth() -> None:
@@ -176,7 +173,7 @@ class MoveSearch:
         query = SolveQuery(method, self._state, weak=False, analyze=False, line_length=1)
         if self._known_score is not None:
             query.interval.settle(self._known_score)
-        policy = self._context.algorithm.new_policy()
+        policy = self._context.new_policy()
         query.start(policy)
         self._drive(self._new_run(engine, policy, until))
         if policy.finished:

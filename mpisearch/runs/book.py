@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import random
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
@@ -13,8 +14,10 @@ from mpisearch.games.history import moves_to
 from mpisearch.games.layers import layers
 from mpisearch.games.notation import write_moves
 from mpisearch.games.position import position_of
+from mpisearch.results import Verification
 from mpisearch.runs.batch import solve_many
 from mpisearch.runs.context import Context
+from mpisearch.runs.verify import sampling_gaps
 from mpisearch.store.book import Book
 
 OnCount = Callable[[int, int], None]  # how many are done, of how many
@@ -50,9 +53,11 @@ def check_size(board: Board, plies: int) -> None:
             )
 
 
-def _scores(context: Context, board: Board, states: list[Stones]) -> Iterator[tuple[Stones, int]]:
+def _scores(
+    context: Context, board: Board, states: list[Stones], **options: Any
+) -> Iterator[tuple[Stones, int]]:
     positions = (position_of(board, state) for state in states)
-    for state, answer in zip(states, solve_many(context, board, positions), strict=True):
+    for state, answer in zip(states, solve_many(context, board, positions, **options), strict=True):
         if isinstance(answer, InputError):
             raise answer
         yield state, answer.score
@@ -60,7 +65,8 @@ def _scores(context: Context, board: Board, states: list[Stones]) -> Iterator[tu
 
 def build_book(context: Context, board: Board, plies: int, on_count: OnCount) -> Book:
     game = rules(board)
-    plies, journal = min(plies, game.size), context.stores.journal_for(board)
+    book = context.book(board, use=True)
+    plies, journal = min(plies, game.size), context.journal(board)
     *upper_layers, deepest = layers(game, plies)
     scores: dict[Stones, int] = {}
     unsolved = []
@@ -70,7 +76,7 @@ def build_book(context: Context, board: Board, plies: int, on_count: OnCount) ->
             scores[game.canonical(state)] = lower
         else:
             unsolved.append(state)
-    for state, score in _scores(context, board, unsolved):
+    for state, score in _scores(context, board, unsolved, book=book):
         scores[game.canonical(state)] = score
         if journal:
             journal.record([(state, score, score, 0)], root=True)
@@ -87,9 +93,9 @@ def build_book(context: Context, board: Board, plies: int, on_count: OnCount) ->
 
 def check_book(
     context: Context, book: Book, sample: int, chooser: random.Random, on_count: OnCount
-) -> tuple[list[str], int, int]:
-    """The faults; how many positions of the deepest layer were solved again, and of how many."""
-    game, faults, count = rules(book.board), [], 0
+) -> Verification:
+    """Check each entry against its moves, and solve a sample of the last ply on a new table."""
+    game, faults, count = rules(book.board), list[str](), 0
     leaves: dict[Stones, tuple[int, ...]] = {}
 
     def compare(state: Stones, moves: tuple[int, ...], score: int, source: str) -> None:
@@ -97,11 +103,26 @@ def check_book(
             name = write_moves(moves, game.width)
             faults.append(f"the book gives {name} the score {recorded}, but {source} {score}")
 
+    def result(searched: int) -> Verification:
+        return Verification(
+            kind="book",
+            board=book.board,
+            entries=len(book),
+            roots=(),
+            followed=count - len(leaves),
+            leaves=len(leaves),
+            searched=searched,
+            faults=tuple(faults),
+            gaps=tuple(sampling_gaps(searched, len(leaves))),
+            total=None,
+        )
+
     for ply, layer in enumerate(layers(game, book.plies)):
         count += len(layer)
         for state, moves in layer.items():
             if book.score(state) is None:
-                return [f"the book lacks {write_moves(moves, game.width)}"], 0, 0
+                faults.append(f"the book lacks {write_moves(moves, game.width)}")
+                return result(0)
             if (final := game.final_score(state)) is not None:
                 compare(state, moves, final, "the game is over with")
             elif ply < book.plies:
@@ -112,7 +133,7 @@ def check_book(
     if count != len(book):
         faults.append(f"the book has {len(book)} entries for {count} positions")
     chosen = chooser.sample(list(leaves), min(sample, len(leaves)))
-    for done, (state, score) in enumerate(_scores(context, book.board, chosen), 1):
+    for done, (state, score) in enumerate(_scores(context, book.board, chosen, cold=True), 1):
         compare(state, leaves[state], score, "a new search finds")
         on_count(done, len(chosen))
-    return faults, len(chosen), len(leaves)
+    return result(len(chosen))

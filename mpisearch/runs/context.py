@@ -1,35 +1,186 @@
-"""What all searches of one solver share, and its life: opened together, and closed in reverse."""
+"""What all searches of one solver share: its workers, its files and its algorithm."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
-from typing import NamedTuple
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from mpisearch.cluster.pool import RankPool
+from mpisearch.cluster.protocol import SHARED_QUEUE, UNNEEDED
+from mpisearch.cluster.run import Run
 from mpisearch.cluster.start.sources import Connect
-from mpisearch.cluster.start.world import connect as connect_to_world
-from mpisearch.runs.algorithms import Algorithm, ClassicAlgorithm, SpeculativeAlgorithm
+from mpisearch.contracts import UNBOUNDED, Proven
+from mpisearch.errors import InputError
+from mpisearch.formats.trace import TracedJob, write_trace
+from mpisearch.games.board import Board
+from mpisearch.games.game import Game, Rules
+from mpisearch.kernel.engines import (
+    LIMITED_TABLE_BYTES,
+    SMALL_TABLE,
+    ExactEngine,
+    GameEngine,
+    LimitedEngine,
+)
+from mpisearch.kernel.exact.shape import can_solve
+from mpisearch.results import TotalCost
 from mpisearch.runs.settings import Settings
-from mpisearch.runs.stores import Stores
-from mpisearch.runs.tracing import tracing
+from mpisearch.schedule.budget import Budget
+from mpisearch.schedule.forkjoin import ForkJoin
+from mpisearch.schedule.queries.classic import SPLIT_DEPTH, Classic
+from mpisearch.schedule.queries.methods import Method, NullWindows, QueryPolicy
+from mpisearch.schedule.speculative import Speculative
+from mpisearch.schedule.toptree import TopTree
+from mpisearch.store.book import Book, shipped_book
+from mpisearch.store.files import Files, check_outputs
+from mpisearch.store.journal import Journal
+
+GAME_TABLE_BYTES = 128 << 20
+JOURNAL_JOB_NODES = 250_000  # a journal sees no finer than a job
 
 
-class Context(NamedTuple):
-    pool: RankPool
-    stores: Stores
-    algorithm: Algorithm
+class Context:
+    """It is open from its making until `close`. Any thread may use it."""
+
+    def __init__(self, settings: Settings, connect: Connect) -> None:
+        self.settings, self._lock = settings, threading.Lock()
+        self._inputs = [os.path.abspath(settings.hostfile)] if settings.hostfile else []
+        # Files come first, so that a bad one is refused before any rank starts.
+        self.check_files()
+        self._book = None if settings.book is None else Book.load(Path(settings.book))
+        self._journal: Journal | None = None
+        self._recorded: list[Proven] = []  # what the journal held when it was opened
+        self._cold_tables = itertools.count(1)
+        self.pool = RankPool(connect(settings.layout), settings.layout)
+        if settings.trace is not None:
+            self.pool.history, self.pool.traces = [], True
+
+    def close(self) -> None:
+        """Free the workers, and finish the journal and the trace."""
+        self.pool.close()
+        with self._lock:
+            journal = self._journal
+        try:
+            if journal is not None:
+                journal.close()
+        finally:
+            if self.settings.trace is not None and self.pool.history:
+                self.check_files()  # again, since a game may have been imported meanwhile
+                write_trace(Path(self.settings.trace), list(_traced_jobs(self.pool.history)))
+
+    def check_files(self, outputs: Files | None = None) -> None:
+        """Refuse to let the journal, the trace or these other outputs destroy a file."""
+        settings = self.settings
+        written = {"journal": settings.journal, "trace": settings.trace, **(outputs or {})}
+        check_outputs(written, {"book": settings.book, "input": self._inputs}, in_place=["trace"])
+
+    def protect(self, *sources: object) -> None:
+        """Make sure that no source which names a file is ever written. Call it before reading."""
+        self._inputs += [os.path.abspath(s) for s in sources if isinstance(s, str | os.PathLike)]
+        self.check_files()
+
+    def book(self, board: Board, *, use: bool, builtin: bool = False) -> Book | None:
+        """The book for one search: the solver's own, or else with `builtin` the shipped one."""
+        if not use:
+            return None
+        if self._book is None:
+            return shipped_book(board) if builtin else None
+        if self._book.board != board:
+            path = self.settings.book
+            raise InputError(f"the book {path} is for {self._book.board}, not {board}")
+        return self._book
+
+    def journal(self, board: Board) -> Journal | None:
+        """The solver's journal. The first call opens it, which binds it to this board."""
+        if (path := self.settings.journal) is None:
+            return None
+        ExactEngine(board)  # a board that is too large must leave no file behind
+        with self._lock:
+            if self.pool.closed:
+                raise RuntimeError("the solver is closed")
+            if self._journal is None:
+                self._journal = Journal(Path(path), board)
+                bounds = self._journal.contents.bounds.items()
+                self._recorded = [Proven(state, *known[:3]) for state, known in bounds]
+        if (own := self._journal.contents.board) != board:
+            raise InputError(f"the journal {path} is for {own}, not {board}")
+        return self._journal
+
+    def exact_engine(self, board: Board) -> ExactEngine:
+        """The exact search on the board's table, which starts from what the journal holds."""
+        if self.settings.journal is None:
+            return ExactEngine(board, self.settings.table_bytes)
+        recorded: list[Proven] = []
+        if os.path.exists(self.settings.journal):
+            with contextlib.suppress(InputError):  # a search that writes to it will say why not
+                self.journal(board)
+                recorded = self._recorded
+        return ExactEngine(board, self.settings.table_bytes, recorded)
+
+    def cold_engine(self, board: Board) -> ExactEngine:
+        """The exact search on a new table, for a check that must take nothing on trust."""
+        return ExactEngine(board, self.settings.table_bytes, table_number=next(self._cold_tables))
+
+    def limited_engine(self, board: Board, *, beside_exact: bool) -> LimitedEngine:
+        """The depth-limited search. Beside the exact search's table, its own stays small."""
+        if self.settings.is_classic:
+            return LimitedEngine(board, SMALL_TABLE)
+        size, loaded = self.settings.table_bytes, self.pool.engines
+        if size and (
+            beside_exact or any(isinstance(e, ExactEngine) and e.board == board for e in loaded)
+        ):
+            size = min(size, LIMITED_TABLE_BYTES)
+        return LimitedEngine(board, size)
+
+    def game_engine(self, game: Game) -> GameEngine:
+        if self.settings.book or self.settings.journal:
+            raise InputError("books and journals are for connect-k only")
+        return GameEngine(game, self.settings.table_bytes or GAME_TABLE_BYTES)
+
+    def can_prove(self, board: Board) -> bool:
+        """Whether a search for a move may try the exact search too."""
+        return not self.settings.is_classic and can_solve(board)
+
+    def require_default_algorithm(self, subject: str) -> None:
+        if self.settings.is_classic:
+            raise InputError(f"{subject} are for the default algorithm only")
+
+    def new_tree(self) -> TopTree:
+        several_tables = len({info.table for info in self.pool.workers}) > 1
+        affinity = several_tables and self.settings.share_bounds
+        return TopTree(affinity=affinity, keep_history=self.pool.traces)
+
+    def new_policy(self) -> QueryPolicy:
+        if self.settings.is_classic:
+            return ForkJoin(reserves=self.settings.transport == SHARED_QUEUE)
+        return Speculative(self.new_tree())
+
+    def new_method(self, game: Rules, limit: int = UNBOUNDED) -> Method:
+        """The method for a game over `DepthState`. Scores are clamped to `limit`, either way."""
+        settings = self.settings
+        if settings.is_classic:
+            return Classic(game, limit, settings.algorithm, settings.split_depth or SPLIT_DEPTH)
+        return NullWindows(game, limit, fine_scores=True)
 
 
-@contextlib.contextmanager
-def open_context(settings: Settings, connect: Connect = connect_to_world) -> Iterator[Context]:
-    """Files come first, so that a bad one is refused before any rank starts."""
-    settings.check_files()
-    with (
-        contextlib.closing(Stores(settings)) as stores,
-        tracing(settings) as history,
-        RankPool(connect(settings.layout), settings.layout) as pool,
-    ):
-        pool.history, pool.traces = history, history is not None
-        kind = ClassicAlgorithm if settings.is_classic else SpeculativeAlgorithm
-        yield Context(pool, stores, kind(settings, pool, stores))
+def recording(
+    journal: Journal | None, run: Run, meter: Callable[[], TotalCost] | None = None
+) -> contextlib.AbstractContextManager[None]:
+    """Have the journal keep a run's bounds, and its cost for as long as the block lasts."""
+    if journal is None:
+        return contextlib.nullcontext()
+    run.on_proven = journal.record
+    run.budget = Budget(len(run.cost.workers), JOURNAL_JOB_NODES)
+    return journal.charging(meter or run.cost.total)
+
+
+def _traced_jobs(runs: list[Run]) -> Iterator[TracedJob]:
+    for run in runs:
+        wasted = run.policy.wasted_jobs() | {UNNEEDED}
+        for worker, reply in run.replies or ():
+            span = reply.start, reply.start + reply.seconds
+            host = run.cost.workers[worker].host
+            yield TracedJob(reply.rank, host, *span, reply.nodes, reply.job_id not in wasted)

@@ -16,7 +16,6 @@ from mpisearch.kernel.exact.shape import Shape
 from mpisearch.results import Estimate
 from mpisearch.runs.context import Context
 from mpisearch.runs.estimate_sample import Sample, SampleLine
-from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.tasks import TaskStack
 
 QUICK_NODES = 2_000_000  # a solve so small is simply done, before any long sample
@@ -53,16 +52,15 @@ def estimate(
         raise InputError("estimates are for connect-k only")
     if not 0 < seconds < math.inf:
         raise InputError(f"the time must be above 0, not {seconds}")
-    pool, stores, algorithm = context
+    context.require_default_algorithm("estimates")
+    pool = context.pool
     board, cost = position.board, Cost(pool.workers)
     # No sample uses the host's table, but asking for the usual one keeps what it holds.
-    engine = stores.exact_engine(board)
+    engine = context.exact_engine(board)
 
     def run_round(budget: int, seeds: Sequence[int | None], may_stop: bool = True) -> list[Sample]:
         """Nothing, unless every line ends: the quick ones alone would be a biased sample."""
-        if not isinstance(splitter := algorithm.new_policy(), Speculative):
-            raise InputError("estimates are for the default algorithm only")
-        policy, samples = TaskStack(splitter.tree), list[Sample]()
+        policy, samples = TaskStack(context.new_tree()), list[Sample]()
         for seed in seeds:
             line = SampleLine(board, stones_of(position), weak, budget, seed)
             policy.submit(line, samples.append)

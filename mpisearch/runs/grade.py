@@ -75,9 +75,8 @@ class Grader:
     def _move_scores(
         self, board: Board, positions: Iterable[Position]
     ) -> Iterator[Mapping[int, int]]:
-        for answer in solve_many(
-            self._context, board, positions, analyze=True, builtin_book=self._use_book
-        ):
+        book = self._context.book(board, use=self._use_book, builtin=True)
+        for answer in solve_many(self._context, board, positions, analyze=True, book=book):
             if isinstance(answer, InputError):
                 raise answer
             assert answer.moves is not None

@@ -15,14 +15,12 @@ from mpisearch.games.history import moves_to
 from mpisearch.games.position import Position, stones_of
 from mpisearch.games.record import read_game
 from mpisearch.results import Progress, Solution, TotalCost
-from mpisearch.runs.context import Context
+from mpisearch.runs.context import Context, recording
 from mpisearch.runs.proof_graph import ProofGraph
-from mpisearch.runs.settings import Settings
 from mpisearch.runs.solve import PROGRESS_SECONDS
-from mpisearch.runs.stores import charging, record_in
-from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.tasks import TaskStack
 from mpisearch.store.audit import Claim
+from mpisearch.store.book import Book
 from mpisearch.store.files import replace_file
 from mpisearch.store.proof import write_proof
 from mpisearch.store.proof_draft import draft_path, load_draft, save_draft
@@ -38,16 +36,15 @@ class ProofWriter:
     """Make it before the solve: whatever can be refused is refused then."""
 
     def __init__(
-        self, settings: Settings, position: AnyPosition, text: str | None, path: Path
+        self, context: Context, position: AnyPosition, text: str | None, path: Path
     ) -> None:
         """If the position was given as `text`, its moves keep their order."""
         if not isinstance(position, Position):
             raise InputError("proofs are for connect-k only")
-        if settings.is_classic:
-            raise InputError("a proof is written only with the default algorithm")
-        self._draft = None if settings.journal is None else draft_path(path)
+        context.require_default_algorithm("proofs")
+        self._draft = None if context.settings.journal is None else draft_path(path)
         # `load_draft` refuses any other file that has the draft's name.
-        settings.check_files({"proof": path, "proof's draft": self._draft})
+        context.check_files({"proof": path, "proof's draft": self._draft})
         self._path, self._board, self._state = path, position.board, stones_of(position)
         self._choices = load_draft(self._draft, self._board) if self._draft else {}
         history: Sequence[int] | None = (
@@ -66,19 +63,19 @@ class ProofWriter:
         solution: Solution,
         *,
         weak: bool,
+        book: Book | None,
         progress: Callable[[Progress], None] | None,
         time_limit: float | None,
         stop: Callable[[], bool] | None,
     ) -> Solution:
         """The limit and the progress go on from the solve's, and the `total` gains our cost."""
-        pool, stores, algorithm = context
-        board, score, splitter = self._board, solution.score, algorithm.new_policy()
-        assert isinstance(splitter, Speculative)
-        policy, cost = TaskStack(splitter.tree), Cost(pool.workers)
+        pool = context.pool
+        board, score = self._board, solution.score
+        policy, cost = TaskStack(context.new_tree()), Cost(pool.workers)
         leaf_nodes = min(
             max(solution.total.nodes // LEAVES_IN_A_SOLVE, LEAF_NODES), MOST_LEAF_NODES
         )
-        graph = ProofGraph(board, policy, self._choices, leaf_nodes)
+        graph = ProofGraph(board, policy, self._choices, leaf_nodes, book.score if book else None)
         sides = [score > 0] if weak and score else [True, False]  # a weak 1 stands for any win
         roots = [Claim(self._state, score, at_least) for at_least in sides]
         for root in roots:
@@ -103,10 +100,9 @@ class ProofWriter:
             )
 
         seconds_left = (time_limit or float("inf")) - solution.seconds
-        run = Run(stores.exact_engine(board), policy, cost, max_seconds=seconds_left)
-        record_in(journal := stores.journal_for(board), run)
+        run = Run(context.exact_engine(board), policy, cost, max_seconds=seconds_left)
         try:
-            with charging(journal, own_cost), pool.drive(run, stop) as turns:
+            with recording(context.journal(board), run, own_cost), pool.drive(run, stop) as turns:
                 for _ in self._reports_due(turns, cost):
                     if progress is not None:
                         progress(snapshot())

@@ -9,13 +9,15 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
+from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.games.grids import write_fen
 from mpisearch.games.notation import write_moves
 from mpisearch.runs.proof_trial import LeafTrial, Verdict
-from mpisearch.schedule.queries.scores import Query, Test
+from mpisearch.schedule.queries.methods import NullWindows
+from mpisearch.schedule.queries.scores import Known, Query
 from mpisearch.schedule.tasks import TaskStack
 from mpisearch.store.audit import Claim
 from mpisearch.store.proof import Proof, ProofNode
@@ -25,9 +27,17 @@ from mpisearch.store.proof_draft import LEAF, Choices
 class ProofGraph:
     """Claims are kept by their canonical state, which merges transpositions and mirror images."""
 
-    def __init__(self, board: Board, policy: TaskStack, choices: Choices, leaf_nodes: int) -> None:
+    def __init__(
+        self,
+        board: Board,
+        policy: TaskStack,
+        choices: Choices,
+        leaf_nodes: int,
+        known: Known | None,
+    ) -> None:
         self._board, self._game, self._policy = board, rules(board), policy
         self._leaf_nodes = leaf_nodes
+        self._test = NullWindows(self._game, UNBOUNDED, fine_scores=False, known=known).test
         self.choices, self.leaves = choices, 0
         self._claims: set[Claim] = set()
 
@@ -97,7 +107,7 @@ class ProofGraph:
             raise self._refuted(claim)
         *children, last_resort = candidates  # were that one false, a leaf below it would be too
         for child in children:
-            if (yield Test(child, 1 - claim.score)) <= -claim.score:
+            if (yield from self._test(child, 1 - claim.score)) <= -claim.score:
                 return child
         return last_resort
 

@@ -20,7 +20,6 @@ from mpisearch.runs.context import Context
 from mpisearch.runs.solve import PROGRESS_SECONDS
 from mpisearch.schedule.queries.methods import NullWindows, Steps
 from mpisearch.schedule.queries.scores import first_interval
-from mpisearch.store.book import shipped_book
 
 T = TypeVar("T")
 REVIEW_SECONDS = 5.0
@@ -51,14 +50,13 @@ class Reviewer:
     ) -> None:
         if not 0 < seconds < math.inf:
             raise InputError(f"the time must be above 0, not {seconds}")
-        if not context.algorithm.has_table:
-            raise InputError("reviews are for the default algorithm only")
+        context.require_default_algorithm("reviews")
         board = game.start.board
-        book = context.stores.book_for(board) or shipped_book(board)
+        book = context.book(board, use=use_book, builtin=True)
         self._context, self._game, self._positions = context, game, game.positions
         self._seconds, self._stop, self._progress = seconds, stop, progress
-        self._rules, self._is_exact = rules(board), context.algorithm.can_prove(board)
-        known = book.score if book and use_book else None
+        self._rules, self._is_exact = rules(board), context.can_prove(board)
+        known = book.score if book else None
         self._method = NullWindows(self._rules, UNBOUNDED, fine_scores=False, known=known)
         self._cost, self._next_report = Cost(context.pool.workers), 0.0
         self._solved: dict[int, Solved | None] = {}  # by index in the game, once it has been tried
@@ -121,14 +119,14 @@ class Reviewer:
             self._answer(extend(stones_of(self._positions[index]), solved.score), self._seconds)
 
     def _answer(self, query: Steps[T], seconds: float) -> T | None:
-        pool, stores, algorithm = self._context
-        policy, answers = algorithm.new_policy(), list[T]()
+        context = self._context
+        policy, answers = context.new_policy(), list[T]()
         policy.ask(query, answers.append)
         if not answers and not (self._stop and self._stop()):
-            engine = stores.exact_engine(self._game.start.board)
+            engine = context.exact_engine(self._game.start.board)
             run = Run(engine, policy, self._cost, max_seconds=self._cost.seconds + seconds)
             run.drain_seconds = BRIEF_DRAIN_SECONDS
-            with pool.drive(run, self._stop) as turns:
+            with context.pool.drive(run, self._stop) as turns:
                 for _ in turns:
                     self._report()
         return answers[0] if answers else None

@@ -1,16 +1,21 @@
-"""How a solver searches, whatever it is asked."""
+"""A solver's options."""
 
 from __future__ import annotations
 
+import math
+import numbers
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.protocol import MESSAGES, TRANSPORTS
 from mpisearch.errors import InputError
 from mpisearch.schedule.queries.classic import ALGORITHMS, MAX_SPLIT_DEPTH, SEQUENTIAL, SPECULATIVE
-from mpisearch.store.files import Files, check_outputs
+from mpisearch.sizes import parse_size
+
+FileName: TypeAlias = str | os.PathLike[str]
 
 SPLITTING = tuple(name for name in ALGORITHMS if name not in (SPECULATIVE, *SEQUENTIAL))
 # The settings that only some algorithms use: what users call each, and those algorithms.
@@ -23,9 +28,11 @@ USED_BY = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Settings:
-    memory: int | None = None
+    """The keywords of `Solver`, which describes them. The command line has the same names."""
+
+    memory: float | str | None = None
     dedicated_master: bool = False
     share_bounds: bool = True
     algorithm: str = SPECULATIVE
@@ -33,16 +40,19 @@ class Settings:
     transport: str = MESSAGES
     levels: int | None = None
     group_size: int | None = None
-    trace: Path | None = None
-    book: Path | None = None
-    journal: Path | None = None
-    inputs: list[str] = field(default_factory=list, compare=False)  # other files that it reads
+    trace: FileName | None = None
+    book: FileName | None = None
+    journal: FileName | None = None
+    ranks: int | None = None
+    hostfile: FileName | None = None
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_choice("transport", self.transport, TRANSPORTS)
         if self.split_depth not in (None, *range(1, MAX_SPLIT_DEPTH + 1)):
             raise InputError(f"the split depth must be from 1 to {MAX_SPLIT_DEPTH}")
+        self.table_bytes = _read_memory(self.memory)
+        self._check_ranks()
         self._check_levels()
         for name, (noun, users) in USED_BY.items():
             if self.algorithm not in users and getattr(self, name) != getattr(Settings, name):
@@ -51,23 +61,21 @@ class Settings:
                     f"it is only for {', '.join(users)}"
                 )
 
-    def check_files(self, outputs: Files | None = None) -> None:
-        """Refuse to let the journal, the trace or these other outputs destroy a file."""
-        written = {"journal": self.journal, "trace": self.trace, **(outputs or {})}
-        inputs: Files = {"book": self.book, "input": self.inputs}
-        check_outputs(written, inputs, in_place=["trace"])
+    def _check_ranks(self) -> None:
+        ranks = self.ranks
+        if ranks is None and self.hostfile is not None:
+            raise InputError("a hostfile needs `ranks`; with mpiexec, give the file to mpiexec")
+        if ranks is not None and not _is_count(ranks):
+            raise InputError(f"ranks must be a whole number above 0, not {ranks!r}")
 
-    def protect(self, source: object) -> None:
-        """If `source` names a file that is about to be read, make sure that it is never written."""
-        if isinstance(source, str | os.PathLike):
-            self.inputs.append(os.path.abspath(source))
-            self.check_files()
+    def keywords(self) -> dict[str, Any]:
+        return {option.name: getattr(self, option.name) for option in fields(Settings)}
 
     def _check_levels(self) -> None:
         levels, size = self.levels, self.group_size
         if levels not in (None, 1, 2) or isinstance(levels, bool):
             raise InputError(f"the levels must be 1 or 2, not {levels!r}")
-        if size is not None and (type(size) is not int or size < 1):
+        if size is not None and not _is_count(size):
             raise InputError(f"the group size must be a whole number above 0, not {size!r}")
         if size and levels == 1:
             raise InputError("groups need two levels")
@@ -90,6 +98,22 @@ class Settings:
     @property
     def is_classic(self) -> bool:
         return self.algorithm != SPECULATIVE
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) > 0
+
+
+def _read_memory(memory: object) -> int | None:
+    if memory is None or isinstance(memory, str):
+        return None if memory is None else parse_size(memory)
+    if (
+        isinstance(memory, bool)
+        or not isinstance(memory, numbers.Real)
+        or not 1 <= float(memory) < math.inf
+    ):
+        raise InputError(f"memory must be a number of bytes or text like '512M', not {memory!r}")
+    return int(float(memory))
 
 
 def check_choice(what: str, name: object, choices: tuple[str, ...]) -> None:

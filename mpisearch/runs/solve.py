@@ -2,24 +2,69 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
+from typing import NamedTuple
 
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError, TimeLimitReached
 from mpisearch.games.connect import rules
+from mpisearch.games.game import State
 from mpisearch.games.game_position import AnyPosition, GamePosition
+from mpisearch.games.horizon import (
+    MAX_PLIES,
+    NEVER,
+    SQUARES,
+    WIN,
+    ConnectHorizon,
+    DepthState,
+    GameHorizon,
+)
 from mpisearch.games.position import stones_of
-from mpisearch.kernel.engines import ExactEngine
+from mpisearch.kernel.engines import Engine, ExactEngine
 from mpisearch.results import Progress, Solution
-from mpisearch.runs.context import Context
-from mpisearch.runs.stores import charging, record_in
+from mpisearch.runs.context import Context, recording
 from mpisearch.runs.watch import TestWatch
+from mpisearch.schedule.queries.methods import Method, NullWindows
 from mpisearch.schedule.queries.solve import SolveQuery
 from mpisearch.schedule.speculative import Speculative
-from mpisearch.store.book import shipped_book
+from mpisearch.store.book import Book
 
 PROGRESS_SECONDS = 0.1
+
+
+class _Plan(NamedTuple):
+    """How to search one position to the end."""
+
+    engine: Engine
+    method: Method
+    root: State
+    score_of: Callable[[int], int]  # from the searcher's values to the user's scores
+
+
+def _sign(value: int) -> int:
+    return (value > 0) - (value < 0)
+
+
+def _connect_score(value: int) -> int:
+    return _sign(value) * max((abs(value) - WIN) // 2 + 1, 0)
+
+
+def _plan(context: Context, position: AnyPosition, weak: bool, book: Book | None) -> _Plan:
+    limit = 1 if weak else UNBOUNDED
+    if isinstance(position, GamePosition):
+        method = context.new_method(GameHorizon(position.game), limit)
+        root = DepthState(position.state, MAX_PLIES, NEVER)
+        return _Plan(context.game_engine(position.game), method, root, _sign)
+    board, game, state = position.board, rules(position.board), stones_of(position)
+    if context.settings.is_classic:
+        method = context.new_method(ConnectHorizon(game), limit)
+        root = DepthState(state, game.count_empty(state), SQUARES)
+        engine = context.limited_engine(board, beside_exact=False)
+        return _Plan(engine, method, root, int if weak else _connect_score)
+    method = NullWindows(game, limit, fine_scores=False, known=book.score if book else None)
+    return _Plan(context.exact_engine(board), method, state, int)
 
 
 def solve(
@@ -29,26 +74,19 @@ def solve(
     weak: bool = False,
     analyze: bool = False,
     line_length: int = 1,
-    builtin_book: bool = False,
+    book: Book | None = None,
     progress: Callable[[Progress], None] | None = None,
     time_limit: float | None = None,
     stop: Callable[[], bool] | None = None,
 ) -> Solution:
     if time_limit is not None and not time_limit > 0:
         raise InputError(f"the time limit must be above 0, not {time_limit}")
-    pool, stores, algorithm = context
-    limit, journal = 1 if weak else UNBOUNDED, None
-    if isinstance(position, GamePosition):
-        search = algorithm.game_search(position.game, position.state, limit)
-    else:
-        journal = stores.journal_for(position.board)
-        book = shipped_book(position.board) if builtin_book else None
-        search = algorithm.connect_search(position.board, stones_of(position), limit, book)
-    engine, method, root, score_of = search
+    pool = context.pool
+    journal = None if isinstance(position, GamePosition) else context.journal(position.board)
+    engine, method, root, score_of = _plan(context, position, weak, book)
     query = SolveQuery(method, root, weak=weak, analyze=analyze, line_length=line_length)
-    policy, cost = algorithm.new_policy(), Cost(pool.workers)
+    policy, cost = context.new_policy(), Cost(pool.workers)
     run = Run(engine, policy, cost, max_seconds=time_limit or float("inf"))
-    record_in(journal, run)
     watch = None
     if isinstance(engine, ExactEngine) and isinstance(policy, Speculative):
         watch = TestWatch(run, policy, rules(engine.board), root)
@@ -85,7 +123,9 @@ def solve(
     record_roots()
     next_report = PROGRESS_SECONDS
     try:
-        with charging(journal, cost.total), pool.drive(run, stop) as turns:
+        # An answer from the book needs no table, and waits for no compile.
+        driving = contextlib.nullcontext(()) if policy.finished else pool.drive(run, stop)
+        with recording(journal, run), driving as turns:
             for _ in turns:
                 record_roots()  # or a killed solve could pass for a finished weak one
                 if progress is not None and cost.seconds >= next_report:

@@ -13,7 +13,7 @@ from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Move, State
 from mpisearch.schedule.budget import SMALLEST_PER_WORKER
-from mpisearch.schedule.queries.scores import Query, answer_alone, find_score, first_interval
+from mpisearch.schedule.queries.scores import Known, Query, answer_alone, find_score, first_interval
 from mpisearch.schedule.speculative import PendingQuery
 from mpisearch.schedule.tasks import TaskStack
 from mpisearch.schedule.toptree import TopTree
@@ -37,26 +37,46 @@ class Request(NamedTuple):
     analyze: bool
     zero_based: bool
     clock: Callable[[], float]
+    book_plies: int = -1  # the master has a book of the positions with up to so many stones
 
-    def query(self, item: Item) -> Query[tuple[int, dict[Move, int] | None]]:
+    def state_of(self, item: Item) -> State:
+        if isinstance(item, InputError):
+            raise item
+        return (
+            rules(self.board).parse(item, zero_based=self.zero_based)
+            if isinstance(item, str)
+            else item
+        )
+
+    def query(
+        self, state: State, known: Known | None = None
+    ) -> Query[tuple[int, dict[Move, int] | None]]:
         game = rules(self.board)
-        state: State = item
-        if isinstance(item, str):
-            state = game.parse(item, zero_based=self.zero_based)
+
+        def score_of(state: State) -> Query[int]:
+            bounds = first_interval(game, state, self.weak)
+            if known and (score := known(state)) is not None:
+                bounds.settle(score)
+            return find_score(state, bounds)
+
         if not self.analyze or game.final_score(state) is not None:
-            score = yield from find_score(state, first_interval(game, state, self.weak))
+            score = yield from score_of(state)
             return score, {} if self.analyze else None
         scores = {}
         for move in game.moves(state):
-            child = game.play(state, move)
-            reply = yield from find_score(child, first_interval(game, child, self.weak))
-            scores[move] = -reply
+            scores[move] = -(yield from score_of(game.play(state, move)))
         return max(scores.values()), scores
 
 
+class ForMaster(NamedTuple):
+    """In the place of an outcome: the position is in the book, or too hard for one worker."""
+
+    state: State
+    nodes: int  # that it has cost so far
+
+
 class ChunkResult(NamedTuple):
-    outcomes: list[Outcome]  # of the chunk's first few items
-    next_is_hard: bool
+    outcomes: list[Outcome | ForMaster]  # of the chunk's first few items
     nodes: int
 
 
@@ -68,26 +88,27 @@ class Chunk(NamedTuple):
     budget: int  # it starts no further position after this many nodes
 
     def run(self, searcher: Searcher) -> ChunkResult:
-        outcomes: list[Outcome] = []
+        outcomes: list[Outcome | ForMaster] = []
         start = searcher.nodes
         for item in self.items:
-            outcome = item if isinstance(item, InputError) else self._attempt(searcher, item)
-            if outcome is None:
-                return ChunkResult(outcomes, True, searcher.nodes - start)
-            outcomes.append(outcome)
-            if searcher.nodes > start + self.budget:
+            outcomes.append(outcome := self._attempt(searcher, item))
+            is_hard = type(outcome) is ForMaster and outcome.nodes  # or the job was stopped
+            if is_hard or searcher.nodes > start + self.budget:
                 break
-        return ChunkResult(outcomes, False, searcher.nodes - start)
+        return ChunkResult(outcomes, searcher.nodes - start)
 
-    def _attempt(self, searcher: Searcher, item: Item) -> Outcome | None:
-        clock = self.request.clock
-        nodes, start = searcher.nodes, clock()
-        query = self.request.query(item)
+    def _attempt(self, searcher: Searcher, item: Item) -> Outcome | ForMaster:
+        request = self.request
+        nodes, start = searcher.nodes, request.clock()
         try:
-            answer = answer_alone(query, searcher, HARD_NODES)
+            state = request.state_of(item)
         except InputError as error:
             return error.with_traceback(None)
-        return answer and (*answer, searcher.nodes - nodes, clock() - start)
+        if (state[0] | state[1]).bit_count() + request.analyze <= request.book_plies:
+            return ForMaster(state, 0)
+        if (answer := answer_alone(request.query(state), searcher, HARD_NODES)) is None:
+            return ForMaster(state, searcher.nodes - nodes)
+        return (*answer, searcher.nodes - nodes, request.clock() - start)
 
 
 class Batch(TaskStack):
@@ -95,8 +116,15 @@ class Batch(TaskStack):
 
     least_sure_budget = HARD_NODES
 
-    def __init__(self, request: Request, workers: int, tree: TopTree | None = None) -> None:
+    def __init__(
+        self,
+        request: Request,
+        workers: int,
+        tree: TopTree | None = None,
+        known: Known | None = None,
+    ) -> None:
         super().__init__(tree)
+        self._known = known
         self._request, self._workers = request, workers
         self.on_change: Callable[[], None] = lambda: None  # it has outcomes, or wants items
         self._fed = self._delivered = 0  # the feeder's counts
@@ -154,25 +182,25 @@ class Batch(TaskStack):
         self.submit(chunk, functools.partial(self._take_result, first, items))
 
     def _take_result(self, first: int, items: list[Item], result: ChunkResult) -> None:
-        outcomes, next_is_hard, nodes = result
-        if taken := len(outcomes) + next_is_hard:
-            fitting = self._chunk_nodes // (POSITION_NODES + nodes // taken)
-            self._chunk_size = max(1, min(fitting, 2 * self._chunk_size))
-        if next_is_hard:
-            self._split(first + taken - 1, items[taken - 1])
+        taken = len(result.outcomes)
+        fitting = self._chunk_nodes // (POSITION_NODES + result.nodes // taken)
+        self._chunk_size = max(1, min(fitting, 2 * self._chunk_size))
         if taken < len(items):
             self._waiting.appendleft((first + taken, items[taken:]))
-        self._deliver(first, outcomes)
-
-    def _deliver(self, first: int, outcomes: list[Outcome]) -> None:
-        self._outcomes.update(enumerate(outcomes, first))
-        self._answered += len(outcomes)
+        for number, outcome in enumerate(result.outcomes, first):
+            if isinstance(outcome, ForMaster):
+                self._ask_for(number, outcome)
+            else:
+                self._outcomes[number] = outcome
+                self._answered += 1
         self.on_change()
 
-    def _split(self, number: int, item: Item) -> None:
+    def _ask_for(self, number: int, position: ForMaster) -> None:
         def deliver(answer: tuple[int, dict[Move, int] | None]) -> None:
-            self._deliver(number, [(*answer, pending.nodes, self._request.clock() - start)])
+            self._outcomes[number] = *answer, pending.nodes, self._request.clock() - start
+            self._answered += 1
+            self.on_change()
 
-        start = self._request.clock()
-        pending = PendingQuery(self._request.query(item), deliver, nodes=HARD_NODES)
+        start, query = self._request.clock(), self._request.query(position.state, self._known)
+        pending = PendingQuery(query, deliver, nodes=position.nodes)
         self.open(pending)

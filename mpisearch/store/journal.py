@@ -19,6 +19,7 @@ from collections.abc import Callable, Iterable, Iterator
 from io import FileIO
 from pathlib import Path
 
+from mpisearch.contracts import RECORDED_NODES
 from mpisearch.errors import InputError, StorageError, naming_file
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
@@ -27,7 +28,6 @@ from mpisearch.store import entries
 from mpisearch.store.entries import Bounds, Checkpoint, Contents
 from mpisearch.store.files import replace_file, sync_folder, write_all
 
-RECORDED_NODES = 10_000  # a cheaper proof is quicker to repeat than to keep
 KEPT_BOUNDS = 20_000  # the costliest, besides the roots, when the file is compacted
 SYNC_SECONDS = 5.0  # what a power cut can lose; a killed process loses nothing written
 LOCK_SECONDS = 1.0  # the ranks of a run that was just killed may take a moment to go

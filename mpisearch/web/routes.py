@@ -80,7 +80,11 @@ class Routes:
 
         def work(_: Post, stop: Stop) -> Report:
             solution = self._solver.analyze(
-                position, builtin_book=self._use_book, time_limit=self._searches.seconds, stop=stop
+                position,
+                use_book=self._use_book,
+                builtin_book=True,
+                time_limit=self._searches.seconds,
+                stop=stop,
             )
             moves, columns = solution.moves or {}, range(1, position.board.width + 1)
             scores = [moves.get(column, FULL_COLUMN) for column in columns]

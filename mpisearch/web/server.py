@@ -89,4 +89,4 @@ def serve(
 
 def _load_standard_board(searches: Searches) -> None:
     with contextlib.suppress(Exception):  # the first request will meet the same error
-        searches.solver.analyze("", builtin_book=True, stop=searches.closing.is_set)
+        searches.solver.solve("112233", use_book=False, stop=searches.closing.is_set)

@@ -21,11 +21,10 @@ from mpisearch.formats.batch.records import Record
 from mpisearch.formats.batch.source import FORMATS, Source
 from mpisearch.formats.lines import open_input
 from mpisearch.games.position import Position
-from mpisearch.runs.batch import solve_many
 from mpisearch.runs.batch_output import BatchOutput
-from mpisearch.runs.context import Context
 from mpisearch.runs.packed_output import draft_beside, draft_for, write_packed
 from mpisearch.runs.settings import check_distinct
+from mpisearch.solver import Solver
 
 WRITTEN_FILES = "output", "trace", "journal", "draft"
 NOT_LINES = "csv", "tsv", "parquet", "npz"
@@ -74,8 +73,8 @@ def run(arguments: argparse.Namespace) -> int:
         stream = stack.enter_context(open_input(arguments.file))
         _refuse_to_overwrite(stream, arguments)
         draft = stack.enter_context(draft_for(name, arguments.journal)) if is_packed else None
-        context = stack.enter_context(options.context_from(arguments))
-        journal = context.stores.journal_for(board)
+        solver = stack.enter_context(options.solver_from(arguments))
+        journal = solver.open_journal(board)
         source, layout = _start_reading(stream, kind, arguments)
 
         has_fields = kind not in (TEXT, NPZ) and bool(source.columns.keys)
@@ -85,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
         output = BatchOutput(draft or name, journal, shape, has_fields=has_fields)
         with contextlib.closing(Report(arguments, source, layout, output)) as report:
             while not source.ended:
-                _answer(context, output.unanswered(source.burst()), report, arguments)
+                _answer(solver, output.unanswered(source.burst()), report, arguments)
             status = report.conclude()
         if draft and (output.answered or not output.bad):
             write_packed(draft, name, lambda lines, file: pack(lines, file, layout, source))
@@ -126,7 +125,7 @@ def _output_kind(arguments: argparse.Namespace) -> tuple[str, bool]:
 
 
 def _answer(
-    context: Context, records: Iterator[Record], report: Report, arguments: argparse.Namespace
+    solver: Solver, records: Iterator[Record], report: Report, arguments: argparse.Namespace
 ) -> None:
     waiting: deque[Record] = deque()
 
@@ -135,10 +134,10 @@ def _answer(
             waiting.append(record)
             yield record.item
 
-    for answer in solve_many(
-        context,
-        options.board_from(arguments),
+    for answer in solver.solve_many(
         positions(),
+        board=options.board_from(arguments),
+        return_errors=True,
         weak=arguments.weak,
         analyze=arguments.analyze,
         zero_based=arguments.zero_based,

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import argparse
 import json
-import random
 from pathlib import Path
 
 from mpisearch.cli import options
-from mpisearch.cli.commands.verify import add_sample_options, conclude, sampling_gaps
+from mpisearch.cli.commands.verify import add_sample_options, conclude
 from mpisearch.cli.terminal import StatusLine
 from mpisearch.errors import InputError
 from mpisearch.games.connect import rules
 from mpisearch.games.layers import layers
 from mpisearch.games.notation import write_moves
-from mpisearch.runs.book import build_book, check_book, check_size
+from mpisearch.solver import BOOK_SAMPLE
 from mpisearch.store.book import SHIPPED, Book
-
-USUAL_SAMPLE = 10
 
 
 def register(commands: options.Commands) -> None:
@@ -37,7 +34,7 @@ def register(commands: options.Commands) -> None:
     verify = options.add_command(
         actions, "verify", _verify, summary, "mpisearch book verify 6x5.book"
     )
-    add_sample_options(verify, USUAL_SAMPLE)
+    add_sample_options(verify, BOOK_SAMPLE)
     for parser in build, verify:
         options.add_output_options(parser)
         options.add_cluster_options(parser, algorithms=parser is build)
@@ -54,11 +51,10 @@ def register(commands: options.Commands) -> None:
 def _build(arguments: argparse.Namespace) -> int:
     board, output = options.board_from(arguments), arguments.output
     options.check_files(arguments, {"book": output})
-    check_size(board, arguments.plies)
-    with options.context_from(arguments) as context:
+    with options.solver_from(arguments) as solver:
         with StatusLine(quiet=arguments.quiet) as status:
-            book = build_book(context, board, arguments.plies, status.count)
-        book.save(output)
+            solver.build_book(output, arguments.plies, board=board, progress=status.count)
+        book = Book.load(output.absolute())
         score = book.score((0, 0))
         figures = {"plies": book.plies, "entries": len(book), "score": score}
         text = (
@@ -70,15 +66,13 @@ def _build(arguments: argparse.Namespace) -> int:
 
 def _verify(arguments: argparse.Namespace) -> int:
     options.check_files(arguments, inputs={"book": arguments.file})
-    book, chooser = Book.load(arguments.file), random.Random(arguments.seed)
-    with options.context_from(arguments) as context:
+    with options.solver_from(arguments) as solver:
         with StatusLine(quiet=arguments.quiet) as status:
-            faults, solved, leaves = check_book(
-                context, book, arguments.sample, chooser, status.count
+            found = solver.verify_book(
+                arguments.file, sample=arguments.sample, seed=arguments.seed, progress=status.count
             )
-        text = f"{book.board}: {len(book):,} entries checked, {solved:,} solved again"
-        figures: dict[str, object] = {"entries": len(book), "leaves": leaves, "searched": solved}
-        return conclude(arguments, faults, sampling_gaps(solved, leaves), figures, text)
+        text = f"{found.board}: {found.entries:,} entries checked, {found.searched:,} solved again"
+        return conclude(arguments, found, {"entries": found.entries}, text)
 
 
 def _export(arguments: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mpisearch.cli import options, scaling
 from mpisearch.cli.terminal import note
@@ -27,7 +27,6 @@ from mpisearch.games.notation import write_moves
 from mpisearch.games.position import STANDARD_BOARD
 from mpisearch.runs.settings import USED_BY, Settings
 from mpisearch.schedule.queries.classic import SEQUENTIAL, SPECULATIVE
-from mpisearch.sizes import parse_size
 
 if TYPE_CHECKING:
     from mpisearch.experiments.trial import Trial
@@ -191,18 +190,12 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
 
 def _settings(arguments: argparse.Namespace, algorithm: str, transport: str) -> Settings:
     """An option goes only to the algorithms that use it. If none does, `Settings` refuses it."""
-    given: dict[str, Any] = {
-        "memory": parse_size(arguments.memory) if arguments.memory else None,
-        "dedicated_master": arguments.dedicated_master,
-        "share_bounds": not arguments.no_sharing,
-        "split_depth": arguments.split_depth,
-        "levels": arguments.levels,
-        "group_size": arguments.group_size,
-    }
+    given = options.settings_from(arguments)
+    given |= {"algorithm": algorithm, "transport": transport}
     for name, (_, users) in USED_BY.items():
         if algorithm not in users and not set(users).isdisjoint(arguments.algorithm):
             given.pop(name, None)
-    return Settings(algorithm=algorithm, transport=transport, **given)
+    return Settings(**given)
 
 
 def _parallel_counts(trial: Trial, arguments: argparse.Namespace) -> list[int]:

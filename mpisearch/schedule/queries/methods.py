@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 from mpisearch.contracts import Policy
 from mpisearch.games.game import Move, Rules, State
-from mpisearch.schedule.queries.scores import Interval, Test, find_score, find_value
+from mpisearch.schedule.queries.scores import Interval, Known, Test, find_score, find_value
 
 T = TypeVar("T")
 Steps: TypeAlias = Generator[Any, Any, T]  # what it yields is for its own kind of policy
@@ -44,7 +44,7 @@ class NullWindows:
         limit: int,
         *,
         fine_scores: bool,
-        known: Callable[[State], int | None] | None = None,
+        known: Known | None = None,
     ) -> None:
         self.game, self._limit, self._fine_scores = game, limit, fine_scores
         self._known = known or (lambda _: None)

@@ -6,7 +6,7 @@ A query is a generator. It yields a test and is sent the bound that the test pro
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -22,6 +22,7 @@ class Test(NamedTuple):
 
 
 Query: TypeAlias = Generator[Test, int, T]
+Known: TypeAlias = Callable[[State], int | None]  # a book: the score of a position, if it has it
 
 
 def answer_alone(query: Query[T], searcher: Searcher, budget: int) -> T | None:
