@@ -2,7 +2,6 @@
 
 import io
 import random
-import re
 import sys
 
 import pytest
@@ -82,16 +81,16 @@ def test_moves_guesses_and_the_table():
     ]
 
 
-def test_a_log_gets_one_line_and_a_terminal_rows(monkeypatch):
+@pytest.mark.parametrize(("live", "rows"), [(False, "a; [bold]b\n"), (True, "a\n[bold]b")])
+def test_a_log_gets_one_line_and_a_terminal_rows_that_are_erased(monkeypatch, live, rows):
     monkeypatch.setattr(terminal.StatusLine, "due", lambda _: True)
-    for live, printed in (False, "a; b\n"), (True, "\ra<K>\nb<J><A>\r\r<J>"):
-        monkeypatch.setattr(terminal, "is_terminal", lambda _, live=live: live)
-        monkeypatch.setattr(sys, "stderr", io.StringIO())
-        with terminal.StatusLine(quiet=False) as status:
-            status.show("a", "b")
-        assert re.sub(r"\x1b\[(?:\?7.|(.))", r"<\1>", sys.stderr.getvalue()).replace("<>", "") == (
-            printed
-        )
+    monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
+    monkeypatch.setattr(stream, "isatty", lambda: live)
+    monkeypatch.setenv("TERM", "xterm")
+    with terminal.StatusLine(quiet=False) as status:
+        status.show("a", "[bold]b")
+    assert rows in stream.getvalue()
+    assert stream.getvalue().endswith("\x1b[2K") == live
 
 
 def test_the_share_grows_as_moves_are_refuted_and_as_a_leader_reports():

@@ -148,7 +148,7 @@ def _run(words: Sequence[str]) -> int:
     if any(word.startswith("--game") for word in words):
         sys.path.append(os.getcwd())  # for `module:Class`
     quiet = getattr(arguments, "quiet", False)
-    logging.basicConfig(format="mpisearch: %(message)s", level="ERROR" if quiet else "WARNING")
+    logging.basicConfig(handlers=[terminal.NoteHandler()], level="ERROR" if quiet else "WARNING")
 
     ranks, hostfile = getattr(arguments, "ranks", None), getattr(arguments, "hostfile", None)
     if hostfile is not None and not hostfile.is_file():

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import io
+import logging
 import os
 import sys
 import time
-from typing import Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from mpisearch.formats.prose import printable
+
+if TYPE_CHECKING:
+    from rich.live import Live
 
 # Under mpiexec, isatty tells us about the launcher and nothing about the user.
 streams_are_ours = True
@@ -78,18 +83,26 @@ def note(message: str) -> None:
     print(f"mpisearch: {printable(message)}", file=sys.stderr, flush=True)
 
 
+class NoteHandler(logging.Handler):
+    """Prints log records as notes, so that they appear above live progress."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with contextlib.suppress(OSError):
+            note(record.getMessage())
+
+
 def resume_advice(journal: str) -> str:
     return f"to resume from {journal}, run the same command again, with any number of ranks"
 
 
 class StatusLine:
-    """Rewritten in place on a terminal. Elsewhere it is a line now and then, ever more rarely."""
+    """Progress on stderr: redrawn on a terminal, and elsewhere a line ever more rarely."""
 
     def __init__(self, *, quiet: bool) -> None:
-        self._quiet, self._live = quiet, is_terminal(sys.stderr)
+        self._quiet, self._on_terminal = quiet, is_terminal(sys.stderr)
         self._start = time.monotonic()
-        self._next = 0.1 if self._live else LOG_SECONDS
-        self._drawn = False
+        self._next = 0.1 if self._on_terminal else LOG_SECONDS
+        self._live: Live | None = None
 
     def due(self) -> bool:
         return not self._quiet and time.monotonic() - self._start >= self._next
@@ -99,12 +112,10 @@ class StatusLine:
         if not self.due():
             return
         elapsed = time.monotonic() - self._start
-        if self._live:
-            # With wrapping off, a long line cannot spill onto a row that we would not clear.
-            # The cursor returns to the first row, so a note is never drawn over.
-            rows, back = "\x1b[K\n".join(parts), "\x1b[A" * (len(parts) - 1)
-            print(f"\r\x1b[?7l{rows}\x1b[J\x1b[?7h{back}\r", end="", file=sys.stderr, flush=True)
-            self._drawn, self._next = True, elapsed + 0.05
+        if self._on_terminal:
+            from mpisearch.cli.render import draw_progress
+
+            self._live, self._next = draw_progress(self._live, parts), elapsed + 0.05
         else:
             print("; ".join(parts).replace("?;", "?"), file=sys.stderr, flush=True)
             self._next = elapsed + min(max(LOG_SECONDS, elapsed / 5), 60)
@@ -113,9 +124,9 @@ class StatusLine:
         self.show(f"{done:,} of {total:,} done")
 
     def clear(self) -> None:
-        if self._drawn:
-            print("\r\x1b[J", end="", file=sys.stderr, flush=True)
-            self._drawn = False
+        if self._live is not None:
+            self._live.stop()
+            self._live = None
 
     def __enter__(self) -> Self:
         return self
