@@ -54,10 +54,13 @@ def test_the_python_search_is_minimax(seed, depth, budget):
         patch.setattr(Budget, "nodes", lambda *_: budget)
         position = GamePosition.from_moves(game)
         solution, choice = solver.solve(position), solver.best(position, depth=depth)
+        whole = solver.best(position, depth=8)
     assert solution.score == max(-1, min(max(values), 1))
     assert solution.best_move == values.index(max(values))
     assert choice.value == minimax(game, (), depth)
-    assert not choice.proven or values[choice.best_move] == max(values)
+    assert choice.proven or abs(choice.value) < WIN
+    for proof in [whole, *[choice] * choice.proven]:
+        assert (proof.proven, values[proof.best_move]) == (True, max(values))
 
 
 @pytest.mark.parametrize(

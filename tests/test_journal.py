@@ -125,9 +125,9 @@ def test_a_full_disk_is_one_error_and_the_journal_still_resumes(path):
 
 def test_the_time_limit(path):
     with pytest.raises(TimeLimitReached) as stop:
-        solve(path, "", time_limit=0.01)
+        solve(path, "", time_limit=1e-9)
     assert stop.value.progress.lower <= 1 <= stop.value.progress.upper
-    result = run("analyze", "--time-limit", 0.1, "--json", "--journal", path)
+    result = run("analyze", "--time-limit", 1e-9, "--json", "--journal", path)
     bounds = json.loads(result.stdout)
     assert (result.returncode, bounds["timed_out"], "score" in bounds) == (3, True, False)
     assert "to resume" in result.stderr

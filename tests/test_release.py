@@ -99,7 +99,7 @@ def test_the_status_of_a_failure(words, status):
 
 
 def test_the_status_and_json_at_a_time_limit():
-    result = run("analyze", "1", "--time-limit", 0.01, "--json")
+    result = run("analyze", "1", "--time-limit", 1e-9, "--json")
     printed = json.loads(result.stdout)
     assert (result.returncode, printed["timed_out"], "score" in printed) == (3, True, False)
     assert_keys(printed, "lower upper moves nodes seconds")

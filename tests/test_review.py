@@ -9,6 +9,8 @@ from reference import Reference
 from mpisearch import Board, InputError, Position, Solver
 from mpisearch.formats.prose import describe_move
 from mpisearch.players.advice import Adviser
+from mpisearch.runs import review as reviews
+from mpisearch.runs.best import Limits
 
 SMALL, HUGE = Board(4, 3, 3), Board(12, 12)
 VERDICTS = {0: "inaccuracy", 1: "mistake", 2: "blunder"}
@@ -78,13 +80,14 @@ def test_a_drawing_has_no_moves_to_judge():
     assert (result.returncode, "first player wins on move 7" in result.stdout) == (0, True)
 
 
-def test_what_is_not_solved_in_time_is_unproven(solver):
-    moves = solver.review("1212134", board=HUGE, time=0.2).moves
+def test_what_is_not_solved_in_time_is_unproven(solver, monkeypatch):
+    monkeypatch.setattr(reviews, "Limits", lambda seconds, stop: Limits(nodes=2000, stop=stop))
+    moves = solver.review("1212134", board=HUGE).moves
     assert [move.verdict for move in moves] == ["unproven"] * 7
     assert (moves[0].score, moves[0].best_move, moves[0].best_score) == (None, None, None)
     assert (moves[6].score, moves[6].best_move, moves[6].best_score) == (None, 1, 69)
 
-    review = solver.review("1212131", board=HUGE, time=0.2)
+    review = solver.review("1212131", board=HUGE)
     assert (review.moves[6].verdict, review.moves[5].score) == ("best", -69)
     assert (review.moves[5].verdict, review.decisive_ply) == ("unproven", None)
 

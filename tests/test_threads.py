@@ -11,7 +11,7 @@ from mpisearch import Board, GamePosition, Position, Solver, TicTacToe, TimeLimi
 from mpisearch.cluster import protocol
 from mpisearch.kernel.engines import LimitedEngine
 
-HARD = "1"  # it takes many seconds
+ENDLESS = Position(Board(8, 8))
 
 
 def questions():
@@ -45,20 +45,20 @@ def test_each_thread_can_have_a_solver():
 
 
 def test_stop_ends_one_question_and_leaves_the_others_and_the_table(solver):
-    solver.solve("45461667")
     stop, searching = threading.Event(), threading.Event()
     with ThreadPoolExecutor(2) as threads:
         hard = threads.submit(
-            solver.analyze, HARD, stop=stop.is_set, progress=lambda _: searching.set()
+            solver.analyze, ENDLESS, stop=stop.is_set, progress=lambda _: searching.set()
         )
         assert searching.wait(60)
+        solver.solve("45461667")
         other = threads.submit(solver.solve, "4453")
         assert (solver.solve("112233").score, hard.done()) == (18, False)
         stop.set()
         assert other.result().score == -2
     with pytest.raises(TimeLimitReached) as stopped:
         hard.result()
-    assert stopped.value.progress.lower <= 2 <= stopped.value.progress.upper
+    assert stopped.value.progress.lower <= -1 <= stopped.value.progress.upper
     assert solver.solve("45461667").nodes < 1000
 
 
@@ -66,24 +66,29 @@ def test_closing_ends_another_threads_search():
     searching = threading.Event()
     with ThreadPoolExecutor(1) as threads:
         with Solver(memory="16M") as solver:
-            hard = threads.submit(solver.analyze, HARD, progress=lambda _: searching.set())
+            hard = threads.submit(solver.analyze, ENDLESS, progress=lambda _: searching.set())
             assert searching.wait(60)
         with pytest.raises(RuntimeError, match="closed"):
             hard.result()
 
 
 def test_callbacks_and_the_input_run_in_the_callers_thread(solver):
-    seen = set()
+    seen = {}
 
-    def note(*_):
-        seen.add(threading.current_thread())
+    def noting(name):
+        return lambda *_: seen.setdefault(name, set()).add(threading.current_thread())
 
-    solver.solve("4453", progress=note, stop=note)
-    solver.best("4453", depth=3, progress=note)
-    assert (
-        len(list(solver.solve_many((note() or "112233" for _ in range(99)), on_pause=note))) == 99
-    )
-    assert seen == {threading.current_thread()}
+    def stop():
+        noting("stop")()
+        return "progress" in seen
+
+    with pytest.raises(TimeLimitReached):
+        solver.solve(ENDLESS, progress=noting("progress"), stop=stop)
+    solver.best("4453", depth=3, progress=noting("depth"))
+    lines = (noting("input")() or "112233" for _ in range(99))
+    assert len(list(solver.solve_many(lines, on_pause=noting("pause")))) == 99
+    names = "stop", "progress", "depth", "input", "pause"
+    assert seen == {name: {threading.current_thread()} for name in names}
 
 
 @pytest.mark.parametrize("memory", [None, "128M"])
@@ -97,11 +102,11 @@ def test_solve_and_best_in_turn_keep_the_table(memory):
 
 
 def test_a_jump_of_the_wall_clock_moves_no_deadline(solver, monkeypatch):
-    def jump(_):
+    def jump():
         monkeypatch.setattr(time, "time", lambda: 1e12)
 
     before = protocol.now()
-    assert solver.solve("4453", time_limit=1000, progress=jump).score == -2
+    assert solver.solve("4453", time_limit=1000, stop=jump).score == -2
     assert (time.time(), protocol.now() - before < 1000) == (1e12, True)
 
 

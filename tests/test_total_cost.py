@@ -31,7 +31,7 @@ def records(path):
 
 def test_stopped_finished_and_repeated_runs_add_up(path):
     with pytest.raises(TimeLimitReached) as stop:
-        solve(path, "", time_limit=0.05)
+        solve(path, "", stop=lambda: True)
     runs = stop.value.progress, solve(path), solve(path)
     total = runs[-1].total
     assert (total.runs, total.nodes, total.complete) == (3, sum(r.nodes for r in runs), True)
