@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if sys.platform == "win32":
     sys.exit("mpisearch: native Windows is not supported; use WSL (`wsl --install`)")
 
-from mpisearch.errors import ClusterError, InputError, StorageError, TimeLimitReached
+from mpisearch.errors import ClusterError, InputError, StorageError
 from mpisearch.games.board import Board
 from mpisearch.games.game import Game
 from mpisearch.games.game_position import GamePosition
@@ -24,6 +24,7 @@ from mpisearch.results import (
     Review,
     ReviewedMove,
     Solution,
+    TimeLimitReached,
     TotalCost,
     Verification,
     WorkerStats,

@@ -9,8 +9,6 @@ import sysconfig
 import traceback
 from collections.abc import Iterator
 
-from mpisearch.results import Progress
-
 log = logging.getLogger("mpisearch")
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
@@ -26,14 +24,6 @@ class ClusterError(RuntimeError):
 
 class StorageError(RuntimeError):
     """A disk is full or has failed."""
-
-
-class TimeLimitReached(Exception):
-    """A solve ran out of time, or was stopped. `progress` holds what it had proven."""
-
-    def __init__(self, progress: Progress) -> None:
-        super().__init__(progress)
-        self.progress = progress
 
 
 _DISK_TROUBLES = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO

@@ -120,6 +120,14 @@ class Progress:
     workers: tuple[WorkerStats, ...]
 
 
+class TimeLimitReached(Exception):
+    """A solve ran out of time, or was stopped. `progress` holds what it had proven."""
+
+    def __init__(self, progress: Progress) -> None:
+        super().__init__(progress)
+        self.progress = progress
+
+
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
     """What a solve is likely to cost on one core. If the sample finished it, low equals high."""

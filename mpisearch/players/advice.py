@@ -11,14 +11,13 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-from mpisearch.errors import TimeLimitReached
 from mpisearch.formats.prose import describe_move, score_of_choice
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.position import Position
 from mpisearch.games.record import Played
 from mpisearch.kernel.exact.shape import can_solve
-from mpisearch.results import Progress, Review, WorkerStats
+from mpisearch.results import Progress, Review, TimeLimitReached, WorkerStats
 from mpisearch.solver import Solver
 
 PATIENCE = 1.5  # seconds of search, after which a guess is better than nothing

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from mpisearch.cluster.run import Cost, Run
-from mpisearch.errors import InputError, TimeLimitReached, naming_file
+from mpisearch.errors import InputError, naming_file
 from mpisearch.games.connect import rules
 from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.history import moves_to
 from mpisearch.games.position import Position, stones_of
 from mpisearch.games.record import read_game
-from mpisearch.results import Progress, Solution, TotalCost
+from mpisearch.results import Progress, Solution, TimeLimitReached, TotalCost
 from mpisearch.runs.context import Context, recording
 from mpisearch.runs.proof_graph import ProofGraph
 from mpisearch.runs.solve import PROGRESS_SECONDS

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.contracts import UNBOUNDED
-from mpisearch.errors import InputError, TimeLimitReached
+from mpisearch.errors import InputError
 from mpisearch.games.connect import rules
 from mpisearch.games.game import State
 from mpisearch.games.game_position import AnyPosition, GamePosition
@@ -23,7 +23,7 @@ from mpisearch.games.horizon import (
 )
 from mpisearch.games.position import stones_of
 from mpisearch.kernel.engines import Engine, ExactEngine
-from mpisearch.results import Progress, Solution
+from mpisearch.results import Progress, Solution, TimeLimitReached
 from mpisearch.runs.context import Context, recording
 from mpisearch.runs.watch import TestWatch
 from mpisearch.schedule.queries.methods import Method, NullWindows

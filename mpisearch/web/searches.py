@@ -13,9 +13,10 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from mpisearch.errors import InputError, TimeLimitReached, describe_error, log
+from mpisearch.errors import InputError, describe_error, log
 from mpisearch.games.board import Board
 from mpisearch.kernel.exact.shape import can_solve
+from mpisearch.results import TimeLimitReached
 from mpisearch.solver import Solver
 from mpisearch.web.guard import refusal
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from mpisearch import __version__
 from mpisearch.cli import options
 from mpisearch.cli.terminal import StatusLine, note, resume_advice
-from mpisearch.errors import INTERRUPTED, TimeLimitReached
+from mpisearch.errors import INTERRUPTED
 from mpisearch.formats.naming import Notation
 from mpisearch.formats.objects import answer_object, run_object, unfinished_object
 from mpisearch.formats.progress import describe_effort, describe_proven, progress_lines
@@ -19,7 +19,7 @@ from mpisearch.formats.prose import describe_bounds, printable, total_lines
 from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.notation import write_moves
 from mpisearch.games.position import Position
-from mpisearch.results import Progress, Solution
+from mpisearch.results import Progress, Solution, TimeLimitReached
 from mpisearch.solver import Solver
 from mpisearch.store.proof_draft import draft_path
 
