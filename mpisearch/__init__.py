@@ -32,13 +32,13 @@ from mpisearch.results import (
 
 if TYPE_CHECKING:
     from mpisearch.agent import connectx_agent
-    from mpisearch.runs.sample import sample
+    from mpisearch.analysis.sample import sample
     from mpisearch.solver import Solver
 
 # These bring NumPy, so they are imported on first use.
 _LAZY = {
     "connectx_agent": "mpisearch.agent",
-    "sample": "mpisearch.runs.sample",
+    "sample": "mpisearch.analysis.sample",
     "Solver": "mpisearch.solver",
 }
 

@@ -12,6 +12,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from mpisearch.analysis.batch import solve_many
+from mpisearch.analysis.best import Limits, MoveSearch, engines_for
+from mpisearch.analysis.book import OnCount, build_book, check_book, check_size
+from mpisearch.analysis.context import Context
+from mpisearch.analysis.estimate import estimate
+from mpisearch.analysis.grade import WORST, Grader
+from mpisearch.analysis.proof import ProofWriter
+from mpisearch.analysis.review import REVIEW_SECONDS, Reviewer
+from mpisearch.analysis.settings import FileName, Settings
+from mpisearch.analysis.solve import solve
+from mpisearch.analysis.verify import verify
 from mpisearch.cluster.start import sources
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
@@ -20,6 +31,7 @@ from mpisearch.games.board import Board
 from mpisearch.games.files import refuse_search_on_import
 from mpisearch.games.game_position import AnyPosition, as_position
 from mpisearch.games.position import STANDARD_BOARD, Position
+from mpisearch.players.programs import Players
 from mpisearch.results import (
     Answer,
     Choice,
@@ -30,19 +42,7 @@ from mpisearch.results import (
     Solution,
     Verification,
 )
-from mpisearch.runs.batch import solve_many
-from mpisearch.runs.best import Limits, MoveSearch, engines_for
-from mpisearch.runs.book import OnCount, build_book, check_book, check_size
-from mpisearch.runs.context import Context
-from mpisearch.runs.estimate import estimate
 from mpisearch.runs.given import read_grids, score_array, with_board
-from mpisearch.runs.grade import WORST, Grader
-from mpisearch.runs.players import Players
-from mpisearch.runs.proof import ProofWriter
-from mpisearch.runs.review import REVIEW_SECONDS, Reviewer
-from mpisearch.runs.settings import FileName, Settings
-from mpisearch.runs.solve import solve
-from mpisearch.runs.verify import verify
 from mpisearch.store.book import Book
 from mpisearch.store.journal import Journal
 

@@ -8,9 +8,9 @@ from helpers import run, run_json, stones
 from reference import Reference
 
 from mpisearch import Board, InputError, Position, Solver
+from mpisearch.analysis.book import check_size
 from mpisearch.games.connect import rules
 from mpisearch.games.layers import layers
-from mpisearch.runs.book import check_size
 from mpisearch.store.book import SHIPPED, Book
 
 # 2x2 connect-2 to one ply: the empty board, and one stone.

@@ -6,17 +6,16 @@ import pytest
 from helpers import new_searcher, run, run_json
 
 from mpisearch import Board, GamePosition, InputError, Position, Solver, TicTacToe
+from mpisearch.analysis.estimate import Sample, SampleLine, predict, table_for
 from mpisearch.cli.commands.estimate import describe
 from mpisearch.contracts import Unfinished
 from mpisearch.formats.prose import rough_count, rough_time
-from mpisearch.runs.estimate import predict, table_for
-from mpisearch.runs.estimate_sample import Sample, SampleLine
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("moves", "weak"), [("", True), ("21", False)])
 def test_the_range_holds_the_true_cost(solver, moves, weak, monkeypatch):
-    monkeypatch.setattr("mpisearch.runs.estimate.TRIAL_NODES", 0)  # the sample alone
+    monkeypatch.setattr("mpisearch.analysis.estimate.TRIAL_NODES", 0)  # the sample alone
     estimate = solver.estimate(moves, weak=weak)
     nodes = solver.solve(moves, weak=weak).nodes
     assert estimate.nodes_low < nodes < estimate.nodes_high <= 10 * estimate.nodes_low
@@ -33,8 +32,8 @@ def test_a_solve_within_reach_is_tried(solver):
 
 
 def test_a_trial_that_fails_raises_the_range(solver, monkeypatch):
-    monkeypatch.setattr("mpisearch.runs.estimate.predict", lambda *_: 1000.0)
-    monkeypatch.setattr("mpisearch.runs.estimate.TRIAL_NODES", 3_000_000)
+    monkeypatch.setattr("mpisearch.analysis.estimate.predict", lambda *_: 1000.0)
+    monkeypatch.setattr("mpisearch.analysis.estimate.TRIAL_NODES", 3_000_000)
     assert solver.estimate("").nodes_low == pytest.approx(3_000_000, rel=0.01)
 
 

@@ -12,8 +12,8 @@ from helpers import command, eventually, is_running, run, run_json, started
 from reference import Reference
 
 from mpisearch import Board, InputError, Position, sample
-from mpisearch.games.bots import IllegalMove
-from mpisearch.runs import bot_process
+from mpisearch.players import process as bot_process
+from mpisearch.players.bots import IllegalMove
 
 SMALL = Board(4, 3, 3)
 BOTS = """

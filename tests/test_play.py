@@ -7,8 +7,8 @@ import pytest
 from helpers import command, run, run_json, started
 
 from mpisearch import Position
+from mpisearch.cli.ugi import seconds_for_move
 from mpisearch.players.match import elo_interval
-from mpisearch.players.ugi import seconds_for_move
 
 HUMANS = "play", "--second", "human"
 

@@ -10,6 +10,7 @@ from reference import Reference
 from test_two_levels import two_levels
 
 from mpisearch import Board, Position, PresentTest, Progress, Solver, TimeLimitReached, TotalCost
+from mpisearch.analysis import solve as watch
 from mpisearch.cli import terminal
 from mpisearch.cluster.groups import leader
 from mpisearch.cluster.run import Cost, Run
@@ -18,7 +19,6 @@ from mpisearch.formats.naming import notation_for
 from mpisearch.formats.progress import progress_lines
 from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine
-from mpisearch.runs import watch
 from mpisearch.schedule.headway import Headway, headway_of
 from mpisearch.schedule.queries.methods import NullWindows
 from mpisearch.schedule.queries.solve import SolveQuery

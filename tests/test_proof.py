@@ -23,10 +23,10 @@ from mpisearch import (
     TicTacToe,
     TimeLimitReached,
 )
+from mpisearch.analysis import proof as proofs
+from mpisearch.analysis import proof_graph
 from mpisearch.games.connect import rules
 from mpisearch.games.history import moves_to
-from mpisearch.runs import proof as proofs
-from mpisearch.runs import proof_graph
 from mpisearch.store.journal import load_journal
 from mpisearch.store.proof import read_proof
 from mpisearch.store.proof_audit import audit_proof

@@ -7,10 +7,10 @@ from helpers import run, run_json
 from reference import Reference
 
 from mpisearch import Board, InputError, Position, Solver
+from mpisearch.advice import Adviser
+from mpisearch.analysis import review as reviews
+from mpisearch.analysis.best import Limits
 from mpisearch.formats.prose import describe_move
-from mpisearch.players.advice import Adviser
-from mpisearch.runs import review as reviews
-from mpisearch.runs.best import Limits
 
 SMALL, HUGE = Board(4, 3, 3), Board(12, 12)
 VERDICTS = {0: "inaccuracy", 1: "mistake", 2: "blunder"}

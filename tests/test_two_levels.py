@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from reference import Reference
 
 from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
+from mpisearch.analysis.book import build_book
 from mpisearch.cluster.groups import policy as group
 from mpisearch.cluster.groups.leader import Leader
 from mpisearch.cluster.groups.protocol import Entries
@@ -19,7 +20,6 @@ from mpisearch.cluster.transports import simulator
 from mpisearch.formats.trace import read_trace
 from mpisearch.games.game_position import GamePosition
 from mpisearch.games.tictactoe import TicTacToe
-from mpisearch.runs.book import build_book
 from mpisearch.schedule.budget import Budget
 
 reference_for = functools.cache(Reference)

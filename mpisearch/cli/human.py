@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 
+from mpisearch.advice import Adviser
 from mpisearch.cli import terminal
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import LineReader, open_input
@@ -14,9 +15,8 @@ from mpisearch.formats.prose import printable
 from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.notation import read_column
-from mpisearch.players.advice import Adviser
 from mpisearch.players.match import GameRecord, Redo, Undo
-from mpisearch.runs.players import Engine, Player
+from mpisearch.players.programs import Engine, Player
 from mpisearch.solver import Solver
 
 COMMANDS = {

@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
+from mpisearch.analysis.settings import SPLITTING, Settings
 from mpisearch.cluster.layout import GROUP_SIZE, TWO_LEVEL_RANKS
 from mpisearch.cluster.protocol import TRANSPORTS
 from mpisearch.errors import InputError
@@ -22,7 +23,6 @@ from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
 from mpisearch.games.position import STANDARD_BOARD
 from mpisearch.games.record import Played, read_game
-from mpisearch.runs.settings import SPLITTING, Settings
 from mpisearch.schedule.queries.classic import ALGORITHMS, SPLIT_DEPTH
 from mpisearch.solver import Solver
 from mpisearch.store.files import Files, check_outputs

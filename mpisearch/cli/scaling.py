@@ -6,11 +6,11 @@ import argparse
 import json
 from collections.abc import Sequence
 
+from mpisearch.analysis.settings import check_choice
 from mpisearch.experiments.curves import METRICS, SPEEDUP
 from mpisearch.experiments.summary import Point, Series, provenance, summarize
 from mpisearch.formats.measurements import WEAK, Measurement
 from mpisearch.formats.prose import printable
-from mpisearch.runs.settings import check_choice
 from mpisearch.schedule.queries.classic import SPECULATIVE
 
 

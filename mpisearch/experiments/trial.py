@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from mpisearch.analysis.settings import Settings
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.cluster.run import Run
 from mpisearch.cluster.start import joining, world
@@ -19,7 +20,6 @@ from mpisearch.experiments import machine
 from mpisearch.experiments.bench import TINY_JOB_NODES, MasterSpeed, measure_master
 from mpisearch.experiments.workload import Workload
 from mpisearch.formats.measurements import PROCESSOR_SEPARATOR, STRONG, WEAK, Measurement
-from mpisearch.runs.settings import Settings
 from mpisearch.schedule.queries.classic import SPLIT_DEPTH
 from mpisearch.solver import Solver
 

@@ -1,1 +1,1 @@
-"""Programs that play a game from move to move."""
+"""Programs that play: the engine at each level and users' bots, and matches between them."""

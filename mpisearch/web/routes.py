@@ -14,6 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from mpisearch.advice import Adviser, review_within
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import new_decoder
 from mpisearch.formats.prose import describe_choice
@@ -21,8 +22,7 @@ from mpisearch.games.board import Board
 from mpisearch.games.grids import is_grid
 from mpisearch.games.position import Position
 from mpisearch.games.record import Played, read_fields, read_game, states_its_board
-from mpisearch.players.advice import Adviser, review_within
-from mpisearch.runs.players import LEVEL_DEPTHS, MOVE_SECONDS, Engine
+from mpisearch.players.programs import LEVEL_DEPTHS, MOVE_SECONDS, Engine
 from mpisearch.web import reports
 from mpisearch.web.guard import refusal
 from mpisearch.web.searches import Report, Searches

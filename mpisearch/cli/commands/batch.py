@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Iterator
 from io import FileIO
 
+from mpisearch.analysis.settings import check_distinct
 from mpisearch.cli import options
 from mpisearch.cli.batch_report import Report
 from mpisearch.errors import InputError
@@ -23,7 +24,6 @@ from mpisearch.formats.lines import open_input
 from mpisearch.games.position import Position
 from mpisearch.runs.batch_output import BatchOutput
 from mpisearch.runs.packed_output import draft_beside, draft_for, write_packed
-from mpisearch.runs.settings import check_distinct
 from mpisearch.solver import Solver
 
 WRITTEN_FILES = "output", "trace", "journal", "draft"

@@ -7,6 +7,7 @@ import json
 import shlex
 from typing import Any
 
+from mpisearch.analysis.grade import WORST
 from mpisearch.cli import options
 from mpisearch.cli.commands.batch import add_reading_options
 from mpisearch.cli.countdown import Countdown
@@ -18,9 +19,8 @@ from mpisearch.formats.prose import describe_move, printable
 from mpisearch.games.connect import rules
 from mpisearch.games.history import moves_to
 from mpisearch.games.position import Position, stones_of
+from mpisearch.players.programs import MOVE_LIMIT_HELP, PROGRAMS
 from mpisearch.results import Baseline, Grade, PlyGrade
-from mpisearch.runs.grade import WORST
-from mpisearch.runs.players import MOVE_LIMIT_HELP, PROGRAMS
 
 
 def register(commands: options.Commands) -> None:

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Sequence
 
+from mpisearch.advice import review_within
 from mpisearch.cli import options, terminal
 from mpisearch.cli.human import Human, Quit
 from mpisearch.errors import INTERRUPTED, InputError
@@ -17,10 +18,8 @@ from mpisearch.games.game import Move
 from mpisearch.games.game_position import AnyPosition, GamePosition, read_moves
 from mpisearch.games.position import Position
 from mpisearch.games.record import Played
-from mpisearch.players.advice import review_within
 from mpisearch.players.match import GameRecord, Tally, elo_interval, openings
-from mpisearch.results import Review
-from mpisearch.runs.players import (
+from mpisearch.players.programs import (
     LEVEL_DEPTHS,
     MOVE_LIMIT_HELP,
     PROGRAMS,
@@ -30,6 +29,7 @@ from mpisearch.runs.players import (
     Player,
     Players,
 )
+from mpisearch.results import Review
 from mpisearch.schedule.queries.classic import SPECULATIVE
 from mpisearch.solver import Solver
 

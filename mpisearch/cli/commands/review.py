@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 import json
 
+from mpisearch.analysis.review import REVIEW_SECONDS
 from mpisearch.cli import options
 from mpisearch.cli.terminal import StatusLine
 from mpisearch.errors import INTERRUPTED
 from mpisearch.formats.naming import notation_for
 from mpisearch.formats.review import describe_end, review_object
 from mpisearch.results import Review
-from mpisearch.runs.review import REVIEW_SECONDS
 
 
 def register(commands: options.Commands) -> None:

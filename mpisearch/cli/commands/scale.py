@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mpisearch.analysis.settings import USED_BY, Settings
 from mpisearch.cli import options, scaling
 from mpisearch.cli.terminal import note
 from mpisearch.cluster.protocol import MESSAGES
@@ -25,7 +26,6 @@ from mpisearch.games.board import Board
 from mpisearch.games.catalog import CONNECT_NAMES
 from mpisearch.games.notation import write_moves
 from mpisearch.games.position import STANDARD_BOARD
-from mpisearch.runs.settings import USED_BY, Settings
 from mpisearch.schedule.queries.classic import SEQUENTIAL, SPECULATIVE
 
 if TYPE_CHECKING:

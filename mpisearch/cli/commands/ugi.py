@@ -6,7 +6,7 @@ import argparse
 
 from mpisearch import __version__
 from mpisearch.cli import options
-from mpisearch.players.ugi import UgiSession
+from mpisearch.cli.ugi import UgiSession
 
 
 def register(commands: options.Commands) -> None:

@@ -7,6 +7,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from mpisearch.analysis.context import Context, recording
+from mpisearch.analysis.proof_graph import ProofGraph
+from mpisearch.analysis.solve import PROGRESS_SECONDS
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError, naming_file
 from mpisearch.games.connect import rules
@@ -15,9 +18,6 @@ from mpisearch.games.history import moves_to
 from mpisearch.games.position import Position, stones_of
 from mpisearch.games.record import read_game
 from mpisearch.results import Progress, Solution, TimeLimitReached, TotalCost
-from mpisearch.runs.context import Context, recording
-from mpisearch.runs.proof_graph import ProofGraph
-from mpisearch.runs.solve import PROGRESS_SECONDS
 from mpisearch.schedule.tasks import TaskStack
 from mpisearch.store.audit import Claim
 from mpisearch.store.book import Book

@@ -23,7 +23,9 @@ import cloudpickle
 
 from mpisearch.cluster.start.membership import CHOICE
 from mpisearch.errors import InputError, describe_error, log
-from mpisearch.games.bots import (
+from mpisearch.games.game import Move
+from mpisearch.games.game_position import AnyPosition
+from mpisearch.players.bots import (
     KAGGLE_OVERAGE,
     KAGGLE_SECONDS,
     Bot,
@@ -32,8 +34,6 @@ from mpisearch.games.bots import (
     is_submission,
     load_bot,
 )
-from mpisearch.games.game import Move
-from mpisearch.games.game_position import AnyPosition
 
 MOVE_LIMIT = 60.0  # seconds, for a bot that is not on Kaggle's clock
 LOAD_LIMIT = 120.0

@@ -6,6 +6,9 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
+from mpisearch.analysis.best import Limits, MoveSearch
+from mpisearch.analysis.context import Context
+from mpisearch.analysis.solve import PROGRESS_SECONDS
 from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Cost, Run
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
@@ -15,9 +18,6 @@ from mpisearch.games.horizon import SQUARES
 from mpisearch.games.position import stones_of
 from mpisearch.games.record import Played
 from mpisearch.results import Review, ReviewedMove, Verdict, outcomes_lost
-from mpisearch.runs.best import Limits, MoveSearch
-from mpisearch.runs.context import Context
-from mpisearch.runs.solve import PROGRESS_SECONDS
 from mpisearch.schedule.queries.methods import NullWindows, Steps
 from mpisearch.schedule.queries.scores import first_interval
 

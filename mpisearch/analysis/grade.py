@@ -7,14 +7,14 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from mpisearch.analysis.batch import solve_many
+from mpisearch.analysis.context import Context
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
-from mpisearch.games.bots import BotRaised, IllegalMove
 from mpisearch.games.position import Position
+from mpisearch.players.bots import BotRaised, IllegalMove
+from mpisearch.players.programs import Engine, Player
 from mpisearch.results import Baseline, Fault, Grade, Miss, PlyGrade, outcomes_lost
-from mpisearch.runs.batch import solve_many
-from mpisearch.runs.context import Context
-from mpisearch.runs.players import Engine, Player
 
 if TYPE_CHECKING:
     from mpisearch.formats.batch.questions import Question

@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from mpisearch.analysis.context import Context
+from mpisearch.analysis.settings import check_choice
 from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Cost, Run
 from mpisearch.contracts import UNBOUNDED, Policy
 from mpisearch.errors import InputError
@@ -26,8 +28,6 @@ from mpisearch.games.horizon import (
 from mpisearch.games.position import Position
 from mpisearch.kernel.engines import Engine
 from mpisearch.results import Choice
-from mpisearch.runs.context import Context
-from mpisearch.runs.settings import check_choice
 from mpisearch.schedule.budget import FixedBudget
 from mpisearch.schedule.queries.deepening import IterativeDeepening
 from mpisearch.schedule.queries.methods import NullWindows

@@ -7,13 +7,13 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
 
+from mpisearch.analysis.context import Context, recording
+from mpisearch.analysis.solve import solve
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.position import Position, position_of, stones_of
 from mpisearch.results import Answer
-from mpisearch.runs.context import Context, recording
-from mpisearch.runs.solve import solve
 from mpisearch.schedule.batch import Batch, Item, Request
 from mpisearch.store.book import Book
 

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from mpisearch.analysis.settings import Settings
 from mpisearch.cluster.pool import RankPool
 from mpisearch.cluster.protocol import SHARED_QUEUE, UNNEEDED
 from mpisearch.cluster.run import Run
@@ -27,7 +28,6 @@ from mpisearch.kernel.engines import (
 )
 from mpisearch.kernel.exact.shape import can_solve
 from mpisearch.results import TotalCost
-from mpisearch.runs.settings import Settings
 from mpisearch.schedule.budget import Budget
 from mpisearch.schedule.forkjoin import ForkJoin
 from mpisearch.schedule.queries.classic import SPLIT_DEPTH, Classic

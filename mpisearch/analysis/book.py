@@ -7,6 +7,9 @@ import random
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from mpisearch.analysis.batch import solve_many
+from mpisearch.analysis.context import Context
+from mpisearch.analysis.verify import sampling_gaps
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
@@ -15,9 +18,6 @@ from mpisearch.games.layers import layers
 from mpisearch.games.notation import write_moves
 from mpisearch.games.position import position_of
 from mpisearch.results import Verification
-from mpisearch.runs.batch import solve_many
-from mpisearch.runs.context import Context
-from mpisearch.runs.verify import sampling_gaps
 from mpisearch.store.book import Book
 
 OnCount = Callable[[int, int], None]  # how many are done, of how many

@@ -1,4 +1,4 @@
-"""Solving one position."""
+"""Solving one position, and reporting how far that has come."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ import contextlib
 from collections.abc import Callable
 from typing import NamedTuple
 
+from mpisearch.analysis.context import Context, recording
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
-from mpisearch.games.connect import rules
+from mpisearch.games.connect import ConnectK, Stones, rules
 from mpisearch.games.game import State
 from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.horizon import (
@@ -23,15 +24,52 @@ from mpisearch.games.horizon import (
 )
 from mpisearch.games.position import stones_of
 from mpisearch.kernel.engines import Engine, ExactEngine
-from mpisearch.results import Progress, Solution, TimeLimitReached
-from mpisearch.runs.context import Context, recording
-from mpisearch.runs.watch import TestWatch
+from mpisearch.results import PresentTest, Progress, Solution, TimeLimitReached
+from mpisearch.schedule.headway import headway_of
 from mpisearch.schedule.queries.methods import Method, NullWindows
 from mpisearch.schedule.queries.solve import SolveQuery
 from mpisearch.schedule.speculative import Speculative
+from mpisearch.schedule.toptree import Node
 from mpisearch.store.book import Book
 
+LOOK_SECONDS = 0.1
 PROGRESS_SECONDS = 0.1
+
+
+class TestWatch:
+    """The master's thread calls `look`, since it owns the top tree. Any thread may read `test`."""
+
+    def __init__(self, run: Run, policy: Speculative, game: ConnectK, state: Stones) -> None:
+        self._run, self._policy, self._game, self._state = run, policy, game, state
+        self._moves = {game.play(state, move): move for move in sorted(game.moves(state))}
+        self._root: Node | None = None
+        self._next_look = 0.0
+        self.test: PresentTest | None = None
+
+    def look(self) -> None:
+        root, now = self._policy.oldest_root, self._run.cost.seconds
+        if root is not self._root:
+            self._root, self.test = root, None
+        if root is not None and now >= self._next_look:
+            self._next_look = now + LOOK_SECONDS
+            self.test = self._describe(root)
+
+    def _describe(self, root: Node) -> PresentTest | None:
+        move = self._moves.get(root.state)
+        if move is None and root.state != self._state:
+            return None  # it is further down the line of best play
+        below = {job: each for group in self._run.headway.values() for job, each in group.items()}
+        share, open_moves = headway_of(root, below)
+        short: list[int] = []
+        if move is None and open_moves is not None:
+            unsettled = set(map(self._game.canonical, open_moves))
+            short += (m for s, m in self._moves.items() if self._game.canonical(s) not in unsettled)
+        return PresentTest(
+            move=move,
+            target=root.target if move is None else 1 - root.target,
+            short_moves=tuple(short),
+            share_done=share,
+        )
 
 
 class _Plan(NamedTuple):

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from mpisearch.analysis.context import Context
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError, naming_file
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.games.grids import write_fen
 from mpisearch.results import TotalCost, Verification
-from mpisearch.runs.context import Context
 from mpisearch.schedule.queries.scores import Query, Test
 from mpisearch.store.audit import Audit, Claim, audit, journal_gaps
 from mpisearch.store.entries import FORMAT as JOURNAL_FORMAT

@@ -1,0 +1,1 @@
+"""Each kind of search that a `Solver` offers, from a position to its result."""
