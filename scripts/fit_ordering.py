@@ -25,7 +25,7 @@ from mpisearch.kernel.exact.searcher import ExactSearcher
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.exact.weights import WEIGHTS
 from mpisearch.kernel.jit.pages import private_memory
-from mpisearch.schedule.queries.scores import answer_alone, find_score, first_interval
+from mpisearch.schedule.queries import answer_alone, find_score, first_interval
 
 BOARDS = [(7, 6), (8, 5), (9, 4), (6, 7), (6, 8), (7, 7), (5, 10), (8, 6)]
 TABLE_BYTES = 2 << 20

@@ -14,8 +14,8 @@ from mpisearch.contracts import UNBOUNDED, Proven, Search
 from mpisearch.games.connect import rules
 from mpisearch.games.horizon import SQUARES, THREATS, WIN, ConnectHorizon, DepthState
 from mpisearch.games.position import stones_of
-from mpisearch.schedule.queries.deepening import IterativeDeepening
-from mpisearch.schedule.queries.methods import NullWindows
+from mpisearch.schedule.deepening import IterativeDeepening
+from mpisearch.schedule.queries import NullWindows
 from mpisearch.schedule.speculative import Speculative
 
 # With the deepest search that plain Python can check quickly.

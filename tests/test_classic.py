@@ -13,9 +13,8 @@ from mpisearch import Board, GamePosition, Hexapawn, InputError, Position, Solve
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.games.connect import rules
 from mpisearch.games.horizon import SQUARES, ConnectHorizon, DepthState
-from mpisearch.schedule.forkjoin import ForkJoin
-from mpisearch.schedule.queries.classic import ALGORITHMS, Classic
-from mpisearch.schedule.queries.solve import SolveQuery
+from mpisearch.schedule.classic import ALGORITHMS, Classic, ForkJoin
+from mpisearch.schedule.queries import SolveQuery
 
 reference_for = functools.cache(Reference)
 

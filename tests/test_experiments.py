@@ -7,11 +7,11 @@ from helpers import run, run_json
 
 from mpisearch import Board, InputError
 from mpisearch.analysis.settings import Settings
-from mpisearch.cluster.transports.simulator import Costs
-from mpisearch.experiments.trial import Trial
-from mpisearch.experiments.workload import Workload
 from mpisearch.formats.trace import TracedJob, read_trace, write_trace
 from mpisearch.schedule.toptree import TopTree
+from mpisearch.study.simulator import Costs
+from mpisearch.study.trial import Trial
+from mpisearch.study.workload import Workload
 
 COSTS = Costs(node=150e-9, job=100e-6, message=10e-6, latency=50e-6, charges_masters=False)
 TRACE_VERSION_1 = """{"otherData": {"mpisearch_trace_version": 1}, "traceEvents": [

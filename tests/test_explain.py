@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mpisearch import InputError
-from mpisearch.explain.drawing import dot_text, draw
-from mpisearch.explain.steps import Walk
-from mpisearch.explain.trees import tree_from_json
+from mpisearch.study.drawing import dot_text, draw
+from mpisearch.study.explain import Walk, tree_from_json
 
 TREE = "[[[1,2],[3,4],[5,6]],[[1,7],[3,8]],[[8],[0,1],[9]]]"
 trees = st.recursive(st.integers(-5, 5), lambda inner: st.lists(inner, min_size=1, max_size=4))

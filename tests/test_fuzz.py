@@ -18,17 +18,15 @@ from test_journal import line
 from test_scaling_results import VERSION_1 as RESULTS_VERSION_1
 
 from mpisearch import Board, GamePosition, Hexapawn, InputError, Position
-from mpisearch.explain.steps import Walk
-from mpisearch.explain.trees import tree_from_json
 from mpisearch.formats.batch.source import FORMATS, Source
-from mpisearch.formats.measurements import read_measurements
 from mpisearch.formats.trace import read_trace
 from mpisearch.sizes import parse_size
-from mpisearch.store.audit import audit
+from mpisearch.store.audit import audit, audit_proof
 from mpisearch.store.book import Book
 from mpisearch.store.journal import load_journal
 from mpisearch.store.proof import read_proof
-from mpisearch.store.proof_audit import audit_proof
+from mpisearch.study.explain import Walk, tree_from_json
+from mpisearch.study.measurements import read_measurements
 
 PROOF = b"""{"format":"mpisearch-proof","version":1,"width":7,"height":6,"connect":4,"position":"-",
 "lower":1,"upper":null,"roots":[0],"nodes":[{"id":0,"position":"-","lower":1,"moves":{"4":1}},

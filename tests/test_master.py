@@ -7,16 +7,16 @@ from mpisearch.cluster import jobs, loading, pool
 from mpisearch.cluster.dispatch import ToWorkers
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.master import Client, Master
-from mpisearch.cluster.pool import RankPool
+from mpisearch.cluster.pool import Pool
 from mpisearch.cluster.protocol import (
     Cancel,
     Failure,
     Heartbeat,
     Load,
     Loaded,
+    MemoryLimit,
     Order,
     Reply,
-    Room,
     SplitRequest,
     Transport,
     Unload,
@@ -33,7 +33,7 @@ class ScriptedTransport(Transport):
     """Workers load at once, unless they are `slow`. They say nothing else until the test does."""
 
     def __init__(self, workers, slow=()):
-        room = Room(1 << 30, "the test")
+        room = MemoryLimit(1 << 30, "the test")
         self.workers = [WorkerInfo(rank + 1, "host", 0, workers, room) for rank in range(workers)]
         self.waited, self.slow, self.closed = 0.0, slow, False
         self.sent, self.reports = [], []
@@ -181,7 +181,7 @@ def test_a_worker_with_a_heartbeat_is_never_overdue():
 
 def test_when_every_worker_is_silent_the_pool_gives_up():
     transport = ScriptedTransport(2)
-    with RankPool(transport, Layout()) as workers:
+    with Pool(transport, Layout()) as workers:
         run = Run(ENGINE, Questions("abc"), Cost(transport.workers))
         with pytest.raises(ClusterError, match="no worker has answered for 120 s"):
             workers.complete(run)
@@ -296,7 +296,7 @@ def test_a_failed_worker_fails_every_run_from_then_on():
 def test_closing_with_jobs_out_ends_the_run_and_the_transport(monkeypatch):
     monkeypatch.setattr(jobs, "STALL_SECONDS", float("inf"))
     transport = ScriptedTransport(2)
-    workers = RankPool(transport, Layout())
+    workers = Pool(transport, Layout())
     run = Run(ENGINE, Questions("ab"), Cost(transport.workers))
     with pytest.raises(RuntimeError, match="closed"), workers.drive(run) as turns:
         for _ in turns:

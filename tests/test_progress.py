@@ -19,11 +19,9 @@ from mpisearch.formats.naming import notation_for
 from mpisearch.formats.progress import progress_lines
 from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine
-from mpisearch.schedule.headway import Headway, headway_of
-from mpisearch.schedule.queries.methods import NullWindows
-from mpisearch.schedule.queries.solve import SolveQuery
+from mpisearch.schedule.queries import NullWindows, SolveQuery
 from mpisearch.schedule.speculative import Speculative
-from mpisearch.schedule.toptree import TopTree
+from mpisearch.schedule.toptree import Completion, TopTree, completion_of
 
 
 def words(lower, upper, played="", *, weak=False, zero_based=False, **fields):
@@ -96,16 +94,16 @@ def test_a_log_gets_one_line_and_a_terminal_rows_that_are_erased(monkeypatch, li
 def test_the_share_grows_as_moves_are_refuted_and_as_a_leader_reports():
     tree = TopTree()
     root = tree.add_root("root", 1, chance=0.01)
-    assert headway_of(root, {}) == (0, None)
+    assert completion_of(root, {}) == (0, None)
     tree.graft(root, [(-9, [(name, name, place, None) for place, name in enumerate("abc")])])
     first, second, _ = root.children
     first.job_id = 5
-    shares = [headway_of(root, below).share for below in ({}, {5: Headway(0.5, None)})]
+    shares = [completion_of(root, below).share for below in ({}, {5: Completion(0.5, None)})]
     for child in first, second:
         tree.prove(child, 0)
-        shares.append(headway_of(root, {}).share)
+        shares.append(completion_of(root, {}).share)
     assert 0 == shares[0] < shares[1] < shares[2] < shares[3] < 1
-    assert headway_of(root, {}).open_moves == ["c"]
+    assert completion_of(root, {}).open_moves == ["c"]
 
 
 def test_no_move_is_called_short_that_is_not(monkeypatch):
@@ -143,25 +141,25 @@ def test_the_sampled_fill_is_near_the_true_one():
     assert 0 < searcher.table_fill() == pytest.approx(true_fill, abs=0.05)
 
 
-def stopped_with_headway(solver, position):
+def stopped_once_advanced(solver, position):
     reports = []
 
-    def has_headway():
+    def has_advanced():
         return any(each.test and each.test.share_done and each.table_fill for each in reports)
 
     with pytest.raises(TimeLimitReached) as stop:
-        solver.solve(position, weak=True, progress=reports.append, stop=has_headway)
+        solver.solve(position, weak=True, progress=reports.append, stop=has_advanced)
     return stop.value.progress
 
 
 @pytest.mark.parametrize("options", [{"ranks": 1}, {"ranks": 2, "dedicated_master": True}])
 def test_a_solve_reports_its_test_and_table(options):
     with Solver(memory="1M", **options) as solver:
-        progress = stopped_with_headway(solver, "1")
+        progress = stopped_once_advanced(solver, "1")
     assert (progress.table_bytes, 0 < progress.table_fill <= 1) == (1 << 20, True)
 
 
 def test_a_lone_leader_reports_on_a_test_that_the_root_never_splits(monkeypatch):
-    monkeypatch.setattr(leader, "HEADWAY_SECONDS", 0)
+    monkeypatch.setattr(leader, "COMPLETION_SECONDS", 0)
     with two_levels(workers=2, hosts=1) as (solver, _):
-        assert 0 < stopped_with_headway(solver, Position.from_moves("1")).table_fill <= 1
+        assert 0 < stopped_once_advanced(solver, Position.from_moves("1")).table_fill <= 1

@@ -27,10 +27,9 @@ from mpisearch.analysis import proof as proofs
 from mpisearch.analysis import proof_graph
 from mpisearch.games.connect import rules
 from mpisearch.games.history import moves_to
+from mpisearch.store.audit import audit_proof
 from mpisearch.store.journal import load_journal
-from mpisearch.store.proof import read_proof
-from mpisearch.store.proof_audit import audit_proof
-from mpisearch.store.proof_draft import load_draft
+from mpisearch.store.proof import load_draft, read_proof
 
 SCRIPT = ROOT / "scripts" / "check_proof.py"
 CHECKER = runpy.run_path(str(SCRIPT))

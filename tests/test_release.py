@@ -20,10 +20,10 @@ from mpisearch import (
     Solver,
     TicTacToe,
 )
-from mpisearch.formats.measurements import read_measurements
 from mpisearch.formats.trace import read_trace
 from mpisearch.store.book import Book
 from mpisearch.store.journal import load_journal
+from mpisearch.study.measurements import read_measurements
 
 RELEASED = Path(__file__).with_name("released")
 

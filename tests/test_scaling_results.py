@@ -8,12 +8,11 @@ from helpers import ROOT, run
 
 from mpisearch import Board, InputError
 from mpisearch.cli.scaling import print_json, print_tables
-from mpisearch.experiments.curves import METRICS, draw_scaling, plot_scaling
-from mpisearch.experiments.machine import processor_in
-from mpisearch.experiments.output import start_file
-from mpisearch.experiments.summary import summarize
-from mpisearch.experiments.workload import Workload
-from mpisearch.formats.measurements import append, read_measurements
+from mpisearch.study.measurements import append, read_measurements, start_file
+from mpisearch.study.plots import METRICS, draw_scaling, plot_scaling
+from mpisearch.study.summary import summarize
+from mpisearch.study.trial import processor_in
+from mpisearch.study.workload import Workload
 
 VERSION_1 = """\
 format_version,workload,scaling,variant,simulated,ranks,workers,tables,oversubscribed,score,\

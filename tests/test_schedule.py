@@ -15,8 +15,7 @@ from mpisearch.games.connect import rules
 from mpisearch.schedule import batch
 from mpisearch.schedule.batch import Batch, Request
 from mpisearch.schedule.budget import Budget
-from mpisearch.schedule.queries.methods import NullWindows
-from mpisearch.schedule.queries.solve import SolveQuery
+from mpisearch.schedule.queries import NullWindows, SolveQuery
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.toptree import TopTree
 

@@ -15,12 +15,12 @@ from mpisearch.cluster.groups import policy as group
 from mpisearch.cluster.groups.leader import Leader
 from mpisearch.cluster.groups.protocol import Entries
 from mpisearch.cluster.layout import Layout, peers_of
-from mpisearch.cluster.protocol import Room, SplitRequest, WorkerInfo
-from mpisearch.cluster.transports import simulator
+from mpisearch.cluster.protocol import MemoryLimit, SplitRequest, WorkerInfo
 from mpisearch.formats.trace import read_trace
 from mpisearch.games.game_position import GamePosition
 from mpisearch.games.tictactoe import TicTacToe
 from mpisearch.schedule.budget import Budget
+from mpisearch.study import simulator
 
 reference_for = functools.cache(Reference)
 SMALL = Board(6, 4)  # the second player wins with the last stone
@@ -147,7 +147,9 @@ def test_a_stalled_leaders_work_goes_to_the_others(seconds, monkeypatch, caplog)
 
 def ranks_on(*hosts):
     tables = [table for table, ranks in enumerate(hosts) for _ in range(ranks)]
-    return [WorkerInfo(rank, "", table, 1, Room(1, "")) for rank, table in enumerate(tables, 1)]
+    return [
+        WorkerInfo(rank, "", table, 1, MemoryLimit(1, "")) for rank, table in enumerate(tables, 1)
+    ]
 
 
 def test_a_large_host_has_several_leaders_and_a_small_ones_leader_searches_too():

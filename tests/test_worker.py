@@ -3,7 +3,7 @@
 import pytest
 
 from mpisearch import TicTacToe
-from mpisearch.cluster.host_table import HostMemory
+from mpisearch.cluster.memory import HostMemory
 from mpisearch.cluster.protocol import (
     Cancel,
     Close,
@@ -14,9 +14,8 @@ from mpisearch.cluster.protocol import (
     Reply,
     SplitRequest,
 )
-from mpisearch.cluster.searchers import Searchers
 from mpisearch.cluster.transports.codec import Codec
-from mpisearch.cluster.worker import Inbox, work
+from mpisearch.cluster.worker import Inbox, Searchers, work
 from mpisearch.contracts import Bound, Probe, Proven, Search, Trail, Unfinished
 from mpisearch.games.horizon import NEVER, DepthState
 from mpisearch.kernel import plain

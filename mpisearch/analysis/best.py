@@ -29,9 +29,8 @@ from mpisearch.games.position import Position
 from mpisearch.kernel.engines import Engine
 from mpisearch.results import Choice
 from mpisearch.schedule.budget import FixedBudget
-from mpisearch.schedule.queries.deepening import IterativeDeepening
-from mpisearch.schedule.queries.methods import NullWindows
-from mpisearch.schedule.queries.solve import SolveQuery
+from mpisearch.schedule.deepening import IterativeDeepening
+from mpisearch.schedule.queries import NullWindows, SolveQuery
 from mpisearch.store.book import Book
 
 # Shares of the time: when the first deepening ends, and when an unlikely proof is given up.

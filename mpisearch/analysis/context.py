@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from mpisearch.analysis.settings import Settings
-from mpisearch.cluster.pool import RankPool
+from mpisearch.cluster.pool import Pool
 from mpisearch.cluster.protocol import SHARED_QUEUE, UNNEEDED
 from mpisearch.cluster.run import Run
 from mpisearch.cluster.start.sources import Connect
@@ -29,9 +29,8 @@ from mpisearch.kernel.engines import (
 from mpisearch.kernel.exact.shape import can_solve
 from mpisearch.results import TotalCost
 from mpisearch.schedule.budget import Budget
-from mpisearch.schedule.forkjoin import ForkJoin
-from mpisearch.schedule.queries.classic import SPLIT_DEPTH, Classic
-from mpisearch.schedule.queries.methods import Method, NullWindows, QueryPolicy
+from mpisearch.schedule.classic import SPLIT_DEPTH, Classic, ForkJoin
+from mpisearch.schedule.queries import Method, NullWindows, QueryPolicy
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.toptree import TopTree
 from mpisearch.store.book import Book, shipped_book
@@ -54,7 +53,7 @@ class Context:
         self._journal: Journal | None = None
         self._recorded: list[Proven] = []  # what the journal held when it was opened
         self._cold_tables = itertools.count(1)
-        self.pool = RankPool(connect(settings.layout), settings.layout)
+        self.pool = Pool(connect(settings.layout), settings.layout)
         if settings.trace is not None:
             self.pool.history, self.pool.traces = [], True
 

@@ -20,7 +20,7 @@ from mpisearch.games.position import Position, stones_of
 from mpisearch.kernel.engines import ExactEngine
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.results import Estimate
-from mpisearch.schedule.queries.scores import answer_alone, find_score, first_interval
+from mpisearch.schedule.queries import answer_alone, find_score, first_interval
 from mpisearch.schedule.tasks import TaskStack
 
 TABLE_BYTES = 8 << 20  # each worker has one beside `--memory`, so it is small
@@ -56,7 +56,10 @@ class Sample(NamedTuple):
 
 
 class SampleLine(NamedTuple):
-    """Without a seed, the line is the position alone."""
+    """A worker's task: how near the root does a random line of play become easy?
+
+    Without a seed, the line is the position alone.
+    """
 
     board: Board
     state: Stones

@@ -22,8 +22,7 @@ from mpisearch.schedule.tasks import TaskStack
 from mpisearch.store.audit import Claim
 from mpisearch.store.book import Book
 from mpisearch.store.files import replace_file
-from mpisearch.store.proof import write_proof
-from mpisearch.store.proof_draft import draft_path, load_draft, save_draft
+from mpisearch.store.proof import draft_path, load_draft, save_draft, write_proof
 
 # Leaves are small, since other solvers may be a hundred times slower. After a long solve they grow
 # to a few seconds, or they would be too many.

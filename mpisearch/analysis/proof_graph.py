@@ -16,12 +16,10 @@ from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.games.grids import write_fen
 from mpisearch.games.notation import write_moves
-from mpisearch.schedule.queries.methods import NullWindows
-from mpisearch.schedule.queries.scores import Known, Query
+from mpisearch.schedule.queries import Known, NullWindows, Query
 from mpisearch.schedule.tasks import TaskStack
 from mpisearch.store.audit import Claim
-from mpisearch.store.proof import Proof, ProofNode
-from mpisearch.store.proof_draft import LEAF, Choices
+from mpisearch.store.proof import LEAF, Choices, Proof, ProofNode
 
 COLD_TABLE_BYTES = 8 << 20  # each worker has one beside `--memory`, so it is small
 GLANCE_SHARES = 4096, 256, 16  # each move gets one part in so many of a leaf's nodes
@@ -34,7 +32,10 @@ class Verdict(NamedTuple):
 
 
 class LeafTrial(NamedTuple):
-    """Of a position whose mover should score at least `target`, and cannot win at once."""
+    """A worker's task: is a position cheap enough for a leaf, and if not, what is to be played?
+
+    Its mover should score at least `target`, and cannot win at once.
+    """
 
     state: Stones
     target: int

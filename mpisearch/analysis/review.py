@@ -18,8 +18,7 @@ from mpisearch.games.horizon import SQUARES
 from mpisearch.games.position import stones_of
 from mpisearch.games.record import Played
 from mpisearch.results import Review, ReviewedMove, Verdict, outcomes_lost
-from mpisearch.schedule.queries.methods import NullWindows, Steps
-from mpisearch.schedule.queries.scores import first_interval
+from mpisearch.schedule.queries import NullWindows, Steps, first_interval
 
 T = TypeVar("T")
 REVIEW_SECONDS = 5.0

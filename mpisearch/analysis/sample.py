@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.position import STANDARD_BOARD, Position, position_of
-from mpisearch.games.random_games import Reached
-from mpisearch.games.sampling import Sampler
+from mpisearch.games.sampling import Reached, Sampler
 from mpisearch.store.book import shipped_book
 
 

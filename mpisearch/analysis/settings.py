@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.protocol import MESSAGES, TRANSPORTS
 from mpisearch.errors import InputError
-from mpisearch.schedule.queries.classic import ALGORITHMS, MAX_SPLIT_DEPTH, SEQUENTIAL, SPECULATIVE
+from mpisearch.schedule.classic import ALGORITHMS, MAX_SPLIT_DEPTH, SEQUENTIAL, SPECULATIVE
 from mpisearch.sizes import parse_size
 
 FileName: TypeAlias = str | os.PathLike[str]

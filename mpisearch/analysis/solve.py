@@ -25,11 +25,9 @@ from mpisearch.games.horizon import (
 from mpisearch.games.position import stones_of
 from mpisearch.kernel.engines import Engine, ExactEngine
 from mpisearch.results import PresentTest, Progress, Solution, TimeLimitReached
-from mpisearch.schedule.headway import headway_of
-from mpisearch.schedule.queries.methods import Method, NullWindows
-from mpisearch.schedule.queries.solve import SolveQuery
+from mpisearch.schedule.queries import Method, NullWindows, SolveQuery
 from mpisearch.schedule.speculative import Speculative
-from mpisearch.schedule.toptree import Node
+from mpisearch.schedule.toptree import Node, completion_of
 from mpisearch.store.book import Book
 
 LOOK_SECONDS = 0.1
@@ -37,7 +35,10 @@ PROGRESS_SECONDS = 0.1
 
 
 class TestWatch:
-    """The master's thread calls `look`, since it owns the top tree. Any thread may read `test`."""
+    """Describes the present test of a solve.
+
+    The master's thread calls `look`, since it owns the top tree. Any thread may read `test`.
+    """
 
     def __init__(self, run: Run, policy: Speculative, game: ConnectK, state: Stones) -> None:
         self._run, self._policy, self._game, self._state = run, policy, game, state
@@ -58,8 +59,10 @@ class TestWatch:
         move = self._moves.get(root.state)
         if move is None and root.state != self._state:
             return None  # it is further down the line of best play
-        below = {job: each for group in self._run.headway.values() for job, each in group.items()}
-        share, open_moves = headway_of(root, below)
+        below = {
+            job: each for group in self._run.completion.values() for job, each in group.items()
+        }
+        share, open_moves = completion_of(root, below)
         short: list[int] = []
         if move is None and open_moves is not None:
             unsettled = set(map(self._game.canonical, open_moves))

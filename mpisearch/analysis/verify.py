@@ -16,12 +16,11 @@ from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.games.grids import write_fen
 from mpisearch.results import TotalCost, Verification
-from mpisearch.schedule.queries.scores import Query, Test
-from mpisearch.store.audit import Audit, Claim, audit, journal_gaps
+from mpisearch.schedule.queries import Query, Test
+from mpisearch.store.audit import Audit, Claim, audit, audit_proof, journal_gaps
 from mpisearch.store.entries import FORMAT as JOURNAL_FORMAT
 from mpisearch.store.entries import read_journal
 from mpisearch.store.proof import Proof, read_proof
-from mpisearch.store.proof_audit import audit_proof
 
 
 class Subject(NamedTuple):

@@ -23,7 +23,7 @@ from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
 from mpisearch.games.position import STANDARD_BOARD
 from mpisearch.games.record import Played, read_game
-from mpisearch.schedule.queries.classic import ALGORITHMS, SPLIT_DEPTH
+from mpisearch.schedule.classic import ALGORITHMS, SPLIT_DEPTH
 from mpisearch.solver import Solver
 from mpisearch.store.files import Files, check_outputs
 

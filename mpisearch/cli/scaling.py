@@ -7,11 +7,11 @@ import json
 from collections.abc import Sequence
 
 from mpisearch.analysis.settings import check_choice
-from mpisearch.experiments.curves import METRICS, SPEEDUP
-from mpisearch.experiments.summary import Point, Series, provenance, summarize
-from mpisearch.formats.measurements import WEAK, Measurement
 from mpisearch.formats.prose import printable
-from mpisearch.schedule.queries.classic import SPECULATIVE
+from mpisearch.schedule.classic import SPECULATIVE
+from mpisearch.study.measurements import WEAK, Measurement
+from mpisearch.study.plots import METRICS, SPEEDUP
+from mpisearch.study.summary import Point, Series, provenance, summarize
 
 
 def add_show_option(parser: argparse.ArgumentParser) -> None:

@@ -50,7 +50,7 @@ class Layout(NamedTuple):
 
 def leading(leader: WorkerInfo, workers: Sequence[WorkerInfo]) -> WorkerInfo:
     group = [info._replace(leader=leader.rank) for info in workers]
-    return leader._replace(group=group, room=min(info.room for info in workers))
+    return leader._replace(group=group, memory_limit=min(info.memory_limit for info in workers))
 
 
 def peers_of(leader: WorkerInfo, leaders: Sequence[WorkerInfo]) -> list[int]:

@@ -11,8 +11,8 @@ from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from mpisearch.cluster.memory import table_size
 from mpisearch.cluster.protocol import Compiling, Load, Loaded, Transport, Unload
-from mpisearch.cluster.room import table_size
 from mpisearch.contracts import Proven
 from mpisearch.kernel.engines import Engine
 from mpisearch.kernel.jit.pages import HUGE_PAGE
@@ -79,7 +79,7 @@ class LoadedEngines:
         self._transport, self._workers, self._relayed = transport, transport.workers, relayed
         tables = {info.table for info in self._workers}
         self._other_tables = len(tables) - 1 if share_bounds else 0
-        self._room = min(info.room for info in self._workers)
+        self._limit = min(info.memory_limit for info in self._workers)
         self._worker_of = {info.rank: worker for worker, info in enumerate(self._workers)}
         self._ids = itertools.count()
         self._offset = 0  # none is used twice, so no table can hold another's entries
@@ -91,7 +91,7 @@ class LoadedEngines:
                 return loaded
         kept = [old for old in self.by_id.values() if old in in_use or engine.goes_with(old.engine)]
         taken = sum(old.table_bytes for old in kept)
-        size = table_size(engine, self._room._replace(size=max(self._room.size - taken, 0)))
+        size = table_size(engine, self._limit._replace(size=max(self._limit.size - taken, 0)))
         for old in [old for old in self.by_id.values() if old not in kept]:
             self.unload(old.id)
         offset, self._offset = self._offset, self._offset + max(size, HUGE_PAGE) + HUGE_PAGE

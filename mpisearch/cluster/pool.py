@@ -28,7 +28,7 @@ HOPELESS_SECONDS = 120.0  # of silence from every worker
 CLOSED = "the solver is closed"
 
 
-class RankPool(Client):
+class Pool(Client):
     """It lives from its making until `close`, and then the workers and their tables are gone."""
 
     def __init__(self, transport: Transport, layout: Layout) -> None:
@@ -44,7 +44,7 @@ class RankPool(Client):
         self._thread.start()
         atexit.register(self.close)
 
-    def __enter__(self) -> RankPool:
+    def __enter__(self) -> Pool:
         return self
 
     def __exit__(self, *_: object) -> None:

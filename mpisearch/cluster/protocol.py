@@ -115,7 +115,7 @@ class Unreadable(NamedTuple):
         return Loaded(self.id, rank, error) if self.is_load else Reply(self.id, rank, Failed(error))
 
 
-class Room(NamedTuple):
+class MemoryLimit(NamedTuple):
     """How much memory tables may take, and what sets that limit."""
 
     size: int
@@ -130,7 +130,7 @@ class WorkerInfo(NamedTuple):
     host: str
     table: int
     cores: int  # of its host
-    room: Room
+    memory_limit: MemoryLimit
     leader: int | None = None  # the rank that it takes its jobs from, if that is not the root
     group: Sequence[WorkerInfo] = ()  # if it is a leader, which the root sees as one worker
 

@@ -10,26 +10,25 @@ import numpy as np
 from mpi4py import MPI
 
 from mpisearch.cluster.groups.leader import Leader
-from mpisearch.cluster.host_table import HostMemory, SharedHostMemory
 from mpisearch.cluster.layout import Layout, peers_of
+from mpisearch.cluster.memory import HostMemory, SharedHostMemory, memory_for_tables, my_cores
 from mpisearch.cluster.protocol import MAILBOXES, MESSAGES, Link, Transport, WorkerInfo
-from mpisearch.cluster.room import my_cores, room_for_tables
-from mpisearch.cluster.searchers import Searchers
 from mpisearch.cluster.transports.channel import Channel, MessageChannel
-from mpisearch.cluster.transports.mailboxes import MailboxChannel, mailbox_bytes
 from mpisearch.cluster.transports.messages import (
     ChannelLink,
     ChannelTransport,
     GroupChannelTransport,
 )
-from mpisearch.cluster.transports.shared_queue import (
+from mpisearch.cluster.transports.shared import (
+    MailboxChannel,
     QueueLink,
     QueueTransport,
     SharedQueue,
+    mailbox_bytes,
     queue_layout,
 )
 from mpisearch.cluster.transports.threads import ThreadTransport
-from mpisearch.cluster.worker import work
+from mpisearch.cluster.worker import Searchers, work
 from mpisearch.errors import InputError
 from mpisearch.kernel.jit.pages import CACHE_LINE, aligned
 
@@ -83,9 +82,9 @@ class RankResources:
                     f"{hosts} hosts; use --transport {MESSAGES}"
                 )
             cores = host.allreduce(my_cores(), op=set.union)
-            room = room_for_tables(host.size)
+            memory_limit = memory_for_tables(host.size)
             info = WorkerInfo(
-                comm.rank, socket.gethostname(), host.bcast(comm.rank), len(cores), room
+                comm.rank, socket.gethostname(), host.bcast(comm.rank), len(cores), memory_limit
             )
             memory = SharedHostMemory(host) if host.size > 1 else HostMemory()
         finally:

@@ -14,7 +14,7 @@ from mpisearch.contracts import Policy, Proven
 from mpisearch.kernel.engines import Engine
 from mpisearch.results import TotalCost, WorkerStats
 from mpisearch.schedule.budget import Budget, FixedBudget
-from mpisearch.schedule.headway import Headway
+from mpisearch.schedule.toptree import Completion
 
 # How long a run waits for its cancelled jobs, so that their nodes are counted.
 DRAIN_SECONDS, BRIEF_DRAIN_SECONDS = 0.5, 0.01
@@ -100,7 +100,7 @@ class Run:
     drain_until: float = 0.0
     table_bytes: int | None = None  # on each host, once the run has started
     table_fill: float | None = None  # of the fullest table, once a worker has told us
-    headway: dict[int, Mapping[int, Headway]] = field(default_factory=dict)  # from each leader
+    completion: dict[int, Mapping[int, Completion]] = field(default_factory=dict)  # by leader
     error: BaseException | None = None
     # Anything put here wakes the caller. Unlike an Event, it is safe under KeyboardInterrupt.
     changes: queue.SimpleQueue[None] = field(default_factory=queue.SimpleQueue)

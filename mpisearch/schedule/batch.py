@@ -13,7 +13,7 @@ from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Move, State
 from mpisearch.schedule.budget import SMALLEST_PER_WORKER
-from mpisearch.schedule.queries.scores import Known, Query, answer_alone, find_score, first_interval
+from mpisearch.schedule.queries import Known, Query, answer_alone, find_score, first_interval
 from mpisearch.schedule.speculative import PendingQuery
 from mpisearch.schedule.tasks import TaskStack
 from mpisearch.schedule.toptree import TopTree

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mpisearch.contracts import Bound, Job, Policy, Probe, Proven, Trail, new_job_id
-from mpisearch.schedule.queries.scores import Query
+from mpisearch.schedule.queries import Query
 from mpisearch.schedule.toptree import Node, TopTree
 
 ROOT_SHARE = 0.04  # of the budget, since other workers may be waiting for a root to be split

@@ -1,16 +1,22 @@
-"""The file of a proof: a graph of bounds in JSON, as docs/proofs.md describes it."""
+"""The file of a proof, and the draft of an unfinished one, as docs/proofs.md describes them."""
 
 from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, fields
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
-from mpisearch.errors import InputError
+from mpisearch.errors import InputError, naming_file
 from mpisearch.games.board import Board
+from mpisearch.games.connect import Stones
+from mpisearch.store.files import replace_file
 
 VERSION = 1
 FORMAT, DRAFT_FORMAT = "mpisearch-proof", "mpisearch-proof-draft"
+LEAF = 0
+# For a canonical state and a score that its mover reaches: the column that does it, or LEAF.
+Choices: TypeAlias = dict[tuple[Stones, int], int]
 
 
 class ProofNode(NamedTuple):
@@ -112,3 +118,30 @@ def _read_node(record: Any) -> ProofNode | None:
         return None
     columns = {int(key): child for key, child in moves.items()} if "moves" in record else None
     return ProofNode(record["position"], score, "lower" in record, columns)
+
+
+def draft_path(proof: Path) -> Path:
+    """Where an unfinished proof keeps its choices. A journal knows bounds, but not leaves."""
+    return Path(f"{proof}.draft")
+
+
+def save_draft(path: Path, board: Board, choices: Choices) -> None:
+    rows = [[*state, score, move] for (state, score), move in choices.items()]
+    with naming_file("write", path):
+        replace_file(path, compact_json(header(DRAFT_FORMAT, board) | {"choices": rows}).encode())
+
+
+def load_draft(path: Path, board: Board) -> Choices:
+    """Empty if there is none. Choices hold for any proof on their board."""
+    with naming_file("read", path):
+        if not path.exists():
+            return {}
+        own, document = read_document(path.read_bytes(), DRAFT_FORMAT, path)
+    if own != board:
+        raise InputError(f"the draft {path} is for {own}, not {board}")
+    rows = document.get("choices")
+    if not isinstance(rows, list) or not all(
+        isinstance(row, list) and list(map(type, row)) == [int] * 4 for row in rows
+    ):
+        raise InputError(f"the draft {path} is damaged; delete it")
+    return {((mover, opponent), score): move for mover, opponent, score, move in rows}

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pytest
 from helpers import ROOT, run, run_json
 
-from mpisearch.experiments.machine import processor_name
-from mpisearch.formats.measurements import read_measurements
 from mpisearch.formats.trace import read_trace
+from mpisearch.study.measurements import read_measurements
+from mpisearch.study.trial import processor_name
 
 pytestmark = pytest.mark.slow
 

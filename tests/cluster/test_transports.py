@@ -6,7 +6,7 @@ from reference import Reference
 from mpisearch import Board, GamePosition, Hexapawn, InputError, Position, Solver, TicTacToe
 from mpisearch.cluster.protocol import TRANSPORTS
 from mpisearch.schedule import budget
-from mpisearch.schedule.queries.classic import ALGORITHMS
+from mpisearch.schedule.classic import ALGORITHMS
 
 pytestmark = [pytest.mark.mpi, pytest.mark.parametrize("transport", TRANSPORTS)]
 

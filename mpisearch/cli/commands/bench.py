@@ -24,7 +24,7 @@ def register(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from mpisearch.experiments.bench import measure_master, measure_search
+    from mpisearch.study.bench import measure_master, measure_search
 
     if (arguments.ranks or 1) > 1 and not arguments.master:
         raise InputError("--ranks needs --master, since the search is measured on one core")

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from mpisearch.cli import options
 from mpisearch.errors import InputError
-from mpisearch.explain import trees
-from mpisearch.explain.drawing import draw
-from mpisearch.explain.steps import Walk
 from mpisearch.formats.lines import read_text
 from mpisearch.formats.prose import printable
 from mpisearch.games.catalog import CONNECT
+from mpisearch.study import explain
+from mpisearch.study.drawing import draw
+from mpisearch.study.explain import Walk
 
 
 def register(commands: options.Commands) -> None:
@@ -36,7 +36,7 @@ def register(commands: options.Commands) -> None:
     options.add_game_options(parser)
 
 
-def _tree_from(arguments: argparse.Namespace) -> trees.Node:
+def _tree_from(arguments: argparse.Namespace) -> explain.Node:
     source = arguments.tree
     if source is None and arguments.position.lstrip().startswith("["):
         source = arguments.position
@@ -46,12 +46,12 @@ def _tree_from(arguments: argparse.Namespace) -> trees.Node:
         raise InputError("give either --tree, or --depth for a position")
     if source is None:
         position, notation = options.position_and_notation(arguments)
-        return trees.tree_from_position(position, arguments.depth, notation)
+        return explain.tree_from_position(position, arguments.depth, notation)
     if arguments.board or arguments.connect or arguments.zero_based or arguments.game != CONNECT:
         raise InputError("--game, --board, --connect and --zero-based do nothing for a tree")
     if source.lstrip().startswith(("[", "{")) and not os.path.exists(source):
-        return trees.tree_from_json(source)
-    return trees.tree_from_json(read_text(source, trees.MAX_BYTES, trees.TOO_LARGE))
+        return explain.tree_from_json(source)
+    return explain.tree_from_json(read_text(source, explain.MAX_BYTES, explain.TOO_LARGE))
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -30,7 +30,7 @@ from mpisearch.players.programs import (
     Players,
 )
 from mpisearch.results import Review
-from mpisearch.schedule.queries.classic import SPECULATIVE
+from mpisearch.schedule.classic import SPECULATIVE
 from mpisearch.solver import Solver
 
 WATCH_DELAY = 0.4

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from mpisearch.cli import options, scaling
 from mpisearch.errors import InputError, naming_file
-from mpisearch.experiments.curves import plot_scaling
-from mpisearch.experiments.plots import plot_timeline
-from mpisearch.formats.measurements import read_measurements
 from mpisearch.formats.trace import read_trace
+from mpisearch.study.measurements import read_measurements
+from mpisearch.study.plots import plot_scaling, plot_timeline
 
 
 def register(commands: options.Commands) -> None:

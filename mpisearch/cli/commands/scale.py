@@ -16,20 +16,18 @@ from mpisearch.cli.terminal import note
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.cluster.start import membership
 from mpisearch.errors import ClusterError, InputError
-from mpisearch.experiments.curves import plot_scaling
-from mpisearch.experiments.output import start_file
-from mpisearch.experiments.plots import check_can_plot
-from mpisearch.experiments.workload import Workload
-from mpisearch.formats import measurements
-from mpisearch.formats.measurements import STRONG, Measurement
 from mpisearch.games.board import Board
 from mpisearch.games.catalog import CONNECT_NAMES
 from mpisearch.games.notation import write_moves
 from mpisearch.games.position import STANDARD_BOARD
-from mpisearch.schedule.queries.classic import SEQUENTIAL, SPECULATIVE
+from mpisearch.schedule.classic import SEQUENTIAL, SPECULATIVE
+from mpisearch.study import measurements
+from mpisearch.study.measurements import STRONG, Measurement, start_file
+from mpisearch.study.plots import check_can_plot, plot_scaling
+from mpisearch.study.workload import Workload
 
 if TYPE_CHECKING:
-    from mpisearch.experiments.trial import Trial
+    from mpisearch.study.trial import Trial
 
 MAX_SIMULATED = 1024
 
@@ -129,7 +127,7 @@ def _board_and_moves(arguments: argparse.Namespace) -> tuple[Board, str]:
 
 
 def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
-    from mpisearch.experiments.trial import Trial
+    from mpisearch.study.trial import Trial
 
     is_connect = arguments.game in CONNECT_NAMES
     board, moves = (
@@ -211,7 +209,7 @@ def _repeat(trials: list[Trial], arguments: argparse.Namespace) -> Iterator[Meas
 
 
 def _simulate(trials: list[Trial], arguments: argparse.Namespace) -> Iterator[Measurement]:
-    from mpisearch.experiments.trial import calibrate
+    from mpisearch.study.trial import calibrate
 
     machine = calibrate(arguments.hostfile)
     for trial in trials:

@@ -21,7 +21,7 @@ from mpisearch.games.notation import write_moves
 from mpisearch.games.position import Position
 from mpisearch.results import Progress, Solution, TimeLimitReached
 from mpisearch.solver import Solver
-from mpisearch.store.proof_draft import draft_path
+from mpisearch.store.proof import draft_path
 
 OUT_OF_TIME = 3
 

@@ -7,9 +7,9 @@ import json
 
 from mpisearch.cli import options
 from mpisearch.formats.prose import describe_score, printable
-from mpisearch.games.census import label_tree
 from mpisearch.games.game_position import tree_of
 from mpisearch.results import outcome_of
+from mpisearch.study.census import label_tree
 
 
 def register(commands: options.Commands) -> None:

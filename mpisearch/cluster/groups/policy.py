@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 
 from mpisearch.cluster.groups.protocol import Subtree
 from mpisearch.contracts import Bound, Failed, Job, Split, Task, Trail, Unfinished, new_job_id
-from mpisearch.schedule.headway import Headway, headway_of
 from mpisearch.schedule.speculative import Root, Speculative
-from mpisearch.schedule.toptree import History, Node, TopTree
+from mpisearch.schedule.toptree import Completion, History, Node, TopTree, completion_of
 
 # A move is worth giving to another group if its chance of being needed is at least this share of
 # that of the jobs which our own workers get.
@@ -173,8 +172,8 @@ class GroupPolicy(Speculative):
                 changed.append((subtree.job_id, node.chance))
         return changed
 
-    def headway_by_job(self) -> dict[int, Headway]:
-        return {job_id: headway_of(node, {}) for job_id, (node, _) in self._subtrees.items()}
+    def completion_by_job(self) -> dict[int, Completion]:
+        return {job_id: completion_of(node, {}) for job_id, (node, _) in self._subtrees.items()}
 
     def expire_splits(self) -> None:
         """Stop work on the subtrees that were given back. Call it every millisecond or so."""

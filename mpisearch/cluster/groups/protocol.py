@@ -9,7 +9,7 @@ from mpisearch.cluster.protocol import Reply, Transport
 from mpisearch.contracts import Proven, Task
 from mpisearch.games.game import State
 from mpisearch.schedule.budget import Budget, FixedBudget
-from mpisearch.schedule.headway import Headway
+from mpisearch.schedule.toptree import Completion
 
 
 class StartRun(NamedTuple):
@@ -72,7 +72,7 @@ class Usage(NamedTuple):
     proven: Sequence[Proven]
     replies: Sequence[Reply]  # for a trace. Each has the id of rank 0's job that needed it
     table_fill: float | None
-    headway: Mapping[int, Headway] | None  # now and then: of all its subtrees, by job id
+    completion: Mapping[int, Completion] | None  # now and then: of all its subtrees, by job id
 
 
 class Entries(NamedTuple):

@@ -16,9 +16,8 @@ from mpisearch.cluster.protocol import (
     WorkerInfo,
     now,
 )
-from mpisearch.cluster.transports.channel import Channel
+from mpisearch.cluster.transports.channel import MASTER_SLEEP, WORKER_SLEEP, Channel, back_off
 from mpisearch.cluster.transports.threads import ThreadTransport
-from mpisearch.cluster.transports.wakeup import MASTER_SLEEP, WORKER_SLEEP, back_off
 
 
 class ChannelLink(Link):

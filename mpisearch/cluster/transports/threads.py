@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mpisearch.cluster.host_table import HostMemory
+from mpisearch.cluster.memory import HostMemory, memory_for_tables, my_cores
 from mpisearch.cluster.protocol import (
     Close,
     Failure,
@@ -18,9 +18,7 @@ from mpisearch.cluster.protocol import (
     WorkerInfo,
     now,
 )
-from mpisearch.cluster.room import my_cores, room_for_tables
-from mpisearch.cluster.searchers import Searchers
-from mpisearch.cluster.worker import work
+from mpisearch.cluster.worker import Searchers, work
 from mpisearch.errors import portable
 
 
@@ -98,5 +96,5 @@ def lone_worker() -> Transport:
         work(link, searchers)
         searchers.close()
 
-    info = WorkerInfo(0, socket.gethostname(), 0, len(my_cores()), room_for_tables(1))
+    info = WorkerInfo(0, socket.gethostname(), 0, len(my_cores()), memory_for_tables(1))
     return ThreadTransport(work_and_free, info)

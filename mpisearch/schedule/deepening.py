@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 
 from mpisearch.games.game import Move, State
 from mpisearch.games.horizon import FEARFUL, HOPEFUL, OWN, WIN, DepthState, Horizon
-from mpisearch.schedule.queries.methods import Method, Steps
-from mpisearch.schedule.queries.scores import Interval, first_interval
+from mpisearch.schedule.queries import Interval, Method, Steps, first_interval
 
 
 class IterativeDeepening:

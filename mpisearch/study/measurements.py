@@ -17,7 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from mpisearch.errors import InputError, naming_file
+from mpisearch.formats.batch.kinds import NOT_TEXT
 from mpisearch.formats.lines import new_decoder
+from mpisearch.store.files import replace_file
 
 VERSION = 3
 STRONG, WEAK = "strong", "weak"
@@ -224,3 +226,19 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "float": _seconds,
     "bool": _flag,
 }
+
+
+def start_file(path: Path) -> None:
+    """Make the file, or check that it is ours to add to. Earlier results are never lost."""
+    if not path.exists() and path.suffix.lower() in NOT_TEXT:
+        raise InputError(f"cannot write {path.suffix} files; the results are CSV")
+    with naming_file("write", path):
+        if not path.is_file() or not path.stat().st_size:
+            path.write_bytes(ready_to_append(b"", path))
+            return
+        with path.open("r+b") as file:  # so that a read-only file is refused, not replaced
+            old = file.read(MAX_BYTES + 1)
+            if (new := ready_to_append(old, path)).startswith(old):
+                file.write(new[len(old) :])
+            else:
+                replace_file(path, new)

@@ -9,8 +9,8 @@ from statistics import median
 from typing import NamedTuple
 
 from mpisearch.errors import InputError
-from mpisearch.formats.measurements import PROCESSOR_SEPARATOR, WEAK, Measurement
-from mpisearch.schedule.queries.classic import ALGORITHMS, SPECULATIVE
+from mpisearch.schedule.classic import ALGORITHMS, SPECULATIVE
+from mpisearch.study.measurements import PROCESSOR_SEPARATOR, WEAK, Measurement
 
 INSTANT = 1e-7  # stands in for a time of 0
 UNRECORDED = "an unrecorded processor"

@@ -15,7 +15,7 @@ from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine
 from mpisearch.kernel.jit.pages import private_memory, touch_pages
 from mpisearch.schedule.budget import FixedBudget
-from mpisearch.schedule.queries.scores import answer_alone, find_score, first_interval
+from mpisearch.schedule.queries import answer_alone, find_score, first_interval
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.solver import Solver
 

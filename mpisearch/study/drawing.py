@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mpisearch.errors import InputError, naming_file
-from mpisearch.experiments.plots import check_can_plot
-from mpisearch.explain.steps import Walk
-from mpisearch.explain.trees import Node
+from mpisearch.study.explain import Node, Walk
+from mpisearch.study.plots import check_can_plot
 
 DOT_SUFFIXES = ".dot", ".gv"
 MAX_DRAWN_LEAVES, MAX_DRAWN_DEPTH = 400, 30

@@ -1,4 +1,4 @@
-"""The memory behind a host's tables.
+"""The memory behind a host's tables, and how much of it there may be.
 
 Ranks that share tables open one nameless file, and each table is a range of it that was never used
 before. The system hands out such pages zeroed, which MPI does not promise of its windows. Making a
@@ -11,27 +11,99 @@ import contextlib
 import errno
 import mmap
 import os
+import re
+import resource
+import shutil
 import socket
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mpisearch.cluster.protocol import Room
-from mpisearch.cluster.room import SHARED_MEMORY, SHARED_MEMORY_ADVICE, does_not_fit
+from mpisearch.cluster.protocol import MemoryLimit
 from mpisearch.errors import ClusterError, InputError
+from mpisearch.kernel.engines import Engine
 from mpisearch.kernel.jit import pages
 from mpisearch.kernel.jit.pages import HUGE_PAGE
 from mpisearch.sizes import format_size
 
+RANK_BYTES = 200 << 20  # what a rank needs besides the table
+RANK_ADDRESSES = 500 << 20  # that its threads and the compiler will yet map
+SHARED_MEMORY = Path("/dev/shm")
+SHARED_MEMORY_ADVICE = f", or enlarge {SHARED_MEMORY} (in Docker, with --shm-size)"
 if TYPE_CHECKING:
     from mpi4py import MPI
 
 CAN_RESERVE = hasattr(os, "posix_fallocate")  # macOS cannot
 RESERVED_AT_ONCE = 8 << 20
 LEFT_FOR_MPI = 4 << 20  # its own shared pages come on demand, and a bus error if there are none
+
+
+def _memory_limits() -> Iterator[int]:
+    yield os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with contextlib.suppress(OSError):
+        for kilobytes in re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text()):
+            yield int(kilobytes) << 10
+    # Containers and batch jobs are capped by a control group, or by any group above it.
+    with contextlib.suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controller, name = line.split(":", 2)
+            file = "memory.limit_in_bytes" if controller else "memory.max"
+            for group in Path(name), *Path(name).parents:
+                with contextlib.suppress(OSError, ValueError):
+                    yield int(Path(f"/sys/fs/cgroup/{controller}{group}", file).read_text())
+
+
+def my_cores() -> set[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
+
+
+def _limits_for_tables(ranks: int) -> Iterator[MemoryLimit]:
+    host = socket.gethostname()
+    yield MemoryLimit(min(_memory_limits()) - ranks * RANK_BYTES, f"the memory of {host}")
+    if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        with contextlib.suppress(OSError):
+            limit -= int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        yield MemoryLimit(
+            limit - RANK_ADDRESSES, f"the address space on {host}", ", or raise `ulimit -v`"
+        )
+    if ranks > 1 and SHARED_MEMORY.is_dir():
+        free = shutil.disk_usage(SHARED_MEMORY).free * 9 // 10  # MPI needs some too
+        yield MemoryLimit(free, f"{SHARED_MEMORY} on {host}", SHARED_MEMORY_ADVICE)
+
+
+def memory_for_tables(ranks: int) -> MemoryLimit:
+    """On this host, shared by so many ranks."""
+    room = min(_limits_for_tables(ranks))
+    return room._replace(size=max(room.size, 1 << 20))
+
+
+def does_not_fit(size: int, room: MemoryLimit) -> InputError:
+    return InputError(
+        f"a table of {format_size(size)} does not fit in {room.place}, which has room "
+        f"for {format_size(room.size)}; ask for less with --memory{room.advice}"
+    )
+
+
+def table_size(engine: Engine, room: MemoryLimit) -> int:
+    """A power of two, rounded down. The default shrinks to fit; a request does not."""
+    smallest, requested = engine.smallest_table_bytes, engine.requested_table_bytes
+    if requested is None:
+        requested = max(min(engine.usual_table_bytes, room.size), smallest)
+    if requested < smallest:
+        raise InputError(
+            f"a table of {format_size(requested)} is too small: "
+            f"this board needs --memory {format_size(smallest).removesuffix(' bytes')} or more"
+        )
+    size = 1 << requested.bit_length() - 1
+    if size > room.size:
+        raise does_not_fit(requested, room)
+    return size
 
 
 @contextlib.contextmanager
@@ -123,7 +195,7 @@ class SharedHostMemory(HostMemory):
             starts = range(0, size, RESERVED_AT_ONCE)
             first = len(starts) * self._share // self._sharers
             for start in [*starts[first:], *starts[:first]] if CAN_RESERVE else ():
-                _check_room(file, size, others)
+                _check_free_space(file, size, others)
                 _reserve(file, offset + start, memory[start : start + RESERVED_AT_ONCE])
 
         def release() -> None:
@@ -137,7 +209,7 @@ class SharedHostMemory(HostMemory):
             os.close(self._file)
 
 
-def _check_room(file: int, size: int, other_tables: int) -> None:
+def _check_free_space(file: int, size: int, other_tables: int) -> None:
     """Another job may have taken the room since ours was measured."""
     ours, disk = os.fstat(file).st_blocks, os.fstatvfs(file)
     # Our other ranks may be taking pages, or giving them back, even now.
@@ -145,7 +217,7 @@ def _check_room(file: int, size: int, other_tables: int) -> None:
     room = disk.f_bavail * disk.f_frsize + ours - other_tables - LEFT_FOR_MPI
     if size > room and disk.f_blocks:
         place = f"{SHARED_MEMORY} on {socket.gethostname()}"
-        raise does_not_fit(size, Room(max(room, 0), place, SHARED_MEMORY_ADVICE))
+        raise does_not_fit(size, MemoryLimit(max(room, 0), place, SHARED_MEMORY_ADVICE))
 
 
 def _reserve(file: int, offset: int, memory: np.ndarray) -> None:

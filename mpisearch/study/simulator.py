@@ -1,5 +1,9 @@
 """A transport that runs the real workers and leaders, any number of them, in virtual time.
 
+Ranks are threads that take turns on one core. Only the one whose clock is earliest runs, until it
+next looks at its messages, so table writes and cancellations land in the order that they would on a
+machine with a core for each rank.
+
 A worker is charged for its nodes, its jobs and the bounds that it takes in. A master is charged the
 processor time that it really takes, so its top tree costs what it would on a cluster.
 """
@@ -7,17 +11,20 @@ processor time that it really takes, so its top tree costs what it would on a cl
 from __future__ import annotations
 
 import functools
+import heapq
+import itertools
 import math
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mpisearch.cluster.groups.leader import Leader
 from mpisearch.cluster.groups.protocol import Entries, GroupTransport
-from mpisearch.cluster.host_table import HostMemory, HostTable
 from mpisearch.cluster.layout import Layout, leading, peers_of
+from mpisearch.cluster.memory import HostMemory, HostTable, memory_for_tables
 from mpisearch.cluster.protocol import (
     Close,
     Link,
@@ -26,15 +33,89 @@ from mpisearch.cluster.protocol import (
     Transport,
     WorkerInfo,
 )
-from mpisearch.cluster.room import room_for_tables
-from mpisearch.cluster.searchers import Searchers
 from mpisearch.cluster.transports.codec import Codec
-from mpisearch.cluster.transports.virtual_time import Network, VirtualRank
-from mpisearch.cluster.worker import work
+from mpisearch.cluster.worker import Searchers, work
 from mpisearch.kernel.jit.pages import private_memory
 
+# What a message takes between hosts, beyond what it takes within one. These two are assumed.
+NETWORK_SECONDS, NETWORK_BYTES_PER_SECOND = 100e-6, 1e9
 ENTRY_BYTES = 16  # taking in one exported entry is charged as one node
 _CODEC = Codec()
+
+
+class Network:
+    def __init__(self, latency: float) -> None:
+        self.latency = latency
+        self.ranks: dict[int, VirtualRank] = {}
+        self.failure: Exception | None = None
+        self.order = itertools.count()
+        self._turns: list[tuple[float, int, VirtualRank]] = []
+
+    def schedule(self, rank: VirtualRank, time: float) -> None:
+        if time < rank.next_turn:
+            rank.next_turn = time
+            heapq.heappush(self._turns, (time, next(self.order), rank))
+
+    def next_rank(self) -> VirtualRank:
+        """Rank 0 if none has anything to do, or one has failed."""
+        while self._turns and self.failure is None:
+            time, _, rank = heapq.heappop(self._turns)
+            if time == rank.next_turn:  # or else a message has brought its turn forward
+                rank.clock, rank.next_turn = max(rank.clock, time), math.inf
+                return rank
+        return self.ranks[0]
+
+
+class VirtualRank:
+    """Rank 0 runs in the caller's thread, and the others only while it waits."""
+
+    def __init__(self, network: Network, rank: int, host: int) -> None:
+        self.network, self.host = network, host
+        self.clock, self.next_turn = 0.0, math.inf
+        self._inbox: list[tuple[float, int, bytes]] = []
+        self._last_arrival: dict[int, float] = {}  # of our messages, at each rank
+        self._listening = False
+        self._turn = threading.Lock()
+        self._turn.acquire()
+        network.ranks[rank] = self
+
+    def start(self, program: Callable[[], None]) -> None:
+        def run() -> None:
+            self._turn.acquire()
+            try:
+                program()
+            except Exception as error:
+                self.network.failure = error
+            self.network.next_rank()._turn.release()
+
+        threading.Thread(target=run, daemon=True).start()
+        self.network.schedule(self, 0.0)
+
+    def post(self, rank: int, data: bytes) -> None:
+        network, receiver = self.network, self.network.ranks[rank]
+        arrival = self.clock + network.latency
+        if receiver.host != self.host:
+            arrival += NETWORK_SECONDS + len(data) / NETWORK_BYTES_PER_SECOND
+        arrival = self._last_arrival[rank] = max(arrival, self._last_arrival.get(rank, 0.0))
+        heapq.heappush(receiver._inbox, (arrival, next(network.order), data))
+        if receiver._listening:
+            network.schedule(receiver, arrival)
+
+    def wait(self, timeout: float) -> None:
+        """Until a message has come. Even with no timeout, ranks with earlier clocks go first."""
+        first = self._inbox[0][0] if self._inbox else math.inf
+        self.network.schedule(self, max(self.clock, min(first, self.clock + timeout)))
+        self._listening = first > self.clock and timeout > 0
+        if (other := self.network.next_rank()) is not self:
+            other._turn.release()
+            self._turn.acquire()
+        self._listening = False
+        if self.network.failure is not None:
+            raise self.network.failure
+
+    def take(self) -> bytes | None:
+        arrived = self._inbox and self._inbox[0][0] <= self.clock
+        return heapq.heappop(self._inbox)[2] if arrived else None
 
 
 class Costs(NamedTuple):
@@ -144,11 +225,13 @@ def _lead(rank: VirtualRank, leader: WorkerInfo, peers: Sequence[int], costs: Co
 
 def simulated_cluster(costs: Costs, layout: Layout, *, workers: int, hosts: int) -> Transport:
     """Rank 0 and each leader have a core of their own, beside the workers' cores."""
-    room = room_for_tables(1)
-    room = room._replace(size=room.size // hosts, place=f"each of {hosts} shares of {room.place}")
+    memory_limit = memory_for_tables(1)
+    memory_limit = memory_limit._replace(
+        size=memory_limit.size // hosts, place=f"each of {hosts} shares of {memory_limit.place}"
+    )
     homes = (worker * hosts // workers for worker in range(workers))
     members = [
-        WorkerInfo(rank, f"simulated-{home}", home, workers, room)
+        WorkerInfo(rank, f"simulated-{home}", home, workers, memory_limit)
         for rank, home in enumerate(homes, start=1)
     ]
     network, leaders = Network(costs.latency), []

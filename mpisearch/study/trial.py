@@ -5,6 +5,10 @@ from __future__ import annotations
 import dataclasses
 import functools
 import gc
+import platform
+import re
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,15 +19,16 @@ from mpisearch.cluster.run import Run
 from mpisearch.cluster.start import joining, world
 from mpisearch.cluster.start.launch import LaunchedJob, Parent
 from mpisearch.cluster.start.sources import Connect
-from mpisearch.cluster.transports.simulator import Costs, simulated_cluster
-from mpisearch.experiments import machine
-from mpisearch.experiments.bench import TINY_JOB_NODES, MasterSpeed, measure_master
-from mpisearch.experiments.workload import Workload
-from mpisearch.formats.measurements import PROCESSOR_SEPARATOR, STRONG, WEAK, Measurement
-from mpisearch.schedule.queries.classic import SPLIT_DEPTH
+from mpisearch.schedule.classic import SPLIT_DEPTH
 from mpisearch.solver import Solver
+from mpisearch.study.bench import TINY_JOB_NODES, MasterSpeed, measure_master
+from mpisearch.study.measurements import PROCESSOR_SEPARATOR, STRONG, WEAK, Measurement
+from mpisearch.study.simulator import Costs, simulated_cluster
+from mpisearch.study.workload import Workload
 
 CALIBRATION_JOB_NODES = 20_000
+# A virtual machine may give many generations one name. ARM gives numbers only.
+_MODEL_NUMBERS = "cpu family", "model", "CPU implementer", "CPU part"
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Trial:
 
     def _run_on_rank_zero(self, ranks: int, parent: Parent) -> Measurement:
         parent.relay_signals()
-        processor = PROCESSOR_SEPARATOR.join(machine.gather_processors())
+        processor = PROCESSOR_SEPARATOR.join(gather_processors())
         run = self._measure(world.connect, ranks, simulated=False)
         return dataclasses.replace(run, processor=processor, mpi=joining.mpi_library())
 
@@ -116,3 +121,28 @@ def calibrate(hostfile: Path | None) -> Costs:
 
 def _time_master(job_nodes: int, parent: Parent) -> MasterSpeed:
     return measure_master(job_nodes)
+
+
+def processor_name() -> str:
+    if sys.platform == "darwin":
+        command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+        name = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+        return name or platform.machine()
+    info = Path("/proc/cpuinfo")
+    return processor_in(info.read_text(errors="replace") if info.exists() else "")
+
+
+def processor_in(cpuinfo: str) -> str:
+    first_core = dict(reversed(re.findall(r"^(.+?)[ \t]*: *(.+)$", cpuinfo, re.MULTILINE)))
+    name = first_core.get("model name") or first_core.get("cpu") or platform.machine()
+    numbers = [
+        f"{key.split()[-1]} {first_core[key]}" for key in _MODEL_NUMBERS if key in first_core
+    ]
+    return " ".join(name.split()) + (f" ({', '.join(numbers)})" if numbers else "")
+
+
+def gather_processors() -> list[str]:
+    """Each kind in the job, with rank 0's first."""
+    joined = world.join()
+    first, *others = joined.gather(processor_name) if joined else [processor_name()]
+    return [first, *sorted(set(others) - {first})]

@@ -1,1 +1,0 @@
-"""Alpha-beta on a tree small enough to watch."""

@@ -1,0 +1,227 @@
+"""The classic algorithms, and the fork-join policy that runs them.
+
+The master expands `plies` levels of the tree, and a worker searches each node below them. Each
+algorithm is a generator, a strand, which returns a value and the first move to it. It yields:
+- a `Search`, which becomes a job, and is sent its result;
+- a `Fork`, and is sent the new `Strand`;
+- `WAIT`, and is woken when any strand that it forked has finished.
+When a strand returns, those that it forked are abandoned. Strands start only when a worker is
+free, leftmost first, so the master holds little of the tree at a time.
+"""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from mpisearch.contracts import Job, Policy, Search, Unfinished, new_job_id
+from mpisearch.games.game import Move, Rules, State
+from mpisearch.games.horizon import DepthState
+from mpisearch.schedule.queries import Interval, Steps
+
+WAIT = object()
+SPECULATIVE = "speculative"
+SEQUENTIAL = "minimax", "alphabeta"
+ALGORITHMS = SPECULATIVE, *SEQUENTIAL, "parallel-minimax", "split", "jamboree"
+SPLIT_DEPTH, MAX_SPLIT_DEPTH = 3, 100
+
+Result: TypeAlias = tuple[int, Move]
+Expansion: TypeAlias = Callable[[DepthState, int, int, int], Steps[Result]]
+
+
+class Fork(NamedTuple):
+    steps: Steps[Any]
+
+
+@dataclass(order=True)
+class Strand:
+    path: tuple[int, ...]
+    steps: Steps[Any] = field(compare=False)
+    on_result: Callable[[Any], None] = field(compare=False)
+    forked: list[Strand] = field(compare=False, default_factory=list)
+    search: Search | None = field(compare=False, default=None)
+    job_id: int | None = field(compare=False, default=None)
+    waiting: bool = field(compare=False, default=False)
+    ended: bool = field(compare=False, default=False)
+    result: Any = field(compare=False, default=None)
+
+
+class ForkJoin(Policy):
+    def __init__(self, *, reserves: bool = False) -> None:
+        """Jobs differ so much in size that one held in reserve would often wait behind a long one.
+
+        So ask for `reserves` only if any worker can take them.
+        """
+        self._reserves = reserves
+        self._ready: list[Strand] = []  # a heap: not yet started, or with a search to hand out
+        self._running: dict[int, Strand] = {}
+        self._obsolete: list[int] = []
+        self._wasted: set[int] = set()
+        self._unanswered = 0
+        self._numbers = itertools.count()
+
+    def ask(self, query: Steps[Any], on_answer: Callable[[Any], None] = lambda _: None) -> None:
+        def answer(result: Any) -> None:
+            self._unanswered -= 1
+            on_answer(result)
+
+        self._unanswered += 1
+        self._advance(Strand((next(self._numbers),), query, answer), None)
+
+    @property
+    def finished(self) -> bool:
+        return not self._unanswered
+
+    def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
+        while self._ready and (self._reserves or not least_chance):
+            strand = heapq.heappop(self._ready)
+            if strand.ended:
+                continue
+            if strand.search is None:
+                self._advance(strand, None)
+                continue
+            strand.job_id = new_job_id()
+            self._running[strand.job_id] = strand
+            return Job(strand.job_id, strand.search)
+        return None
+
+    def accept(self, job_id: int, result: Any, nodes: int) -> None:
+        if (strand := self._running.pop(job_id, None)) is None:
+            return
+        strand.job_id = None
+        if isinstance(result, Unfinished):
+            heapq.heappush(self._ready, strand)
+        else:
+            self._advance(strand, result)
+
+    def _advance(self, strand: Strand, value: Any) -> None:
+        strand.waiting = False
+        try:
+            while isinstance(request := strand.steps.send(value), Fork):
+                value = Strand(
+                    (*strand.path, len(strand.forked)), request.steps, lambda _: self._wake(strand)
+                )
+                strand.forked.append(value)
+                heapq.heappush(self._ready, value)
+        except StopIteration as end:
+            strand.result = end.value
+            self._end(strand)
+            strand.on_result(end.value)
+            return
+        if request is WAIT:
+            strand.waiting = True
+        else:
+            strand.search = request
+            heapq.heappush(self._ready, strand)
+
+    def _wake(self, strand: Strand) -> None:
+        if strand.waiting:
+            self._advance(strand, None)
+
+    def _end(self, strand: Strand) -> None:
+        strand.ended, strand.waiting = True, False
+        if strand.job_id is not None:
+            del self._running[strand.job_id]
+            self._obsolete.append(strand.job_id)
+            self._wasted.add(strand.job_id)
+        for child in strand.forked:
+            if not child.ended:
+                self._end(child)
+        strand.forked.clear()
+
+    def wasted_jobs(self) -> set[int]:
+        return self._wasted
+
+    def take_obsolete(self) -> list[int]:
+        obsolete, self._obsolete = self._obsolete, []
+        return obsolete
+
+
+class Classic:
+    """A `Method`. Scores are clamped to `limit`, either way."""
+
+    def __init__(self, game: Rules, limit: int, algorithm: str, split_depth: int) -> None:
+        self.game, self._limit = game, limit
+        self._prune = not algorithm.endswith("minimax")
+        self._plies = 0 if algorithm in SEQUENTIAL else split_depth
+        self._expand: Expansion = self._jamboree if algorithm == "jamboree" else self._split
+        self._best_moves: dict[State, Move] = {}
+        self._master_nodes = 0
+
+    def score(self, state: State, bounds: Interval, guess: int = 0) -> Steps[int]:
+        value, self._best_moves[state] = yield from self._visit(
+            state, -self._limit, self._limit, self._plies
+        )
+        bounds.settle(value)
+        return bounds.lower
+
+    def best_move(self, state: State, score: int) -> Steps[Move]:
+        if state not in self._best_moves:
+            yield from self.score(state, Interval(score, score))
+        return self._best_moves[state]
+
+    def take_master_nodes(self) -> int:
+        nodes, self._master_nodes = self._master_nodes, 0
+        return nodes
+
+    def _visit(self, state: DepthState, alpha: int, beta: int, plies: int) -> Steps[Result]:
+        if (final := self.game.final_score(state)) is not None:
+            self._master_nodes += 1
+            return max(-self._limit, min(final, self._limit)), None
+        if not plies or not state.depth:
+            result: Result = yield Search(state, alpha, beta, self._limit, self._prune)
+            return result
+        self._master_nodes += 1
+        return (yield from self._expand(state, alpha, beta, plies - 1))
+
+    def _split(self, state: DepthState, alpha: int, beta: int, plies: int) -> Steps[Result]:
+        """Every child at once, on the full window. No result helps another."""
+        moves, strands = self.game.moves(state), []
+        for move in moves:
+            child = self.game.play(state, move)
+            strands.append((yield Fork(self._visit(child, -beta, -alpha, plies))))
+        while not all(strand.ended for strand in strands):
+            yield WAIT
+        values = [-strand.result[0] for strand in strands]
+        return max(values), moves[values.index(max(values))]
+
+    def _jamboree(self, state: DepthState, alpha: int, beta: int, plies: int) -> Steps[Result]:
+        # 1. The eldest child alone. It often cuts, and otherwise sets the bar for the others.
+        best_move, *younger = self.game.moves(state)
+        eldest = self.game.play(state, best_move)
+        best = -(yield from self._visit(eldest, -beta, -alpha, plies))[0]
+        if best >= beta:
+            return best, best_move
+        bar = alpha = max(alpha, best)
+
+        # 2. Test all the others at once: is any better than that?
+        tests: list[tuple[Move, DepthState, Strand]] = []
+        for move in younger:
+            child = self.game.play(state, move)
+            tests.append((move, child, (yield Fork(self._visit(child, -bar - 1, -bar, plies)))))
+
+        def cutoff() -> Result | None:
+            """At the root, a tie must go to the first move, so there we wait for our turn."""
+            ended = ((-test.result[0], move) for move, _, test in tests if test.ended)
+            cuts = (result for result in ended if result[0] >= beta)
+            return next(cuts, None) if plies < self._plies - 1 else None
+
+        # 3. In order, search again those that were better. A cutoff abandons the rest.
+        for move, child, strand in tests:
+            for is_test in True, False:
+                while not strand.ended:
+                    if result := cutoff():
+                        return result
+                    yield WAIT
+                value = -strand.result[0]
+                if not is_test or not bar < value < beta:
+                    break
+                strand = yield Fork(self._visit(child, -beta, -alpha, plies))
+            if value > best:
+                best, best_move, alpha = value, move, max(alpha, value)
+            if best >= beta:
+                break
+        return best, best_move

@@ -1,0 +1,213 @@
+"""Queries about a position: its score, a best move, and best play. Each is a series of tests.
+
+A query is a generator. It yields a null-window test and is sent the bound that the test proved, as
+`Searcher.test` defines it. So one query can run on a single worker, or over all of them. Stepping
+from each bound to the next is MTD(f).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+from mpisearch.contracts import Policy, Searcher
+from mpisearch.games.game import Move, Rules, State
+
+T = TypeVar("T")
+Steps: TypeAlias = Generator[Any, Any, T]  # what it yields is for its own kind of policy
+
+
+class Test(NamedTuple):
+    state: State
+    target: int
+
+
+Query: TypeAlias = Generator[Test, int, T]
+Known: TypeAlias = Callable[[State], int | None]  # a book: the score of a position, if it has it
+
+
+def answer_alone(query: Query[T], searcher: Searcher, budget: int) -> T | None:
+    """None if it takes more than `budget` nodes."""
+    limit = searcher.nodes + budget
+    try:
+        state, target = next(query)
+        while (bound := searcher.test(state, target, limit - searcher.nodes)) is not None:
+            state, target = query.send(bound)
+    except StopIteration as end:
+        answer: T = end.value
+        return answer
+    return None
+
+
+@dataclass(slots=True)
+class Interval:
+    """Where a score is known to lie. A score outside the first interval is clamped to it."""
+
+    lower: int
+    upper: int
+
+    def narrow(self, target: int, bound: int) -> None:
+        if bound >= target:
+            self.lower = min(bound, self.upper)
+        else:
+            self.upper = max(bound, self.lower)
+
+    def settle(self, score: int) -> None:
+        self.lower = self.upper = min(max(score, self.lower), self.upper)
+
+
+def first_interval(game: Rules, state: State, weak: bool) -> Interval:
+    """It is closed already if the game is over, so no query tests a finished game."""
+    if (final := game.final_score(state)) is None:
+        return Interval(-1, 1) if weak else Interval(*game.score_range(state))
+    score = max(-1, min(final, 1)) if weak else final
+    return Interval(score, score)
+
+
+def find_score(state: State, bounds: Interval) -> Query[int]:
+    # A test for a quick win is shallow, so it costs little. A test near 0 may wander for long
+    # in a game that is nearly decided.
+    for margin in range(bounds.upper - 3, max(4, bounds.upper * 9 // 20), -3):
+        for target in margin, 1 - margin:
+            if bounds.lower < target <= bounds.upper:
+                bounds.narrow(target, (yield Test(state, target)))
+    # Stepping from each bound to the next costs fewer nodes than bisection.
+    guess = 0
+    while bounds.lower < bounds.upper:
+        target = min(max(guess, bounds.lower + 1), bounds.upper)
+        guess = yield Test(state, target)
+        bounds.narrow(target, guess)
+    return bounds.lower
+
+
+def find_value(state: State, bounds: Interval, guess: int) -> Query[int]:
+    """For scores on a fine scale: ever longer strides from a guess, and bisection once past it."""
+    stride, directions = 0, set()
+    while bounds.lower < bounds.upper:
+        target = min(max(guess, bounds.lower + 1), bounds.upper)
+        bound = yield Test(state, target)
+        bounds.narrow(target, bound)
+        directions.add(bound >= target)
+        if len(directions) == 2:
+            guess = (bounds.lower + bounds.upper + 1) // 2
+        else:
+            guess = bound + 1 + stride if bound >= target else bound - stride
+        stride = 2 * stride + 1
+    return bounds.lower
+
+
+class QueryPolicy(Policy, Protocol):
+    """A policy that works on questions."""
+
+    def ask(self, query: Steps[Any], on_answer: Callable[[Any], None] = ...) -> None: ...
+
+
+class Method(Protocol):
+    game: Rules
+
+    def score(self, state: State, bounds: Interval, guess: int = 0) -> Steps[int]:
+        """Narrow `bounds` to the score."""
+
+    def best_move(self, state: State, score: int) -> Steps[Move]:
+        """The first move that keeps `score`."""
+
+    def take_master_nodes(self) -> int:
+        """Those that it has visited itself since the last call."""
+
+
+class NullWindows:
+    """For `Speculative`. Scores are clamped to `limit`, either way.
+
+    `known` gives a book's score, or None. Such positions never reach a worker.
+    """
+
+    def __init__(
+        self,
+        game: Rules,
+        limit: int,
+        *,
+        fine_scores: bool,
+        known: Known | None = None,
+    ) -> None:
+        self.game, self._limit, self._fine_scores = game, limit, fine_scores
+        self._known = known or (lambda _: None)
+
+    def score(self, state: State, bounds: Interval, guess: int = 0) -> Steps[int]:
+        if (score := self._known(state)) is not None:
+            bounds.settle(score)
+        if self._fine_scores:
+            return find_value(state, bounds, guess)
+        return find_score(state, bounds)
+
+    def test(self, state: State, target: int) -> Steps[int]:
+        """As `Searcher.test`, but the game may be over."""
+        if (score := self.game.final_score(state)) is None:
+            score = self._known(state)
+        return (yield Test(state, target)) if score is None else score
+
+    def take_master_nodes(self) -> int:
+        return 0
+
+    def best_move(self, state: State, score: int) -> Steps[Move]:
+        *moves, last_resort = self.game.moves(state)
+        for move in moves:
+            if score <= -self._limit:
+                return move
+            reply = yield from self.test(self.game.play(state, move), 1 - score)
+            if -reply >= score:
+                return move
+        return last_resort
+
+
+class SolveQuery:
+    """Finds the score, each move's score if `analyze`, and the first moves of best play."""
+
+    def __init__(
+        self, method: Method, state: State, *, weak: bool, analyze: bool, line_length: int
+    ) -> None:
+        self._method, self._state, self._line_length = method, state, line_length
+        self._game = game = method.game
+        self.interval = first_interval(game, state, weak)
+        moves = game.moves(state) if analyze and game.final_score(state) is None else ()
+        self._replies = {move: first_interval(game, game.play(state, move), weak) for move in moves}
+        self.line: list[Move] = []
+
+    def start(self, policy: QueryPolicy) -> None:
+        if not self._replies:
+            policy.ask(self._solve())
+            return
+        unanswered = len(self._replies)
+
+        def count_answer(_: Any) -> None:
+            nonlocal unanswered
+            unanswered -= 1
+            if not unanswered:
+                policy.ask(self._continue_from_best_move())
+
+        for move, interval in self._replies.items():
+            child = self._game.play(self._state, move)
+            policy.ask(self._method.score(child, interval), count_answer)
+
+    def _solve(self) -> Steps[None]:
+        score = yield from self._method.score(self._state, self.interval)
+        yield from self._extend_line(self._state, score)
+
+    def _continue_from_best_move(self) -> Steps[None]:
+        move = min(self._replies, key=lambda move: self._replies[move].lower)
+        self.line.append(move)
+        yield from self._extend_line(self._game.play(self._state, move), self._replies[move].lower)
+
+    def _extend_line(self, state: State, score: int) -> Steps[None]:
+        while len(self.line) < self._line_length and self._game.final_score(state) is None:
+            self.line.append((yield from self._method.best_move(state, score)))
+            state, score = self._game.play(state, self.line[-1]), -score
+
+    def move_bounds(self) -> dict[Move, tuple[int, int]]:
+        return {move: (-reply.upper, -reply.lower) for move, reply in self._replies.items()}
+
+    def bounds(self) -> tuple[int, int]:
+        if not self._replies:
+            return self.interval.lower, self.interval.upper
+        lowers, uppers = zip(*self.move_bounds().values(), strict=True)
+        return max(lowers), max(uppers)

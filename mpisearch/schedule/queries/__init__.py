@@ -1,1 +1,0 @@
-"""What a policy is asked: a score, a best move, or ever deeper values."""

@@ -1,0 +1,1 @@
+"""For learning and measuring: benchmarks, scaling experiments, the simulator and `explain`."""
