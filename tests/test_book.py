@@ -140,9 +140,11 @@ def test_each_search_says_whether_it_uses_the_solvers_book():
 
 def test_the_table_lasts_through_searches_with_and_without_a_book(tmp_path):
     with Solver(memory="16M", journal=tmp_path / "journal") as solver:
-        first = solver.best("45461667", time=60, use_book=False)
+        solver.warm_up("")  # before the journal is opened
+        first = solver.solve("45461667")
         solver.grade(lambda position: 4, ["112233", "44"])
-        assert solver.solve("45461667").nodes < first.nodes / 100
+        solver.analyze("4", builtin_book=True)
+        assert solver.solve("45461667").nodes < 100 < first.nodes
 
 
 def test_a_check_takes_nothing_from_the_solvers_book_or_table(tmp_path):

@@ -57,7 +57,7 @@ def files_are_kept(tmp_path, monkeypatch):
             (f"{name} g.txt --trace hard.svg", "is also the position's file")
             for name in ("solve", "analyze", "estimate", "best --depth 1", "review")
         ),
-        ("verify p --trace p", "is also the proof"),
+        ("verify p --trace p", "is also the input"),
         ("book verify b --trace b", "is also the book"),
         ("book build --board 5x4 --plies 1 --book b --output b", "is also the book"),
         ("book build --board 5x4 --plies 1 --output j", "would replace a journal"),
