@@ -16,7 +16,7 @@ demo: install
 	$(RUN) mpisearch solve --ranks 2
 
 test: install
-	$(RUN) pytest -n auto --maxprocesses 4 --dist worksteal tests --ignore tests/cluster -m "not slow"
+	$(RUN) pytest -n auto --maxprocesses 4 --dist worksteal tests --ignore tests/cluster/ranks -m "not slow"
 	$(MAKE) test-mpi MARKS="not mpi and not slow"
 
 test-slow: install
@@ -24,9 +24,9 @@ test-slow: install
 
 MARKS = not mpi
 test-mpi: install
-	$(RUN) pytest -n 3 --dist worksteal tests/cluster -m "$(MARKS)" --ignore tests/cluster/test_scale.py
+	$(RUN) pytest -n 3 --dist worksteal tests/cluster/ranks -m "$(MARKS)"
 	$(RUN) $(OPEN_MPI) mpiexec -n 3 pytest -q -p no:cacheprovider \
-		--with-mpi tests/cluster -m mpi </dev/null
+		--with-mpi tests/cluster/ranks -m mpi </dev/null
 
 lint-page:
 	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings

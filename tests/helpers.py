@@ -19,6 +19,7 @@ from mpisearch.kernel.jit.pages import private_memory
 
 TIMEOUT = 90
 ROOT = Path(__file__).parent.parent
+RELEASED = ROOT / "tests" / "released"
 ADDRESSES = "10.77.0.1", "10.77.0.2"  # of the `hosts` fixture
 
 

@@ -9,7 +9,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from helpers import TIMEOUT, command, messages, run, run_json, started
+from helpers import RELEASED, TIMEOUT, command, messages, run, run_json, started
 
 import mpisearch
 from mpisearch import (
@@ -24,8 +24,6 @@ from mpisearch.formats.trace import read_trace
 from mpisearch.store.book import Book
 from mpisearch.store.journal import load_journal
 from mpisearch.study.measurements import read_measurements
-
-RELEASED = Path(__file__).with_name("released")
 
 SMALL = "--board", "5x4"
 

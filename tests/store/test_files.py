@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from helpers import RELEASED
 
 from mpisearch import Board, InputError, Solver
 from mpisearch.cli.main import make_parser
 from mpisearch.store.files import check_outputs
 
-RELEASED = Path(__file__).with_name("released")
 STORED = {"j": "solve.journal", "b": "5x4.book", "p": "7x6.proof", "d": "6x4.proof.draft"}
 GAME = "from mpisearch.games.tictactoe import TicTacToe\nclass Mine(TicTacToe): pass\n"
 

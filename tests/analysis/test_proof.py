@@ -10,9 +10,8 @@ import sys
 import pytest
 from helpers import ROOT, messages, run, run_json
 from reference import Reference
-from test_journal import VERSION_1 as JOURNAL
-from test_journal import line
-from test_two_levels import SMALL, two_levels
+from samples import JOURNAL, line
+from simulated import SMALL, two_levels
 
 from mpisearch import (
     Board,

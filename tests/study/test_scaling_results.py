@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 from helpers import ROOT, run
+from samples import RESULTS_VERSION_1
 
 from mpisearch import Board, InputError
 from mpisearch.cli.scaling import print_json, print_tables
@@ -14,13 +15,6 @@ from mpisearch.study.summary import summarize
 from mpisearch.study.trial import processor_in
 from mpisearch.study.workload import Workload
 
-VERSION_1 = """\
-format_version,workload,scaling,variant,simulated,ranks,workers,tables,oversubscribed,score,\
-seconds,nodes,jobs,busy_seconds,busiest_seconds,master_seconds
-1,"7x6 connect-4, empty",strong,,False,1,1,1,False,1,4.0,1000,5,4.0,4.0,0.0
-1,"7x6 connect-4, empty",strong,,False,1,1,1,False,1,2.0,1000,5,2.0,2.0,0.0
-1,"7x6 connect-4, empty",strong,,False,2,2,1,True,1,2.0,1100,50,3.0,2.0,0.2
-"""
 VERSION_2 = """\
 format_version,workload,scaling,variant,simulated,ranks,workers,tables,oversubscribed,score,\
 seconds,nodes,jobs,busy_seconds,busiest_seconds,master_seconds,processor,mpi,date,leaders,\
@@ -45,7 +39,7 @@ def read(path, text, encoding="utf-8"):
 
 @pytest.fixture
 def old(path):
-    return read(path, VERSION_1)
+    return read(path, RESULTS_VERSION_1)
 
 
 @pytest.fixture
@@ -197,7 +191,7 @@ def test_version_2_is_read_and_version_3_written(new, tmp_path):
     assert [each.experiment for each in read_measurements(copy)] == ["x1", "x1"]
 
 
-@pytest.mark.parametrize("text", [VERSION_1, VERSION_2, VERSION_3], ids=["1", "2", "3"])
+@pytest.mark.parametrize("text", [RESULTS_VERSION_1, VERSION_2, VERSION_3], ids=["1", "2", "3"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
 def test_new_runs_are_added_to_old_ones(path, new, text, encoding):
     text = text.rstrip().replace("empty", "café…").replace("\n", "\r\n") + ",my note"
@@ -228,14 +222,14 @@ def test_a_file_as_a_spreadsheet_saves_it(path, new):
     ("content", "cause"),
     [
         ("my,own\n1,2\n", "not a file of results"),
-        (VERSION_1.replace("\n1,", "\n4,"), "line 2: .* not '4'"),
-        (VERSION_1.replace("\n1,", "\n2,"), "line 2: .* lacks the column processor"),
-        (VERSION_1.replace("4.0,1000", "nan,1000"), "line 2: seconds cannot be"),
-        (VERSION_1.replace("4.0,1000", '"4,125",1000'), "line 2: seconds cannot be"),
-        (VERSION_1.replace("1000", "1.000"), "line 2: nodes cannot be"),
-        (VERSION_1.replace("False,2,2", "False,0,2"), "line 4: ranks cannot be below 1"),
-        (VERSION_1[:-20], "line 4"),
-        (VERSION_1.replace("nodes,jobs", "jobs,nodes"), "choose a new --output"),
+        (RESULTS_VERSION_1.replace("\n1,", "\n4,"), "line 2: .* not '4'"),
+        (RESULTS_VERSION_1.replace("\n1,", "\n2,"), "line 2: .* lacks the column processor"),
+        (RESULTS_VERSION_1.replace("4.0,1000", "nan,1000"), "line 2: seconds cannot be"),
+        (RESULTS_VERSION_1.replace("4.0,1000", '"4,125",1000'), "line 2: seconds cannot be"),
+        (RESULTS_VERSION_1.replace("1000", "1.000"), "line 2: nodes cannot be"),
+        (RESULTS_VERSION_1.replace("False,2,2", "False,0,2"), "line 4: ranks cannot be below 1"),
+        (RESULTS_VERSION_1[:-20], "line 4"),
+        (RESULTS_VERSION_1.replace("nodes,jobs", "jobs,nodes"), "choose a new --output"),
     ],
 )
 def test_other_files_are_refused_and_left_alone(path, content, cause):

@@ -10,12 +10,8 @@ import zlib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_book import VERSION_1 as BOOK
-from test_experiments import TRACE_VERSION_1
+from samples import BOOK, JOURNAL, RESULTS_VERSION_1, TRACE_VERSION_1, line
 from test_inputs import CLEAN, FENS, FIRST, position_in
-from test_journal import VERSION_1 as JOURNAL
-from test_journal import line
-from test_scaling_results import VERSION_1 as RESULTS_VERSION_1
 
 from mpisearch import Board, GamePosition, Hexapawn, InputError, Position
 from mpisearch.formats.batch.source import FORMATS, Source

@@ -1,9 +1,9 @@
 import json
 import resource
-import zlib
 
 import pytest
 from helpers import messages, run, run_json
+from samples import JOURNAL, line
 
 from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
 from mpisearch.games.connect import rules
@@ -11,27 +11,6 @@ from mpisearch.games.layers import layers
 from mpisearch.store import journal as journals
 from mpisearch.store.audit import audit, journal_gaps
 from mpisearch.store.journal import Journal, load_journal
-
-
-def line(record):
-    text = json.dumps(record).encode()
-    return b"%08x %s\n" % (zlib.crc32(text), text)
-
-
-VERSION_1 = (
-    line(
-        {
-            "format": "mpisearch-journal",
-            "version": 1,
-            "game": "connect",
-            "width": 7,
-            "height": 6,
-            "connect": 4,
-        }
-    )
-    + line({"position": "7/7/7/7/7/3r3 y 1", "lower": -1, "upper": -1, "nodes": 99999})
-    + line({"position": "7/7/7/7/7/7 r 1", "lower": -21, "upper": 1, "nodes": 0, "root": True})
-)
 
 
 @pytest.fixture
@@ -45,7 +24,7 @@ def solve(path, moves="443", **options):
 
 
 def test_version_1_resumes(path):
-    path.write_bytes(VERSION_1)
+    path.write_bytes(JOURNAL)
     solution = solve(path, "")
     assert (solution.score, solution.best_move, solution.nodes < 5_000_000) == (1, 4, True)
 
@@ -70,15 +49,15 @@ def test_a_weak_solve_records_no_false_score(path):
     [
         (b"my notes\n", "is not a journal"),
         (b"x", "is not a journal"),
-        (VERSION_1.replace(b"99999", b"99998"), "damaged at line 2"),
-        (VERSION_1.replace(b'"height": 6', b'"height": 5'), "damaged at line 1"),
+        (JOURNAL.replace(b"99999", b"99998"), "damaged at line 2"),
+        (JOURNAL.replace(b'"height": 6', b'"height": 5'), "damaged at line 1"),
         (line({"format": "mpisearch-journal", "version": 3}), "has version 3"),
         (line({"format": "mpisearch-journal", "version": 1, "game": "go"}), "another game"),
         (
-            VERSION_1 + line({"position": "7/7/7/7/7/3r3 y", "lower": 3, "upper": 9, "nodes": 1}),
+            JOURNAL + line({"position": "7/7/7/7/7/3r3 y", "lower": 3, "upper": 9, "nodes": 1}),
             "line 4",
         ),
-        (VERSION_1 + line({"cost": {"runs": 1, "nodes": "many"}}), "line 4: the cost"),
+        (JOURNAL + line({"cost": {"runs": 1, "nodes": "many"}}), "line 4: the cost"),
     ],
     ids=range(8),
 )
@@ -155,14 +134,14 @@ def test_verify_passes_a_true_journal_and_catches_altered_bounds(path):
 def test_a_false_leaf_that_contradicts_nothing_needs_the_search(path):
     leaf = {"position": Position.from_moves("226744515337").fen(), "nodes": 1}
     for lower, upper, status in (7, 7, 0), (8, 9, 1), (0, 6, 1):
-        header = VERSION_1.splitlines(keepends=True)[0]
+        header = JOURNAL.splitlines(keepends=True)[0]
         path.write_bytes(header + line(leaf | {"lower": lower, "upper": upper}))
         assert run("verify", path).returncode == status
 
 
 def test_verify_says_partial_of_a_sample_or_an_unfinished_journal(path):
     root = {"position": Position.from_moves("226744515337").fen(), "nodes": 1, "root": True}
-    header = VERSION_1.splitlines(keepends=True)[0]
+    header = JOURNAL.splitlines(keepends=True)[0]
     path.write_bytes(header + line(root | {"lower": 8, "upper": 8}))
     printed = run("verify", path, "--sample", 0).stdout
     assert ("partial" in printed, "No fault" in printed) == (True, False)

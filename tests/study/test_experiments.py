@@ -4,6 +4,7 @@ import time
 
 import pytest
 from helpers import run, run_json
+from samples import TRACE_VERSION_1
 
 from mpisearch import Board, InputError
 from mpisearch.analysis.settings import Settings
@@ -14,10 +15,6 @@ from mpisearch.study.trial import Trial
 from mpisearch.study.workload import Workload
 
 COSTS = Costs(node=150e-9, job=100e-6, message=10e-6, latency=50e-6, charges_masters=False)
-TRACE_VERSION_1 = """{"otherData": {"mpisearch_trace_version": 1}, "traceEvents": [
-{"ph": "M", "name": "thread_name", "pid": 0, "tid": 1, "args": {"name": "rank 1 on a"}},
-{"ph": "X", "name": "wasted", "pid": 0, "tid": 1, "ts": 0, "dur": 500000,
- "args": {"rank": 1, "host": "a", "nodes": 7, "needed": false}}]}"""
 
 
 def test_the_bench_node_count():

@@ -7,7 +7,7 @@ import sys
 import pytest
 from helpers import drive, new_searcher, new_table, stones
 from reference import Reference
-from test_two_levels import two_levels
+from simulated import two_levels
 
 from mpisearch import Board, Position, PresentTest, Progress, Solver, TimeLimitReached, TotalCost
 from mpisearch.analysis import solve as watch

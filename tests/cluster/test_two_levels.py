@@ -1,6 +1,5 @@
 """The real root, leaders and workers, on a virtual clock and with jobs of a few nodes."""
 
-import contextlib
 import functools
 import random
 
@@ -8,10 +7,10 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import Reference
+from simulated import SMALL, two_levels
 
 from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
 from mpisearch.analysis.book import build_book
-from mpisearch.cluster.groups import policy as group
 from mpisearch.cluster.groups.leader import Leader
 from mpisearch.cluster.groups.protocol import Entries
 from mpisearch.cluster.layout import Layout, peers_of
@@ -19,31 +18,8 @@ from mpisearch.cluster.protocol import MemoryLimit, SplitRequest, WorkerInfo
 from mpisearch.formats.trace import read_trace
 from mpisearch.games.game_position import GamePosition
 from mpisearch.games.tictactoe import TicTacToe
-from mpisearch.schedule.budget import Budget
-from mpisearch.study import simulator
 
 reference_for = functools.cache(Reference)
-SMALL = Board(6, 4)  # the second player wins with the last stone
-
-
-@contextlib.contextmanager
-def two_levels(workers=8, hosts=2, group_size=2, budget=2000, **options):
-    """A job takes about 5 ms, whatever its budget. Yields the solver and its masters' messages."""
-    costs = simulator.Costs(0.005 / budget, 1e-4, 1e-5, 1e-4, charges_masters=False)
-    sent, post = [], simulator._VirtualTransport._post
-
-    connect = functools.partial(simulator.simulated_cluster, costs, workers=workers, hosts=hosts)
-
-    def recorded_post(transport, ranks, message):
-        sent.append((ranks, message))
-        post(transport, ranks, message)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(group, "LEAST_SPLIT_NODES", budget // 2)
-        patch.setattr(Budget, "nodes", lambda *_: budget)
-        patch.setattr(simulator._VirtualTransport, "_post", recorded_post)
-        with Solver(memory="1M", group_size=group_size, **options).open(connect) as solver:
-            yield solver, sent
 
 
 @settings(max_examples=40)

@@ -1,21 +1,17 @@
 import dataclasses
-import zlib
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from helpers import run, run_json, stones
+from helpers import RELEASED, run, run_json, stones
 from reference import Reference
+from samples import BOOK
 
 from mpisearch import Board, InputError, Position, Solver
 from mpisearch.analysis.book import check_size
 from mpisearch.games.connect import rules
 from mpisearch.games.layers import layers
 from mpisearch.store.book import SHIPPED, Book
-
-# 2x2 connect-2 to one ply: the empty board, and one stone.
-_BODY = b"MPSBOOK\0" + bytes([0, 1, 2, 2, 2, 1, 0, 0, 0, 2, 0b001001, 1, 0b001010, 0xFF])
-VERSION_1 = _BODY + zlib.crc32(_BODY).to_bytes(4)
 
 
 def test_the_shipped_book_has_the_published_counts():
@@ -37,7 +33,7 @@ def test_the_shipped_book_is_whole_and_sound():
 
 
 def test_version_1_is_read_and_written(tmp_path):
-    (tmp_path / "old").write_bytes(VERSION_1)
+    (tmp_path / "old").write_bytes(BOOK)
     assert run("book", "export", tmp_path / "old").stdout == "- 1\n1 -1\n2 -1\n"
     run(
         "book",
@@ -51,7 +47,7 @@ def test_version_1_is_read_and_written(tmp_path):
         "--output",
         tmp_path / "new",
     )
-    assert (tmp_path / "new").read_bytes() == VERSION_1
+    assert (tmp_path / "new").read_bytes() == BOOK
 
 
 def test_build_resume_export_and_verify(tmp_path):
@@ -81,10 +77,10 @@ def test_build_resume_export_and_verify(tmp_path):
     ("content", "cause"),
     [
         (b"", "not a book"),
-        (VERSION_1[:-1], "damaged"),
-        (VERSION_1 + b"\0", "damaged"),
-        (VERSION_1.replace(b"\xff", b"\xfe", 1), "damaged"),
-        (VERSION_1[:9] + b"\2" + VERSION_1[10:], "has version 2"),
+        (BOOK[:-1], "damaged"),
+        (BOOK + b"\0", "damaged"),
+        (BOOK.replace(b"\xff", b"\xfe", 1), "damaged"),
+        (BOOK[:9] + b"\2" + BOOK[10:], "has version 2"),
     ],
     ids=range(5),
 )
@@ -105,7 +101,7 @@ def test_too_many_plies_are_refused_before_any_is_listed(tmp_path):
 def test_builtin_names_the_shipped_book_unless_a_file_has_that_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert Book.load(Path("builtin")) == Book.load(SHIPPED)
-    Path("builtin").write_bytes(VERSION_1)
+    Path("builtin").write_bytes(BOOK)
     assert Book.load(Path("builtin")).board == Board(2, 2, 2)
 
 
@@ -148,7 +144,7 @@ def test_the_table_lasts_through_searches_with_and_without_a_book(tmp_path):
 
 
 def test_a_check_takes_nothing_from_the_solvers_book_or_table(tmp_path):
-    true = Book.load(Path(__file__).with_name("released") / "5x4.book")
+    true = Book.load(RELEASED / "5x4.book")
     zeros = b"".join(true.entries[at : at + 4] + b"\0" for at in range(0, len(true.entries), 5))
     dataclasses.replace(true, entries=zeros).save(tmp_path / "false")
     with Solver(book=tmp_path / "false", memory="1M") as solver:
