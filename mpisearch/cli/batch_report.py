@@ -48,7 +48,7 @@ class Report:
         wrong = arguments.check and not agrees(answer, record, width, weak=arguments.weak)
         output.add(record, lines, wrong=wrong)
         if wrong:
-            expected = " ".join(map(str, record.expected))
+            expected = (" to " if record.bounds else " ").join(map(str, record.expected))
             self._complain(record, f"expected {expected}, found {scores_text(answer, width)}")
         if record.fields and len(self._keys_left_out) < MAX_KEYS_NAMED:
             for key in sorted(layout.keys_left_out(record) - self._keys_left_out):

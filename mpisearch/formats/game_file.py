@@ -10,7 +10,7 @@ from mpisearch.errors import InputError
 from mpisearch.formats.lines import read_text
 from mpisearch.games.board import Board
 from mpisearch.games.position import STANDARD_BOARD, Position
-from mpisearch.games.record import Played, play_from, read_episode, read_game
+from mpisearch.games.record import Played, play_from, read_game, read_mapping
 
 MAX_BYTES = 8 << 20  # an indented episode on 20x20 has half of that
 
@@ -36,7 +36,7 @@ def as_game(game: Any, board: Board | None, start: Position | None) -> Played:
             raise InputError("with a start, give the moves as a list of columns")
         if isinstance(game, os.PathLike):
             return read_game_file(os.path.abspath(game), board)
-        return read_game(game, board) if isinstance(game, str) else read_episode(game, board)
+        return read_game(game, board) if isinstance(game, str) else read_mapping(game, board)
     if not isinstance(game, Iterable):
         raise InputError(f"expected a game's moves, not a {type(game).__name__}")
     if start is not None and board not in (None, start.board):

@@ -6,6 +6,7 @@ import codecs
 import gzip
 import io
 import json
+import re
 import select
 import zlib
 from collections import deque
@@ -19,6 +20,7 @@ MAX_LINE = 64 << 10
 HOPELESS_LINE = 64 << 20  # we stop looking for its end
 BLOCK = 64 << 10
 PAUSE_SECONDS = 0.02
+UNDECODED = re.compile("[\udc80-\udcff]")
 _GZIP_MARK = b"\x1f\x8b"
 
 Line: TypeAlias = tuple[int, str | InputError]  # with its number
@@ -66,13 +68,13 @@ class LineReader:
             "".encode(encoding or "utf-8")
         except (LookupError, ValueError):
             raise InputError(f"{encoding!r:.40} is not an encoding, such as cp1252") from None
-        self._stream, self._encoding = stream, encoding
+        self._stream, self.encoding = stream, encoding
         self._file: io.BufferedIOBase | None = None
-        self._decoder: codecs.IncrementalDecoder | None = None
+        self._decoder: io.IncrementalNewlineDecoder | None = None
         self._lines: deque[Line] = deque()
-        self._number = self._skipped = 0
+        self._number = self._unended = 0
         self._partial = ""
-        self._after_return = self._at_end = False
+        self._at_end = self.has_undecoded = False
 
     @property
     def ended(self) -> bool:
@@ -133,39 +135,32 @@ class LineReader:
             self._split(self._decode(self._next_block()))
         except InputError as error:
             self._at_end = True
-            self._lines.append((self._number + (not self._skipped), error.with_traceback(None)))
+            self._lines.append((self._number + 1, error.with_traceback(None)))
 
     def _decode(self, block: bytes) -> str:
         self._at_end = not block
         if self._decoder is None:
-            encoding = self._encoding or json.detect_encoding(block)
-            self._decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+            kind = codecs.getincrementaldecoder(self.encoding or json.detect_encoding(block))
+            self._decoder = io.IncrementalNewlineDecoder(kind("surrogateescape"), translate=True)
         try:
             text = self._decoder.decode(block, self._at_end)
         except UnicodeError:
             text = "\0"
         if ("\0" in text or "" < text < "\t") and not self._number:
             raise InputError("this is not a text file")
-        if self._after_return:  # waiting to see what follows a CR would stall a pipe
-            text = text.removeprefix("\n")
-        self._after_return = text.endswith("\r")
-        return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
+        self.has_undecoded |= not text.isascii() and bool(UNDECODED.search(text))
+        return text.replace("\ufeff", "")
 
     def _split(self, text: str) -> None:
         text, binary, _ = text.partition("\0")
-        if self._skipped:
-            rest, ended, text = text.partition("\n")
-            self._skipped = 0 if ended else self._skipped + len(rest)
-            if self._skipped > HOPELESS_LINE:
-                self._at_end = True
-                raise InputError("the line does not end, so nothing after it was read")
-        *lines, self._partial = (self._partial + text).split("\n")
-        if self._partial and (self._at_end or len(self._partial) > MAX_LINE):
-            lines.append(self._partial)
-            self._partial, self._skipped = "", len(self._partial)
+        *lines, rest = (self._partial + text).split("\n")
+        lines += [rest] if rest and self._at_end else []
+        self._partial = rest[: MAX_LINE + 1]  # enough to show that it is too long
+        self._unended = 0 if lines else self._unended + len(text)
         too_long = InputError(f"the line is longer than {MAX_LINE >> 10} KiB")
         checked = (too_long if len(line) > MAX_LINE else line for line in lines)
         self._lines.extend(enumerate(checked, self._number + 1))
         self._number += len(lines)
-        if binary:
-            raise InputError("the text turns to binary data, so nothing after it was read")
+        if binary or self._unended > HOPELESS_LINE:
+            cause = "the text turns to binary data" if binary else too_long
+            raise InputError(f"{cause}, so nothing after it was read")

@@ -12,13 +12,6 @@ from mpisearch.games.board import Board
 from mpisearch.games.grids import Rows
 
 
-def _require(array: np.ndarray, *values: int, advice: str = "") -> None:
-    if not set(array.flat) <= set(values):
-        *most, last = values
-        allowed = f"{', '.join(map(str, most))} or {last}"
-        raise InputError(f"each cell of the grid must be {allowed}{advice}")
-
-
 def _by_player(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     if (first & second).any():
         raise InputError("a cell holds a stone in both planes")
@@ -36,31 +29,7 @@ def _by_mover(own: np.ndarray, other: np.ndarray) -> np.ndarray:
     return _by_counts(own, other)
 
 
-def _rows(array: np.ndarray) -> np.ndarray:
-    advice = (
-        '; with -1, name the layout: "signed" if 1 is the first player, or "canonical" if 1 moves'
-    )
-    _require(array, 0, 1, 2, advice=advice * bool((array == -1).any()))
-    return array
-
-
-def _signed(array: np.ndarray) -> np.ndarray:
-    _require(array, -1, 0, 1)
-    return _by_player(array == 1, array == -1)
-
-
-def _canonical(array: np.ndarray) -> np.ndarray:
-    _require(array, -1, 0, 1)
-    return _by_mover(array == 1, array == -1)
-
-
-def _pettingzoo(array: np.ndarray) -> np.ndarray:
-    _require(array, 0, 1)
-    return _by_counts(array[..., 0] == 1, array[..., 1] == 1)
-
-
 def _openspiel_planes(array: np.ndarray) -> np.ndarray:
-    _require(array, 0, 1)
     if not (array.sum(0) == 1).all():
         raise InputError("each cell must be set in exactly one of OpenSpiel's three planes")
     return array[:2, ::-1].astype(bool)
@@ -68,21 +37,23 @@ def _openspiel_planes(array: np.ndarray) -> np.ndarray:
 
 class Layout(NamedTuple):
     axes: tuple[int | str, ...]  # H and W stand for the board's sides
+    values: tuple[int, ...] | None
     read: Callable[[np.ndarray], np.ndarray]
 
 
 LAYOUTS = {
-    "rows": Layout(("H", "W"), _rows),
-    "signed": Layout(("H", "W"), _signed),
-    "canonical": Layout(("H", "W"), _canonical),
-    "planes": Layout((2, "H", "W"), lambda array: _by_mover(*array > 0)),
-    "pettingzoo": Layout(("H", "W", 2), _pettingzoo),
-    "openspiel": Layout((3, "H", "W"), lambda array: _by_player(*_openspiel_planes(array))),
+    "rows": Layout(("H", "W"), (0, 1, 2), lambda a: a),
+    "signed": Layout(("H", "W"), (-1, 0, 1), lambda a: _by_player(a == 1, a == -1)),
+    "canonical": Layout(("H", "W"), (-1, 0, 1), lambda a: _by_mover(a == 1, a == -1)),
+    "planes": Layout((2, "H", "W"), None, lambda a: _by_mover(*a > 0)),
+    "pettingzoo": Layout(("H", "W", 2), (0, 1), lambda a: _by_counts(*a.transpose(2, 0, 1) > 0)),
+    "openspiel": Layout((3, "H", "W"), (0, 1), lambda a: _by_player(*_openspiel_planes(a))),
     "openspiel-egocentric": Layout(
-        (3, "H", "W"), lambda array: _by_counts(*_openspiel_planes(array)[::-1])
+        (3, "H", "W"), (0, 1), lambda a: _by_counts(*_openspiel_planes(a)[::-1])
     ),
-    "bitbully": Layout(("W", "H"), lambda array: _rows(array).T[::-1]),
+    "bitbully": Layout(("W", "H"), (0, 1, 2), lambda a: a.T[::-1]),
 }
+_SIGNED = '; with -1, name the layout: "signed" if 1 is the first player, or "canonical" if 1 moves'
 
 
 def _fits(shape: tuple[int, ...], layout: Layout) -> bool:
@@ -112,5 +83,9 @@ def read_array(grid: Any, board: Board, name: str | None) -> Rows:
         raise InputError(
             f"an array of shape {array.shape} is no grid in the layout {name or 'rows'}{advice}"
         )
+    if layout.values and not set(array.flat) <= set(layout.values):
+        allowed = f"{', '.join(map(str, layout.values[:-1]))} or {layout.values[-1]}"
+        advice = _SIGNED if -1 in array and 2 in layout.values else ""
+        raise InputError(f"each cell of the grid must be {allowed}{advice}")
     rows: Rows = layout.read(array).astype(np.int8).tolist()
     return rows

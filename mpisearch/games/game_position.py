@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -14,7 +14,7 @@ from mpisearch.games.connect import rules
 from mpisearch.games.game import Game, Move, Moves, State, final_outcome
 from mpisearch.games.notation import EMPTY_BOARD
 from mpisearch.games.position import Position, stones_of
-from mpisearch.games.record import read_position
+from mpisearch.games.record import read_mapping, read_position
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,8 @@ def as_position(position: AnyPosition | str, board: Board | None = None) -> AnyP
     """What a caller gave as a position, checked. Text is read as connect-k."""
     if isinstance(position, str):
         return read_position(position, board)
+    if isinstance(position, Mapping):
+        return read_mapping(position, board).position
     if openspiel.is_state(position):
         return Position.from_grid(position, board)
     if not isinstance(position, AnyPosition):

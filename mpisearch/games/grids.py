@@ -14,6 +14,8 @@ from mpisearch.games.connect import ConnectK, Stones
 Rows: TypeAlias = Sequence[Sequence[int]]  # top first; a cell holds its player's number, or 0
 
 _SYMBOLS = dict.fromkeys(".-_0b·", 0) | dict.fromkeys("xr1", 1) | dict.fromkeys("oy2", 2)
+LETTER_MARKS = {"b": 0, "x": 1, "o": 2}  # of the UCI data set
+_NUMBER_MARKS: dict[object, int] = {mark: mark for mark in (0, 1, 2, -1)}
 _FEN = re.compile(r"([0-9ry]+(?:/[0-9ry]+)*)\s+([ry])(?:\s+[0-9]{1,9})?", re.IGNORECASE)
 
 
@@ -60,6 +62,16 @@ def rows_of(game: ConnectK, stones: Stones) -> list[list[int]]:
     ]
 
 
+def mark_in(cell: object) -> int | str | None:
+    """A table's cell as 0, 1, 2, -1 or a letter mark; None if it is anything else."""
+    try:
+        if isinstance(cell, str):
+            cell = float(cell.replace(",", ".").replace("\u2212", "-"))
+        return _NUMBER_MARKS.get(cell)
+    except (ValueError, TypeError):
+        return letter if (letter := str(cell).lower()) in LETTER_MARKS else None
+
+
 def is_fen(text: str) -> bool:
     """Whether it is meant as one."""
     return "/" in text or bool(_FEN.fullmatch(text.strip()))
@@ -94,6 +106,9 @@ def read_drawing(text: str) -> Rows:
     """Rows of `.`, `x` and `o` or their like. Frames, spaces and labels are passed over."""
     if re.search(r"^ *3\.\s", text, re.MULTILINE):  # these dots belong to the rows' numbers
         text = re.sub(r"^( *[0-9]+)\.\s", r"\1 ", text, flags=re.MULTILINE)
+    if re.search(r"\[\s*-?0\.|(^|[\s,\[])-1\.?0*[\s,\]]", f"{text}\n"):  # a printed array
+        text = re.sub(r"(?<![\w-])-?(?=0)|(?<=[0-9])\.0*", "", text)
+        text = re.sub(r"(?<![\w.-])-1\b", "y", text)
     text = re.sub(r"(?<=[|]) *(?=[|])", lambda blank: "." * bool(blank[0]), text.lower())
     lines = [re.sub(r"[\s|,:\[\]()*\ufeff]", "", line) for line in text.splitlines()]
     frame = r"[-_=+]*" if re.search("[.0·]", text) else r"|[-=]*[+=][-+=]*"
@@ -109,6 +124,8 @@ def read_drawing(text: str) -> Rows:
         if strange := [symbol for symbol in line if symbol not in _SYMBOLS]:
             raise InputError(f"row {number} of the grid: {strange[0]!r} is not '.', 'x' or 'o'")
         rows.append([_SYMBOLS[symbol] for symbol in line])
+    if {"y", "2"} <= set("".join(lines)):
+        raise InputError("the grid marks the second player in two ways")
     if "o" in text and "0" in "".join(lines):
         raise InputError("the grid holds both the letter o and the digit 0")
     return _rectangular(rows)

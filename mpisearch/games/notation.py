@@ -33,11 +33,8 @@ def split_moves(text: str) -> Sequence[str]:
         )
     if re.fullmatch(f"(?:{_CELL.pattern})+", text):
         return [cell[0] for cell in _CELL.finditer(text)]
-    return _without_move_numbers(_words(text)) if _is_list(text) else text
-
-
-def _is_list(text: str) -> bool:
-    return bool(_SEPARATOR.search(text) or _MOVE_NUMBER.match(text))
+    is_list = _SEPARATOR.search(text) or _MOVE_NUMBER.match(text)
+    return _without_move_numbers(_words(text)) if is_list else text
 
 
 def _words(text: str) -> list[str]:
@@ -83,7 +80,9 @@ def read_columns(tokens: Sequence[str], *, zero_based: bool) -> list[int]:
     for number, token in enumerate(tokens, 1):
         try:
             if token[:1] in (_FROM_ZERO if lettered else _LETTERS):
-                raise InputError(f"{_no_move(token)}; write all moves as digits, or all as letters")
+                raise InputError(
+                    f"{token[:20]!r} is not a move; write all as digits or all as letters"
+                )
             columns.append(read_column(token, heights, zero_based=zero_based))
         except InputError as error:
             raise InputError(f"move {number}: {error}") from None
@@ -98,14 +97,10 @@ def read_column(token: str, heights: Counter[int], *, zero_based: bool) -> int:
     if len(token) <= 2 and token.isascii() and token.isdigit():
         return int(token) - (not zero_based)
     if not (cell := _CELL.fullmatch(token)):
-        raise InputError(_no_move(token))
+        raise InputError(f"{token[:20]!r} is not a move")
     if int(cell[2]) != (row := heights[_LETTERS[cell[1]]] + 1):
         raise InputError(f"{cell[1]}{cell[2]} is the wrong row: that stone lands on {cell[1]}{row}")
     return _LETTERS[cell[1]]
-
-
-def _no_move(token: str) -> str:
-    return f"{token[:20]!r} is not a move"
 
 
 def write_moves(moves: Sequence[int], width: int, *, zero_based: bool = False) -> str:

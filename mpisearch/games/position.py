@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,12 +40,16 @@ class Position:
         """From rows, top first, whose cells hold 1 for the first player, 2 for the second, or 0.
 
         The grid may be a NumPy array, nested or flat lists, a drawing such as "x.o" on each line,
-        or an OpenSpiel state. `layout` names another program's arrays: "signed", "canonical",
-        "planes", "pettingzoo", "openspiel", "openspiel-egocentric" or "bitbully". Without `board`,
-        it is connect-4 on the grid's own size, and a flat grid is 7x6.
+        an OpenSpiel state, or an observation of Kaggle or PettingZoo.
+
+        `layout` names another program's arrays: "signed", "canonical", "planes", "pettingzoo",
+        "openspiel", "openspiel-egocentric" or "bitbully". Without `board`, it is connect-4 on the
+        grid's own size, and a flat grid is 7x6.
         """
         from mpisearch.games.arrays import read_array
 
+        if isinstance(grid, Mapping):
+            grid = grid.get("observation", grid.get("board"))
         if isinstance(grid, str):
             return read_drawn(grid, board)
         if openspiel.is_state(grid):
@@ -136,6 +140,20 @@ def read_drawn(text: str, board: Board | None, connect: int = 4) -> Position:
 def position_from_rows(rows: grids.Rows, board: Board | None, connect: int = 4) -> Position:
     board = board or Board(len(rows[0]), len(rows), connect)
     return position_of(board, grids.stones_from(rules(board), rows))
+
+
+def position_in_cells(cells: Sequence[Any], board: Board, first_mark: int = 1) -> Position:
+    """From a flat board, top left first. The marks are 1 and either 2 or -1, or else x and o."""
+    marks = list(map(grids.mark_in, cells))
+    if None in marks:
+        cell = cells[marks.index(None)]
+        raise InputError(f"a cell is {cell!r:.20}, but must be 0, 1, 2 or -1, or else b, x or o")
+    if 2 in marks and -1 in marks:
+        raise InputError("the cells hold both -1 and 2")
+    player: dict[Any, int] = {0: 0, 1: first_mark, 2: 3 - first_mark, -1: 3 - first_mark}
+    players = list(map((player | grids.LETTER_MARKS).__getitem__, marks))
+    starts = range(0, len(players), board.width)
+    return position_from_rows([players[start : start + board.width] for start in starts], board)
 
 
 def position_of(board: Board, stones: Stones) -> Position:

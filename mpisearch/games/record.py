@@ -1,4 +1,4 @@
-"""A game as people paste it: moves, a link, a FEN, a drawing or a Kaggle episode."""
+"""A game as people paste it: moves, a link, a FEN, a drawing or a JSON object."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import itertools
 import json
 import operator
 import re
+import string
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
@@ -18,10 +20,13 @@ from mpisearch.games.position import (
     Position,
     flat_grid,
     position_from_rows,
+    position_in_cells,
     read_drawn,
 )
 
 MAX_TEXT = 16_000  # but for an episode. A game on 20x20 has a quarter of that
+MOVES_KEYS = "position", "moves", "fen"
+OBJECT_KEYS = "board", *MOVES_KEYS, "steps", "observation"
 _FENCE = re.compile(r"^```\w*\s*?$\n?", re.MULTILINE)  # as a chat puts around code
 
 
@@ -52,15 +57,33 @@ def read_game(
     """Without `board`, the text sets the size if it can. The default is 7x6 connect-4."""
     text, connect = _FENCE.sub("", text.removeprefix("\ufeff")), board.connect if board else connect
     if text.lstrip().startswith("{"):
-        return read_episode(_json(text), board, connect)
+        return read_mapping(parse_json(text), board, connect, zero_based=zero_based)
     if len(text.strip()) > MAX_TEXT:
         raise InputError(f"this is too long for one game: the limit is {MAX_TEXT:,} characters")
     if "pos=" in text:
         return _read_link(text, board, connect)
     usual = board or Board(connect=connect or STANDARD_BOARD.connect)
-    if grids.is_grid(text) and (start := _read_rows(text, board, usual.connect, zero_based)):
-        return Played(start)
-    return _read_moves(text, usual, zero_based)
+    try:
+        if grids.is_grid(text) and (start := _read_rows(text, board, usual.connect, zero_based)):
+            return Played(start)
+        return _read_moves(text, usual, zero_based)
+    except InputError:
+        if part := foreign_part(text, usual):
+            raise InputError(
+                f"{part!r:.30} is not part of a position. We read moves such as 4453 or 1. d1 d2, "
+                "a link with pos=, a FEN, a drawing of . x o or of 0 1 2, and Kaggle's JSON"
+            ) from None
+        raise
+
+
+def foreign_part(text: str, board: Board) -> str | None:
+    """A word or a sign that no notation has. A lone word may be mistyped moves, so it passes."""
+    if "pos=" in text or re.fullmatch(r"\s*[^\s/<@,;:|\x7f-\U0010ffff]*\s*", text):
+        return None
+    letters = set(string.ascii_lowercase[: board.width] + "xoryb")
+    words = (word for word in re.findall("[A-Za-z]{2,}", text) if set(word.lower()) - letters)
+    signs = re.findall(r"""\w?[^0-9A-Za-z\s.,;:|/+=*#!?()\[\]'"_·½-]+""", text)
+    return next(itertools.chain(signs, words), None)
 
 
 def read_position(
@@ -70,7 +93,7 @@ def read_position(
 
 
 def states_its_board(text: str) -> bool:
-    """Whether it is a link or an episode."""
+    """Whether it is a link or a JSON object."""
     return "pos=" in text or "{" in text
 
 
@@ -85,7 +108,9 @@ def _read_rows(text: str, board: Board | None, connect: int, zero_based: bool) -
     if could_be_moves and re.match(r"\s*1[.)]+ *\w", text):
         return None
     try:
-        return _read_grid(text, board, connect)
+        if grids.is_fen(text) and not re.search(r"[.xo\n]", text.strip().lower()):
+            return position_from_rows(grids.read_fen(text), board, connect)
+        return read_drawn(text.replace("/", "\n"), board, connect)  # slashes may part its rows
     except InputError:
         has_empty_cell = re.search(r"(?<![1-9-])0(?!-)", text)
         if could_be_moves and (not has_empty_cell or (zero_based and re.search("[3-9]", text))):
@@ -111,23 +136,8 @@ def play_from(start: Position, moves: Any) -> Played:
     return Played(start, tuple(columns))
 
 
-def _read_grid(text: str, board: Board | None, connect: int) -> Position:
-    """A drawing's rows may be parted by slashes."""
-    if grids.is_fen(text) and not re.search(r"[.xo\n]", text.strip().lower()):
-        return position_from_rows(grids.read_fen(text), board, connect)
-    return read_drawn(text.replace("/", "\n"), board, connect)
-
-
-def _stated_board(
-    source: str,
-    sides: tuple[int, int] | None,
-    k: int | None,
-    board: Board | None,
-    connect: int | None,
-) -> Board:
-    """What the source states, which must not contradict what the user asked for."""
-    asked = board or Board(connect=connect or STANDARD_BOARD.connect)
-    stated = Board(*sides or (asked.width, asked.height), asked.connect if k is None else k)
+def _agreed(source: str, stated: Board, board: Board | None, connect: int | None) -> Board:
+    """The board that a link or an episode states, unless the user asked for another."""
     if board not in (None, stated) or connect not in (None, stated.connect):
         raise InputError(f"the {source} is for {stated}, not {board or f'connect-{connect}'}")
     return stated
@@ -136,8 +146,7 @@ def _stated_board(
 def _read_link(text: str, board: Board | None, connect: int | None) -> Played:
     """Its digits count from 1. Our own page adds the board, K and a start."""
     query = re.split(r"[?#]", text.strip().strip("<>\"'()."))
-    pairs = [pair for part in query for pair in parse_qsl(part, keep_blank_values=True)]
-    fields = dict(pairs)
+    fields = dict(pair for part in query for pair in parse_qsl(part, keep_blank_values=True))
     if text.count("pos=") > 1 or "pos" not in fields:
         raise InputError("expected one link, with its moves after ?pos=")
     return read_fields(fields, board, connect)
@@ -147,21 +156,89 @@ def read_fields(
     fields: dict[str, str], board: Board | None = None, connect: int | None = None
 ) -> Played:
     """From the parameters of an address: `pos`, and any of `board`, `connect` and `start`."""
-    sides = read_sides(fields["board"]) if "board" in fields else None
-    if not re.fullmatch(r"[0-9]{1,9}", k := fields.get("connect", "4")):
+    usual = board or Board(connect=connect or STANDARD_BOARD.connect)
+    sides = read_sides(fields["board"]) if "board" in fields else (usual.width, usual.height)
+    if not re.fullmatch(r"[0-9]{1,9}", k := fields.get("connect", str(usual.connect))):
         raise InputError(f"connect must be a whole number, not {k[:20]!r}")
-    board = _stated_board("link", sides, int(k) if "connect" in fields else None, board, connect)
+    board = _agreed("link", Board(*sides, int(k)), board, connect)
     if not fields.get("start"):
         return _read_moves(fields.get("pos", ""), board, zero_based=False)
     columns = read_columns(split_moves(fields.get("pos", "")), zero_based=False)
     return play_from(Position.from_fen(fields["start"], board), (c + 1 for c in columns))
 
 
-def _json(text: str) -> Any:
+def parse_json(text: str) -> dict[str, Any]:
     try:
-        return json.loads(text)
+        fields = json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"this is not a Kaggle episode, since its JSON is bad: {error}") from None
+        raise InputError(f"the JSON is bad: {error}") from None
+    if not isinstance(fields, dict):
+        raise InputError("expected one JSON object")
+    return fields
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(by_name(fields := dict(pairs))) < len(pairs):
+        raise ValueError("a key appears twice in one object")
+    return fields
+
+
+def by_name(fields: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(key).strip().lower(): value for key, value in fields.items()}
+
+
+def is_whole(value: object) -> bool:
+    return type(value) is int or (type(value) is float and value.is_integer())
+
+
+def read_mapping(
+    fields: Any, board: Board | None, connect: int | None = None, *, zero_based: bool = False
+) -> Played:
+    _, found = read_object(by_name(fields), board, connect, zero_based=zero_based)
+    if isinstance(found, str):
+        return read_game(found, board, connect=connect, zero_based=zero_based)
+    return Played(found) if isinstance(found, Position) else found
+
+
+def read_object(
+    named: Mapping[str, Any], board: Board | None, connect: int | None = None, *, zero_based: bool
+) -> tuple[str, str | Position | Played]:
+    """The key that holds an object's position, and that position. Text is left unread."""
+    given = [key for key in OBJECT_KEYS if named.get(key) is not None]
+    given = [key for key in given if key in MOVES_KEYS or not isinstance(named[key], str | int)]
+    # Beside text or a list, a number is more likely a count or an index.
+    keys = [key for key in given if not isinstance(named[key], int | float)]
+    if not keys and {"position", "moves"} <= set(given):
+        raise InputError("either `position` or `moves` could be the moves; rename the other")
+    if not given:
+        raise InputError("there is no `moves`, `position`, `fen` or `board`")
+    value, k = named[key := (keys or given)[0]], connect or STANDARD_BOARD.connect
+    if key == "steps":
+        return key, read_episode(named, board, connect)
+    if key == "observation":
+        return key, position_from_rows(Position.from_grid(value, board).grid(), board, k)
+    if type(value) is int and zero_based:
+        raise InputError("a number loses its leading zeros; write these moves as text")
+    if isinstance(value, str) or type(value) is int:
+        return key, str(value).strip()
+    if not isinstance(value, list):
+        raise InputError(f"`{key}` must be text, a list or an exact integer, not {value!r:.30}")
+    if key == "moves":
+        words = [str(int(move) if is_whole(move) else move) for move in value]
+        if not all(map(str.isalnum, words)):
+            raise InputError("each of the `moves` must be a column")
+        comma = "," if any(len(word) > 1 for word in words) else ""
+        return key, comma.join(words) + comma * (len(words) == 1)
+    board = board or Board(connect=k)
+    if all(isinstance(row, list) and len(row) == board.width for row in value):
+        value = [cell for row in value for cell in row]
+    if len(value) != board.width * board.height:
+        advice = "use --board" if key == "board" else "a list of moves goes under `moves`"
+        raise InputError(f"`{key}` has {len(value)} cells, which does not fit {board}; {advice}")
+    position = position_in_cells(value, board)
+    if grids.mark_in(named.get("mark", position.to_move)) != position.to_move:
+        raise InputError(f"`mark` is wrong: player {position.to_move} is to move")
+    return key, position
 
 
 def read_episode(episode: Any, board: Board | None = None, connect: int | None = None) -> Played:
@@ -169,22 +246,21 @@ def read_episode(episode: Any, board: Board | None = None, connect: int | None =
     try:
         settings = episode.get("configuration", {})
         sides = settings.get("columns", 7), settings.get("rows", 6)
-        k = settings.get("inarow", 4)
+        stated = Board(*sides, settings.get("inarow", 4))
         boards = [list(step[0]["observation"]["board"]) for step in episode["steps"]]
     except (AttributeError, KeyError, IndexError, TypeError):
         raise InputError(
             "this is not a Kaggle episode, which has `steps`, each with an `observation.board`"
         ) from None
-    board = _stated_board("episode", sides, k, board, connect)
+    board = _agreed("episode", stated, board, connect)
     position, moves = Position(board), []
     for number, cells in enumerate(boards):
         if cells == (before := flat_grid(position)):
             continue
         changes = list(map(operator.ne, cells, before))
         move = changes.index(True) % board.width + 1 if any(changes) else 0
-        if move not in position.legal_moves() or cells != flat_grid(
-            position := position.play(move)
-        ):
+        is_legal = move in position.legal_moves()
+        if not is_legal or cells != flat_grid(position := position.play(move)):
             raise InputError(f"step {number} of the episode is not one move after the step before")
         moves.append(move)
     return Played(Position(board), tuple(moves))

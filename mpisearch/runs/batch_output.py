@@ -5,16 +5,18 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import tempfile
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from io import FileIO
 from pathlib import Path
+from typing import IO
 
 from mpisearch.errors import InputError, naming_file
 from mpisearch.formats.batch.records import Record
 from mpisearch.store.entries import Checkpoint
-from mpisearch.store.files import sync_folder, write_all
+from mpisearch.store.files import check_outputs, replacing, sync_folder, write_all
 from mpisearch.store.journal import Journal
 
 CHECKPOINT_SECONDS = 1.0
@@ -22,18 +24,19 @@ CHECKPOINT_SECONDS = 1.0
 
 class BatchOutput:
     def __init__(
-        self, name: str | None, journal: Journal | None, options: str, *, has_fields: bool
+        self, name: str | None, journal: Journal | None, options: str, summed: Sequence[str]
     ) -> None:
         """`options` are those that shape the lines: a file written with others is begun again.
 
-        `has_fields` says whether the lines hold the other keys of JSON input.
+        `summed` names the fields of a record, besides its position and its cells, that the lines
+        or the verdict depend on. They must be the same when the run resumes.
         """
-        self._has_fields = has_fields
+        self._summed = summed
         self._name = None if name == "-" else name
         seekable = self._name and (os.path.isfile(self._name) or not os.path.exists(self._name))
         self._journal = journal if seekable else None
         saved = self._journal and self._journal.contents.checkpoint
-        if not (saved and saved.options == options and self._still_holds(saved)):
+        if not (saved and saved.options == options and _still_holds(self._name or "", saved)):
             saved = Checkpoint(options)
         self._start = self._saved = saved
         self._records, self.wrong, self.bad = saved.records, saved.wrong, saved.bad
@@ -55,16 +58,9 @@ class BatchOutput:
     def _with_records(self, crc: int, records: Sequence[Record]) -> int:
         texts = []
         for record in records:
-            carried = record.cells or (self._has_fields and record.fields)
-            texts.append(f"{record.name} {carried}" if carried else record.name)
+            parts = record.cells, *(getattr(record, field) for field in self._summed)
+            texts.append(" ".join([record.name, *(str(part) for part in parts if part)]))
         return zlib.crc32("\n".join([*texts, ""]).encode(errors="replace"), crc)
-
-    def _still_holds(self, saved: Checkpoint) -> bool:
-        crc, left = 0, saved.output_bytes
-        with contextlib.suppress(OSError), open(self._name or "", "rb") as file:
-            while block := file.read(min(left, 1 << 20)):
-                crc, left = zlib.crc32(block, crc), left - len(block)
-        return not left and crc == saved.output_crc
 
     def unanswered(self, records: Iterator[Record]) -> Iterator[Record]:
         while self._skipped < self._start.records and (record := next(records, None)):
@@ -77,7 +73,8 @@ class BatchOutput:
     def _check_same_input(self) -> None:
         if (self._skipped, self._input_crc) != (self._start.records, self._start.input_crc):
             raise InputError(
-                f"{self._name} was begun from other input; choose another --output, or delete it"
+                f"{self._name} was begun from other input, or with other expected scores; "
+                "choose another --output, or delete it"
             )
 
     def add(self, record: Record, lines: list[str], wrong: bool = False, bad: bool = False) -> None:
@@ -108,7 +105,9 @@ class BatchOutput:
         self._input_crc, self._unsummed = self._with_records(self._input_crc, self._unsummed), []
         if self._lines:
             self._write()
-        if self._journal and time.monotonic() > self._next_checkpoint:
+        # The first is not put off, since it is what shows that a draft is ours.
+        is_due = self._saved is self._start or time.monotonic() > self._next_checkpoint
+        if self._journal and is_due:
             self._save_checkpoint(self._journal)
 
     def _save_checkpoint(self, journal: Journal) -> None:
@@ -138,3 +137,42 @@ class BatchOutput:
             self._write()
         if self._file is not None:
             self._file.close()
+
+
+def _still_holds(name: str, saved: Checkpoint) -> bool:
+    """Whether the file starts with what it held at the checkpoint."""
+    crc, left = 0, saved.output_bytes
+    with contextlib.suppress(OSError), open(name, "rb") as file:
+        while block := file.read(min(left, 1 << 20)):
+            crc, left = zlib.crc32(block, crc), left - len(block)
+    return not left and crc == saved.output_crc
+
+
+@contextlib.contextmanager
+def draft_for(output: str, kept: str | None, journal: Journal | None) -> Iterator[str]:
+    """The file that holds the answers until an output can be written whole.
+
+    With a journal it is `kept`, which stays so that the same command resumes.
+    """
+    if kept and journal:
+        saved = journal.contents.checkpoint
+        is_ours = saved and " draft " in saved.options and _still_holds(kept, saved)
+        if not is_ours and os.path.exists(kept) and os.path.getsize(kept):
+            check_outputs({"draft": kept}, {}, new=["draft"])
+        yield kept
+        return
+    with naming_file("write", output):
+        folder = os.path.dirname(os.path.realpath(output))
+        draft = tempfile.NamedTemporaryFile(dir=folder, prefix=".answers-")  # noqa: SIM115
+    with draft:
+        yield draft.name
+
+
+def write_packed(draft: str, output: str, pack: Callable[[IO[bytes], IO[bytes]], None]) -> None:
+    with (
+        naming_file("write", output),
+        open(draft, "rb") as lines,
+        replacing(Path(output)) as raw,
+        open(raw.fileno(), "wb", closefd=False) as file,  # the raw file may take part of a write
+    ):
+        pack(lines, file)

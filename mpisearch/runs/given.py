@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from mpisearch.errors import InputError
@@ -11,7 +12,7 @@ from mpisearch.formats.batch.records import printed_scores
 from mpisearch.games import openspiel
 from mpisearch.games.board import Board
 from mpisearch.games.position import STANDARD_BOARD, Position
-from mpisearch.games.record import is_bare_moves, read_position
+from mpisearch.games.record import is_bare_moves, read_mapping, read_position
 from mpisearch.results import Answer
 
 if TYPE_CHECKING:
@@ -21,22 +22,33 @@ Given = Position | str | InputError
 
 
 def with_board(
-    positions: Iterable[Given], board: Board | None
+    positions: Iterable[Given], board: Board | None, *, zero_based: bool = False
 ) -> tuple[Board, Iterator[Given]] | None:
     """Without `board`, the first position sets it. None if there is no position."""
-    stream = iter(positions)
-    head = [_read(first, board) for first in itertools.islice(stream, 1)]
+    stream = _each(positions)
+    head = [_read(first, board, zero_based) for first in itertools.islice(stream, 1)]
     if not head:
         return None
     board = board or (head[0].board if isinstance(head[0], Position) else STANDARD_BOARD)
-    return board, itertools.chain(head, (_read(position, board) for position in stream))
+    return board, itertools.chain(head, (_read(each, board, zero_based) for each in stream))
 
 
-def _read(position: Given, board: Board | None) -> Given:
+def _each(positions: Iterable[Any]) -> Iterator[Any]:
+    """Text and mappings can be iterated too, but their parts are not positions."""
+    if isinstance(positions, str | bytes | Mapping | os.PathLike | Position):
+        raise InputError(f"expected a list of positions, not one {type(positions).__name__}")
+    return iter(positions)
+
+
+def _read(position: Given, board: Board | None, zero_based: bool) -> Given:
     """Move strings are left for the workers to read."""
     try:
         if isinstance(position, str):
-            return position if is_bare_moves(position) else read_position(position, board)
+            if is_bare_moves(position):
+                return position
+            return read_position(position, board, zero_based=zero_based)
+        if isinstance(position, Mapping):
+            return read_mapping(position, board, zero_based=zero_based).position
         return Position.from_grid(position, board) if openspiel.is_state(position) else position
     except InputError as error:
         return error
@@ -44,7 +56,7 @@ def _read(position: Given, board: Board | None) -> Given:
 
 def read_grids(grids: Any, board: Board | None, layout: str | None) -> list[Position]:
     positions = []
-    for index, grid in enumerate(grids):
+    for index, grid in enumerate(_each(grids)):
         try:
             positions.append(Position.from_grid(grid, board, layout=layout))
         except InputError as error:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import random
 import sys
 from types import ModuleType, SimpleNamespace
 
@@ -14,6 +15,7 @@ from helpers import run, run_json
 from mpisearch import Board, InputError, Position
 from mpisearch.formats.batch.source import Source
 
+STANDARD = Board()
 FIRST, SECOND = Position.from_moves("4453"), Position.from_moves("112")
 FENS = FIRST.fen(), SECOND.fen()
 
@@ -57,10 +59,10 @@ HABITS = {
 }  # fmt: skip
 
 
-def read(tmp_path, content, **options):
+def read(tmp_path, content, board=STANDARD, **options):
     (tmp_path / "input").write_bytes(content if isinstance(content, bytes) else content.encode())
     with io.FileIO(tmp_path / "input") as stream:
-        return list(Source(stream, Board(), **{"need_score": False} | options))
+        return list(Source(stream, board, **{"need_score": False} | options))
 
 
 def position_in(record):
@@ -130,8 +132,119 @@ def test_a_whole_game_on_each_line(tmp_path, content):
 
 def test_short_games_among_spaced_ones_are_games_too(tmp_path):
     assert [record.name for record in read(tmp_path, "4 4\n1 1 2\n")] == ["44", "112"]
-    assert [record.name for record in read(tmp_path, "4 4\n")] == ["4"]
+    assert [record.name for record in read(tmp_path, "4 4\n453 1\n")] == ["4", "453"]
+    assert [record.name for record in read(tmp_path, "4 4\n", format="moves")] == ["4"]
     assert [record.name for record in read(tmp_path, "4 4\n", format="games")] == ["44"]
+
+
+@pytest.mark.parametrize("board", [Board(), Board(2, 9), Board(3, 4), Board(12, 2)], ids=str)
+def test_a_spaced_game_of_any_length_is_read_whole_or_asked_about(tmp_path, board):
+    chooser, position, moves, lines = random.Random(2), Position(board), [], {}
+    while not position.is_over:
+        moves.append(chooser.choice(position.legal_moves()))
+        lines[" ".join(map(str, moves))] = position = position.play(moves[-1])
+    for line, position in lines.items():
+        (record,) = read(tmp_path, f"{line}\n", board)
+        if len(line.split()) in (2, board.width + 1):
+            assert "--format games" in str(record.item)
+            (record,) = read(tmp_path, line, board, format="games")
+        assert Position.from_moves(record.item, board) == position
+    together = read(tmp_path, "\n".join(lines), board)
+    assert [Position.from_moves(record.item, board) for record in together] == [*lines.values()]
+
+
+@pytest.mark.parametrize(
+    "content", ["4 4 5 3 2 1 3 4\n" * 30, "4 4 5 3 2 1 3 -2", "3 3 4 2 1 0 2 3"]
+)
+def test_a_file_of_doubtful_lines_gets_one_question(tmp_path, content):
+    (record,) = read(tmp_path, content)
+    assert "--format games" in str(record.item)
+
+
+def named_table(*positions, marks="012", last="outcome"):
+    rows = [[marks[cell] for row in each.grid() for cell in row] for each in positions]
+    return "\n".join(map(",".join, [[*NAMED, last], *([*row, "loss"] for row in rows)]))
+
+
+def test_under_a1_to_g6_a_row_or_the_user_must_say_who_began(tmp_path):
+    for marks, first_mark in ("012", 1), ("021", 2):
+        (question,) = read(tmp_path, named_table(FIRST, FIRST, marks=marks))
+        assert "--first-mark" in str(question.item)
+        (told,) = read(tmp_path, named_table(FIRST, marks=marks), first_mark=first_mark)
+        shown = read(tmp_path, named_table(FIRST, SECOND, marks=marks))
+        assert [record.item for record in (told, *shown)] == [FIRST, FIRST, SECOND]
+    assert "is for a table" in str(read(tmp_path, "4453", first_mark=2)[0].item)
+
+
+def test_the_uci_data_set_with_a_header(tmp_path):
+    by_rows = named_table(FIRST, SECOND, marks="bxo")
+    by_columns = ",".join([*sorted(NAMED), "class"]) + "\n" + CLEAN["uci"]
+    for content in by_rows, by_columns, ",".join(map(str, range(43))) + "\n" + CLEAN["uci"]:
+        records = read(tmp_path, content, need_score=True)
+        assert_same_as_clean(records)
+        assert all(record.outcome_only for record in records)
+
+
+@pytest.mark.parametrize("content", ["name,moves\nstart,-\n", "moves,score\n-,1\n", "moves\n-\n44"])
+def test_a_first_row_may_be_the_empty_board(tmp_path, content):
+    assert position_in(read(tmp_path, content)[0]) == Position()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "@relation c4\n" + "@attribute a1 {b,o,x}\n" * 43 + "@data\n" + CLEAN["uci"],
+        "Game 17\n1. Alice drops a disc in column 4\n2. Bob drops a disc in column 4\n",
+        "⚪ ⚪ ⚪ ⚪\n🔴 🔵 ⚪ ⚪\n",
+        "<table>\n<tr><td>4453</td></tr>\n</table>\n",
+        "https://example.org/game/4453\n" * 3,
+        '{"level": "info"}\n' * 3,
+    ],
+    ids=range(6),
+)
+def test_a_file_of_another_kind_gets_one_message(tmp_path, content):
+    (record,) = read(tmp_path, content)
+    assert "We read" in str(record.item)
+
+
+def test_a_fen_of_one_row(tmp_path):
+    board = Board(7, 1)
+    position = Position.from_moves("123", board)
+    for content in f"{position.fen()} 0", f"fen,score\n{position.fen()},0":
+        (record,) = read(tmp_path, content, board, need_score=True)
+        assert (record.item, record.expected) == (position, (0,))
+
+
+def test_the_leaves_of_a_proof_are_checked_against_their_bounds():
+    assert "needs a score" in run("batch", "-", "--check", stdin="112233\n").stderr
+    result = run("batch", "-", "--check", stdin="112233 18 21\n112233 -21 18\n112233 -21 17\n")
+    assert (result.returncode, "3 checked, 1 wrong" in result.stderr) == (1, True)
+    assert "line 3: expected -21 to 17, found 18" in result.stderr
+
+
+def test_bytes_are_carried_unchanged_or_else_the_encoding_is_asked_for(tmp_path):
+    content = "name,moves\nЮля,112233\nИлья,112233\n".encode("cp1251")
+    (question,) = read(tmp_path, content, need_text=True)
+    assert "--encoding" in str(question.item)
+    assert read(tmp_path, content, need_text=True, encoding="cp1251")[1].cells[0] == "Илья"
+    assert run("batch", tmp_path / "input", "--output", tmp_path / "out.csv").returncode == 0
+    assert "\nЮля,112233,18,win\n" in (tmp_path / "out.csv").read_text("cp1251")
+    titled = "Café\n# é\nid,moves\n1,44\n".encode("cp1252")
+    assert [record.name for record in read(tmp_path, titled, need_text=True)] == ["44"]
+    with pytest.raises(InputError, match="not an encoding"):
+        read(tmp_path, content, encoding="hex")
+
+
+def test_observations_are_positions_and_one_position_is_no_list(solver):
+    position = Position.from_moves("112233")
+    rows = np.array(position.grid())
+    pettingzoo = {"observation": np.dstack([rows == 1, rows == 2]), "action_mask": np.ones(7)}
+    for given in pettingzoo, {"board": rows.ravel().tolist(), "mark": 1, "step": 6}:
+        assert Position.from_grid(given) == position
+        assert solver.solve(given).score == next(solver.solve_many([given])).score == 18
+    for given in "4453", pettingzoo, position:
+        with pytest.raises(InputError, match="a list of positions"):
+            next(solver.solve_many(given))
 
 
 def test_a_number_cannot_hold_moves_that_count_from_zero(tmp_path):
@@ -156,16 +269,16 @@ def test_a_number_cannot_hold_moves_that_count_from_zero(tmp_path):
         ("4,1\n", 1, "two moves, or moves and a score"),
         ("4;1\n", 1, "two moves, or moves and a score"),
         ('{"position": 3, "moves": 44}\n', 1, "either `position` or `moves`"),
-        (cell_table(NAMED).replace("score", "class"), 1, "numbered either way"),
+        ("id,moves,score\n,-,pts\n1,44,1\n", 2, "units or the empty board"),
         ("44 x\n", 1, "expected a score"),
-        ("4453 1\n4 4 5 3\n", 2, "--format games"),
+        ("4453 1\n4 4 5 3\n4 4\n", 3, "--format games"),
         ("7/7/7/7/7/3r3 r 1\n", 1, "says that r moves"),
         ("6/6/6/6/6 r\n", 1, "--board 6x5"),
         (CLEAN["uci"][2:], 1, "expected 42 cells"),
         ('{"board": [0, 1]}\n', 1, "2 cells"),
         ('{"moves": "1", "moves": "2"}\n', 1, "twice"),
-        ('{"a":' * 10_000, 1, "nested too deeply"),
-        ("[" * 60_000, 1, "one object on each line"),
+        ('{"moves":' * 7_000, 1, "JSON is bad"),
+        ("4453 3 2\n", 1, "lower bound 3 is above"),
         ('{"moves": 4.453e20}\n', 1, "an exact integer"),
         ('{"position": [4, 4]}\n', 1, "goes under `moves`"),
         ("d1 d2\nd1 d3\n", 2, "wrong row"),

@@ -49,7 +49,7 @@ def test_a_gzipped_gigabyte_line_is_given_up_in_bounded_memory(tmp_path):
     found = read_file(tmp_path / "input")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert [number for number, _ in found] == [1, 2, 2]
+    assert [number for number, _ in found] == [1, 2]
     assert "nothing after it was read" in found[-1][1]
     assert peak < 2_000_000
 

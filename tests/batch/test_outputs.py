@@ -65,6 +65,68 @@ def test_parquet_keeps_its_types():
     assert "2 checked, 0 wrong" in checked.stderr
 
 
+def records_in(name, **options):
+    with open_input(name) as stream:
+        return list(Source(stream, Board(), **{"need_score": False} | options))
+
+
+def test_our_arrays_read_back():
+    run("batch", "-", "--analyze", "--output", "x.npz", stdin=f"{LATE}\n")
+    (record,) = records_in("x.npz", need_score=True)
+    assert (record.item, record.expected) == (Position.from_moves(LATE), (-1, *LATE_SCORES))
+    assert list(record.move_scores) == LATE_SCORES
+    np.savez("x.npz", boards=np.array([None]))
+    assert "allow_pickle" in str(records_in("x.npz")[0].item)
+
+
+def test_parquet_of_types_that_python_or_json_lack():
+    times = pa.array([1, 2, 3], pa.timestamp("ns"))
+    columns = {
+        "moves": pa.array(["112233", "8", "1212121"], pa.string_view()),
+        "nested": [[float("nan"), float("inf"), 1.0]] * 3,
+        "at": times,
+        "within": pa.StructArray.from_arrays([pa.ListArray.from_arrays(range(4), times)], ["at"]),
+    }
+    pq.write_table(pa.table(columns), "in.parquet")
+    first = json.loads(run("batch", "in.parquet", "--json").stdout.splitlines()[0])
+    assert (first["nested"], first["at"]) == ([None, None, 1.0], "1970-01-01 00:00:00.000000001")
+    assert first["within"] == {"at": [first["at"]]}
+    run("batch", "in.parquet", "--output", "out.parquet")
+    table = pq.read_table("out.parquet")
+    assert table["moves"].to_pylist() == ["112233", "1212121"]
+    assert table["at"].cast(pa.int64()).to_pylist() == [1, 3]
+
+
+@pytest.mark.parametrize("rows", [1, 100_000])
+def test_a_tiny_parquet_file_of_huge_strings_is_refused(rows):
+    column = pa.DictionaryArray.from_arrays([0] * rows, ["4" * 20_000_000])
+    pq.write_table(
+        pa.table({"moves": column}), "in.parquet", compression="zstd", store_schema=False
+    )
+    with pytest.raises(InputError, match="up to 64 KiB"):
+        records_in("in.parquet")
+
+
+def test_an_old_verdict_is_not_repeated_for_new_expected_scores(tmp_path):
+    words = "batch", "t.txt", "--check", "--journal", "j", "--output", "o.txt"
+    (tmp_path / "t.txt").write_text("112233 18\n")
+    assert run(*words).returncode == 0
+    (tmp_path / "t.txt").write_text("112233 17\n")
+    changed = run(*words)
+    assert (changed.returncode, "other expected scores" in changed.stderr) == (2, True)
+
+
+def test_neither_a_journal_nor_a_file_with_the_name_of_the_draft_is_replaced(tmp_path):
+    words, theirs = ("batch", "-", "--journal", "k", "--output", "o.npz"), tmp_path / "k.answers"
+    theirs.write_text("precious")
+    assert (run(*words, stdin="112233\n").returncode, theirs.read_text()) == (2, "precious")
+    theirs.unlink()
+    assert [run(*words, *more, stdin="112233\n").returncode for more in ([], ["--weak"])] == [0, 0]
+    journal = (tmp_path / "k").read_bytes()
+    assert run("batch", "-", "--output", "k", stdin="112233\n").returncode == 2
+    assert (tmp_path / "k").read_bytes() == journal
+
+
 def test_the_other_keys_of_json_are_carried():
     rows = [{"Id": 1, "moves": "112233", "score": None}, {"moves": [1], "Id": "b", "tags": ["x"]}]
     words, text = ("batch", "-", "--book", "builtin"), "\n".join(map(json.dumps, rows)) + "\n"

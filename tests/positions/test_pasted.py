@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from helpers import run, run_json
 
@@ -77,6 +78,10 @@ def test_a_drawing_with_numbered_rows(lines):
         ("h1", "no column h1"),
         ("4453 2", "move 1: '4453' is not a move"),
         ("4453\n2211", "row 1 of the grid"),
+        ("⚪ ⚪\n🔴 🔵", "We read moves"),
+        ("<b>4453</b>", "We read moves"),
+        ("https://example.org/game/4453", "We read moves"),
+        ("0 0 0\n1 -1 2", "in two ways"),
         ("0 1 0\n0 0 0\n2 0 0", "floats"),
         ("http://a/?pos=44 http://a/?pos=45", "one link"),
         ("http://a/?pos=40", "move 2: there is no column 0"),
@@ -86,11 +91,22 @@ def test_a_drawing_with_numbered_rows(lines):
         ('{"steps": ', "JSON is bad"),
         (json.dumps({"steps": episode(GAME)["steps"][::2]}), "step 1 .* not one move"),
     ],
-    ids=range(18),
+    ids=range(22),
 )
 def test_what_is_wrong_is_named(text, cause):
     with pytest.raises(InputError, match=cause):
         read_game(text)
+
+
+@pytest.mark.parametrize("kind", [int, float])
+def test_a_printed_array_or_an_observation(kind):
+    position = Position.from_moves(GAME)
+    rows = np.array(position.grid(), kind)
+    signed = -((rows == 2).astype(kind) - (rows == 1))  # with floats, an empty cell is -0.
+    framed = f" -------\n0 1 2 3 4 5 6\n{signed}\n -------"
+    observation = json.dumps({"step": 5, "mark": 2, "board": rows.ravel().tolist()})
+    for text in str(rows), str(signed), framed, observation:
+        assert read_game(text).position == position
 
 
 def test_a_link_or_an_episode_sets_the_board():

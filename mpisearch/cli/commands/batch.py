@@ -5,13 +5,10 @@ from __future__ import annotations
 import argparse
 import contextlib
 import importlib
-import os
-import stat
 from collections import deque
 from collections.abc import Iterator
 from io import FileIO
 
-from mpisearch.analysis.settings import check_distinct
 from mpisearch.cli import options
 from mpisearch.cli.batch_report import Report
 from mpisearch.errors import InputError
@@ -22,11 +19,9 @@ from mpisearch.formats.batch.records import Record
 from mpisearch.formats.batch.source import FORMATS, Source
 from mpisearch.formats.lines import open_input
 from mpisearch.games.position import Position
-from mpisearch.runs.batch_output import BatchOutput
-from mpisearch.runs.packed_output import draft_beside, draft_for, write_packed
+from mpisearch.runs.batch_output import BatchOutput, draft_for, write_packed
 from mpisearch.solver import Solver
 
-WRITTEN_FILES = "output", "trace", "journal", "draft"
 NOT_LINES = "csv", "tsv", "parquet", "npz"
 
 
@@ -67,21 +62,26 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     board, name = options.board_from(arguments), arguments.output
     kind, is_packed = _output_kind(arguments)
-    arguments.draft = draft_beside(arguments.journal) if is_packed and arguments.journal else None
-    check_distinct(**{role: getattr(arguments, role) for role in ("book", *WRITTEN_FILES)})
+    kept = f"{arguments.journal}.answers" if is_packed and arguments.journal else None
+    written = {"output": None if name == "-" else name, "draft": kept}
+    in_place = [] if is_packed else ["output"]
+    options.check_files(arguments, written, {"input": arguments.file}, in_place=in_place)
     with contextlib.ExitStack() as stack:
         stream = stack.enter_context(open_input(arguments.file))
-        _refuse_to_overwrite(stream, arguments)
-        draft = stack.enter_context(draft_for(name, arguments.journal)) if is_packed else None
         solver = stack.enter_context(options.solver_from(arguments))
         journal = solver.open_journal(board)
+        draft = stack.enter_context(draft_for(name, kept, journal)) if is_packed else None
         source, layout = _start_reading(stream, kind, arguments)
 
         has_fields = kind not in (TEXT, NPZ) and bool(source.columns.keys)
+        has_expected = arguments.check and not source.columns.headings  # else among the cells
         choices = kind, arguments.weak, arguments.analyze, arguments.check, arguments.zero_based
         # Only what applies is added, so that a checkpoint of an earlier release still matches.
-        shape = repr(choices) + " keys" * has_fields + f" draft {DRAFT_VERSION}" * is_packed
-        output = BatchOutput(draft or name, journal, shape, has_fields=has_fields)
+        shape = repr(choices) + " keys" * has_fields + " expected" * has_expected
+        shape += f" draft {DRAFT_VERSION}" * is_packed
+        shape += f" from {arguments.encoding}" * bool(arguments.encoding)
+        summed = ["fields"] * has_fields + ["expected"] * has_expected
+        output = BatchOutput(draft or name, journal, shape, summed)
         with contextlib.closing(Report(arguments, source, layout, output)) as report:
             while not source.ended:
                 _answer(solver, output.unanswered(source.burst()), report, arguments)
@@ -103,6 +103,7 @@ def _start_reading(
         every_line=arguments.every_line,
         encoding=arguments.encoding,
         first_mark=arguments.first_mark,
+        need_text=kind in (JSON, PARQUET),
     )
     source.start()
     modes = {"analyze": arguments.analyze, "every_line": arguments.every_line}
@@ -132,7 +133,11 @@ def _answer(
     def positions() -> Iterator[str | Position | InputError]:
         for record in records:
             waiting.append(record)
-            yield record.item
+            is_unscored = arguments.check and not record.expected
+            if is_unscored and not isinstance(record.item, InputError):
+                yield InputError("--check needs a score after the position")
+            else:
+                yield record.item
 
     for answer in solver.solve_many(
         positions(),
@@ -145,11 +150,3 @@ def _answer(
     ):
         report.add(waiting.popleft(), answer)
     report.flush()
-
-
-def _refuse_to_overwrite(source: FileIO, arguments: argparse.Namespace) -> None:
-    status = os.fstat(source.fileno())
-    for role in WRITTEN_FILES if stat.S_ISREG(status.st_mode) else ():
-        with contextlib.suppress(OSError):
-            if (name := getattr(arguments, role)) and os.path.samestat(status, os.stat(name)):
-                raise InputError(f"the {role} {name} is the input file; choose another name")

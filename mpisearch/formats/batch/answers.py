@@ -18,6 +18,8 @@ from mpisearch.results import Answer
 
 DRAFT_VERSION = 1
 _JSON_KEYS = "line", "position", "score", "outcome", "moves", "nodes", "seconds"
+# JSON can hold these. The other surrogates stand for bytes that did not decode.
+_HALF_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![0-9.,]*([eE][+-]?[0-9]+)?$)")
 
 
@@ -38,9 +40,17 @@ def renamed(headings: Iterable[str], ours: Iterable[str]) -> list[str]:
     return names
 
 
+def _json(value: Any) -> str:
+    """JSON has no NaN and no infinity, so they become null."""
+    try:
+        return json.dumps(value, default=str, allow_nan=False)
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None))
+
+
 def _as_text(cell: Any) -> str:
     if isinstance(cell, list | dict):
-        return json.dumps(cell, default=str)
+        return json.dumps(cell, default=str, ensure_ascii=False)
     return "" if cell is None else str(cell)
 
 
@@ -66,7 +76,7 @@ class AnswerFormat:
             return f"{record.name} {scores_text(answer, self._width)}"
         if self.kind == JSON:
             fields = answer_object(answer, self._notation) | self._carried(record)
-            return json.dumps({"line": record.line, "position": record.name} | fields, default=str)
+            return _json({"line": record.line, "position": record.name} | fields)
         by_column = printed_scores(answer, self._width) if self.analyze else ()
         if self.kind in (CSV, TSV):
             theirs = record.cells or [record.name, *map(record.fields.get, self._columns.keys)]
@@ -76,7 +86,7 @@ class AnswerFormat:
 
     def error_line(self, record: Record, cause: str) -> str:
         if self.kind == JSON:
-            return json.dumps({"line": record.line, "error": cause} | self._carried(record))
+            return _json({"line": record.line, "error": cause} | self._carried(record))
         return f"error: {printable(cause)}"
 
     def keys_left_out(self, record: Record) -> set[str]:
@@ -96,4 +106,4 @@ class AnswerFormat:
         csv.writer(text, delimiter="," if self.kind == CSV else "\t").writerow(
             f"'{cell}" if _FORMULA.match(cell) else cell for cell in map(_as_text, cells)
         )
-        return text.getvalue().removesuffix("\r\n")
+        return _HALF_CHARACTER.sub("?", text.getvalue().removesuffix("\r\n"))

@@ -21,12 +21,8 @@ class NpzInput:
     columns = Columns()
 
     def __init__(self, stream: RawIOBase, reading: Reading) -> None:
-        board, self._reading = reading.board, reading
-        shapes = {
-            "boards": (board.height, board.width),
-            "scores": (),
-            "move_scores": (board.width,),
-        }
+        self._reading, width, height = reading, reading.board.width, reading.board.height
+        shapes = {"boards": (height, width), "scores": (), "move_scores": (width,)}
         try:
             with np.load(stream, allow_pickle=False) as file:
                 if sum(member.file_size for member in file.zip.infolist()) > MAX_BYTES:
@@ -39,7 +35,7 @@ class NpzInput:
         self.rows = len(boards) if boards.ndim else 0
         for name, array in self._arrays.items():
             if array.shape != (shape := (self.rows, *shapes[name])) or array.dtype.kind not in "iu":
-                raise InputError(f"on {board}, `{name}` must be integers of the shape {shape}")
+                raise InputError(f"`{name}` must be integers of the shape {shape}; or use --board")
         if boards.size and not 0 <= boards.min() <= boards.max() <= 2:
             raise InputError("each cell of `boards` must be 0, 1 or 2")
 
@@ -50,7 +46,6 @@ class NpzInput:
             expected = (row["scores"], *by_column) if "scores" in row else by_column
             try:
                 position = position_from_rows(row["boards"], self._reading.board)
-                record = Record(index + 1, position, expected, move_scores=by_column)
-                yield record.checked(self._reading)
+                yield Record(index + 1, position, expected, move_scores=by_column)
             except InputError as error:
                 yield Record(index + 1, error.with_traceback(None))

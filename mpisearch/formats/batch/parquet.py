@@ -3,80 +3,107 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from io import RawIOBase
 from typing import IO, Any
 
 from mpisearch.errors import InputError, needs_extra
-from mpisearch.formats.batch import objects
-from mpisearch.formats.batch.cells import cell_columns, position_in_cells
+from mpisearch.formats.batch.cells import cell_columns, first_mark
+from mpisearch.formats.batch.readers import read_fields
 from mpisearch.formats.batch.records import Columns, Reading, Record
+from mpisearch.formats.lines import MAX_LINE
+from mpisearch.games.position import position_in_cells
+from mpisearch.games.record import MOVES_KEYS
 
 with needs_extra("parquet", "Parquet"):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-ROWS_AT_ONCE = 4096
+BYTES_AT_ONCE = 256 << 20
+MAX_PACKING = 1000  # a large group of rows may unpack to so many times its size
 
 
 @contextlib.contextmanager
 def _reading() -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise InputError(f"cannot read it as Parquet: {str(error).splitlines()[0]}") from None
+    except (pa.ArrowException, OSError, ValueError, OverflowError, MemoryError) as error:
+        cause = str(error).partition("\n")[0] or "it is too large"
+        raise InputError(f"cannot read it as Parquet: {cause}") from None
 
 
 class ParquetInput:
     def __init__(self, stream: RawIOBase, reading: Reading) -> None:
-        if not stream.seekable():
-            raise InputError("Parquet cannot be read from a pipe")
         with _reading():
             self._file = pq.ParquetFile(stream)
-        self._reading, self.rows = reading, self._file.metadata.num_rows
-        headings = self._file.schema_arrow.names
-        names = [heading.strip().lower() for heading in headings]
-        keys = [key for key in ("board", *objects.POSITION_KEYS) if key in names]
+            schema, self.rows = self._file.schema_arrow, self._file.metadata.num_rows
+        self._schema = pa.schema([field.with_type(_plain(field.type)) for field in schema])
+        self._must_cast = self._schema != schema
+        self._reading, names = reading, [heading.strip().lower() for heading in schema.names]
+        keys = [names.index(key) for key in ("board", *MOVES_KEYS) if key in names]
         if len(set(names)) < len(names):
             raise InputError("two columns have the same name")
         self._cells = None if keys else cell_columns(names, reading.board)
         if not (keys or self._cells):
             raise InputError("it has no column named moves, position, fen or board, and no cells")
-        self.columns = Columns(
-            headings, self._cells or [names.index(k) for k in keys if len(keys) == 1]
-        )
+        self.columns = Columns(schema.names, self._cells or keys * (len(keys) == 1))
+        if self._cells:
+            head = (list(row.values()) for row in itertools.islice(self._rows(), 20))
+            self._first_mark = first_mark(names, self._cells, head, reading)
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        """A tiny file can unpack to any size, so sizes are checked before values are made."""
+        too_large = ValueError(f"a row may have up to {MAX_LINE >> 10} KiB")
+        with _reading():
+            for index in range(self._file.num_row_groups):
+                group = self._file.metadata.row_group(index)
+                chunks = list(map(group.column, range(group.num_columns)))
+                size = sum(chunk.total_uncompressed_size for chunk in chunks)
+                values = sum(chunk.num_values - group.num_rows for chunk in chunks)
+                packed = sum(chunk.total_compressed_size for chunk in chunks)
+                limit = min((group.num_rows + 1) * MAX_LINE, MAX_PACKING * packed + BYTES_AT_ONCE)
+                if max(size, values) > limit:
+                    raise too_large
+                # One stored value, of up to `size` bytes, may be repeated in every row.
+                count = min(BYTES_AT_ONCE // (size + 1) + (1 if size > 20 * packed else 64), 4096)
+                for batch in self._file.iter_batches(count, [index], use_threads=False):
+                    if batch.nbytes > batch.num_rows * MAX_LINE:
+                        raise too_large
+                    yield from (batch.cast(self._schema) if self._must_cast else batch).to_pylist()
 
     def __iter__(self) -> Iterator[Record]:
-        number = 0
-        try:
-            with _reading():
-                for batch in self._file.iter_batches(ROWS_AT_ONCE):
-                    for row in batch.to_pylist():
-                        yield self._record(number := number + 1, row)
-        except InputError as error:
-            yield Record(number + 1, error)
+        return map(self._record, itertools.count(1), self._rows())
 
     def _record(self, number: int, row: dict[str, Any]) -> Record:
-        reading, named = self._reading, objects.by_name(row)
-        cells = [None if cell != cell else cell for cell in row.values()]  # JSON has no NaN
+        cells = [None if cell != cell else cell for cell in row.values()]  # NaN is an empty cell
+        reading, marks = self._reading, [cells[column] for column in self._cells or ()]
         try:
-            if self._cells:
-                item: Any = position_in_cells(
-                    [cells[i] for i in self._cells], reading.board, reading.first_mark
-                )
-            else:
-                item = objects.position_under(objects.position_key(named), named, reading)
-            scores = objects.scores_in(named, reading)
-            return Record(number, item, cells=cells, **scores).checked(reading)
+            item = position_in_cells(marks, reading.board, self._first_mark) if marks else None
+            return read_fields(number, row, reading, item)._replace(cells=cells, fields={})
         except InputError as error:
             return Record(number, error.with_traceback(None))
 
     def take(self, numbers: Sequence[int]) -> list[Any]:
-        """The columns of these rows, with their own types."""
+        """The columns of these rows, with their own types. Unlike `take`, slices suit any type."""
         with _reading():
-            rows = pa.array([number - 1 for number in numbers], pa.int64())
-            return list(self._file.read().take(rows).columns)
+            table, parts = self._file.read(), []
+            for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+                rows = [number for _, number in run]
+                parts.append(table.slice(rows[0] - 1, len(rows)))
+            return list(pa.concat_tables(parts or [table.slice(0, 0)]).columns)
+
+
+def _plain(kind: Any) -> Any:
+    """This type with text for each time in nanoseconds, which Python's times cannot hold."""
+    if "[ns" not in str(kind):
+        return kind
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_plain(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_plain(kind.key_type), _plain(kind.item_type))
+    return pa.large_list(_plain(kind.value_type)) if kind.num_fields else pa.string()
 
 
 def column_of(values: Sequence[Any]) -> Any:

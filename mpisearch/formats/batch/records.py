@@ -52,11 +52,7 @@ class Record(NamedTuple):
     cells: Sequence[Any] = ()  # of a table's row
     fields: Mapping[str, Any] = MappingProxyType({})  # the other keys of a JSON object
     move_scores: tuple[int, ...] = ()  # each column's, if the input has them
-
-    def checked(self, reading: Reading) -> Record:
-        if reading.need_score and not self.expected:
-            raise InputError("--check needs a score after the position")
-        return self
+    bounds: bool = False  # whether `expected` is the least and the greatest score
 
     @property
     def name(self) -> str:
@@ -75,6 +71,9 @@ def _outcomes(scores: tuple[int, ...]) -> tuple[int, ...]:
 
 def agrees(answer: Answer, record: Record, width: int, *, weak: bool) -> bool:
     expected = record.expected
+    if record.bounds:
+        lower, upper = _outcomes(expected) if weak else expected
+        return lower <= answer.score <= upper
     found: tuple[int, ...] = (answer.score,)
     if len(expected) > 1 and answer.moves is not None:
         found = (answer.score, *printed_scores(answer, width))[-len(expected) :]
