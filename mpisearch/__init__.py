@@ -42,7 +42,7 @@ _LAZY = {
     "Solver": "mpisearch.solver",
 }
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Answer",
