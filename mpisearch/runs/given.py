@@ -30,7 +30,9 @@ def with_board(
     if not head:
         return None
     board = board or (head[0].board if isinstance(head[0], Position) else STANDARD_BOARD)
-    return board, itertools.chain(head, (_read(each, board, zero_based) for each in stream))
+    # Large batches are plain moves, so those are passed on without a call.
+    rest = (p if type(p) is str and p.isalnum() else _read(p, board, zero_based) for p in stream)
+    return board, itertools.chain(head, rest)
 
 
 def _each(positions: Iterable[Any]) -> Iterator[Any]:
