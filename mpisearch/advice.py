@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
+import random
 import threading
 import time
 from collections.abc import Callable
@@ -17,11 +18,12 @@ from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.position import Position
 from mpisearch.games.record import Played
 from mpisearch.kernel.exact.shape import can_solve
-from mpisearch.results import Progress, Review, TimeLimitReached, WorkerStats
+from mpisearch.results import Choice, Progress, Review, TimeLimitReached, WorkerStats
 from mpisearch.solver import Solver
 
 PATIENCE = 1.5  # seconds of search, after which a guess is better than nothing
 GUESS_SECONDS, REVIEW_POSITION_SECONDS = 1.0, 3.0
+OPENING_PLIES = 6
 LIKELY_END = 100_000  # no sum of heuristic terms is so large: a forced win is in sight
 
 
@@ -76,6 +78,17 @@ class Adviser:
         self.depth = 0  # of the guesses
         self.workers: tuple[WorkerStats, ...] = ()  # their work so far
         self.seconds = 0.0
+
+    @property
+    def bounds(self) -> tuple[int, int] | None:
+        """On the position's score. A move of which nothing is proven may have any score."""
+        known = [advice.bounds for advice in self.moves.values() if advice.bounds]
+        if known and len(known) < len(self.moves) and isinstance(self.position, Position):
+            empty = self.position.board.width * self.position.board.height - self.position.ply
+            known.append((-(empty // 2), (empty + 1) // 2))
+        elif len(known) < len(self.moves):
+            return None
+        return max(lower for lower, _ in known), max(upper for _, upper in known)
 
     def advise(self, seconds: float) -> dict[Move, MoveAdvice]:
         if isinstance(self.position, Position) and not can_solve(self.position.board):
@@ -156,6 +169,22 @@ class Adviser:
                 for old, new in zip(self.workers, workers, strict=True)
             )
         self.workers = workers or self.workers
+
+
+def varied_opening(
+    solver: Solver, position: Position, choice: Choice, stop: Callable[[], bool]
+) -> int | None:
+    """A random move near the centre, so that games differ. None if a win or loss is in sight."""
+
+    def is_quiet(found: Choice) -> bool:
+        return not found.proven and abs(found.value) < LIKELY_END
+
+    if position.ply >= OPENING_PLIES or not is_quiet(choice):
+        return None
+    middle = (position.board.width + 1) / 2
+    move = random.choice(sorted(position.legal_moves(), key=lambda m: abs(m - middle))[:3])
+    reply = solver.best(position.play(move), depth=max(choice.depth - 1, 1), stop=stop)
+    return move if is_quiet(reply) else None
 
 
 def review_within(

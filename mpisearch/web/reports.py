@@ -36,8 +36,7 @@ def effort_report(workers: Sequence[WorkerStats], seconds: float) -> Report:
 
 def analysis_report(adviser: Adviser) -> Report:
     position, moves = adviser.position, adviser.moves
-    known = [advice.bounds for advice in moves.values() if advice.bounds]
-    bounds = [max(side) for side in zip(*known, strict=True)] if len(known) == len(moves) else None
+    bounds = adviser.bounds
     return {
         "moves": [
             {
