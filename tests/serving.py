@@ -11,7 +11,8 @@ from helpers import TIMEOUT, command, started
 class Server:
     def __init__(self, process):
         self.process, printed = process, json.loads(process.stdout.readline())
-        self.port, self.token = urlsplit(printed["url"]).port, printed["token"]
+        self.printed_url, self.token = printed["url"], printed["token"]
+        self.port = urlsplit(self.printed_url).port
         self.url = f"http://127.0.0.1:{self.port}/"
 
     def open(self, path, body=None, **headers):
@@ -32,7 +33,8 @@ class Server:
 
 
 @contextlib.contextmanager
-def serving(*flags, ranks=None, env=None):
+def serving(*flags, ranks=None, env=None, inside=()):
+    """`inside` is a command that runs the server, such as `ip netns exec`."""
     words = command("serve", "--port", 0, "--no-browser", "--json", *flags, ranks=ranks)
-    with started(words, env) as process:
+    with started([*inside, *words], env) as process:
         yield Server(process)

@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 Address: TypeAlias = tuple[str, int]
@@ -25,17 +25,35 @@ HEADERS = {
     "referrer-policy": "same-origin",
     "cache-control": "no-cache",
 }
+PREFLIGHT = {
+    "access-control-allow-headers": "authorization, content-type",
+    "access-control-allow-private-network": "true",
+}
 
 
-def refusal(status: int, cause: str) -> JSONResponse:
+def refusal(request: Request, status: int, cause: str) -> Response:
+    """A sentence for a person who opens an address, and JSON for a program."""
+    if "text/html" in request.headers.get("accept", ""):
+        return PlainTextResponse(f"{cause[:1].upper()}{cause[1:]}.", status)
     return JSONResponse({"error": cause}, status)
 
 
 class Guard:
-    """Asks everyone for the token, except our own user if the server is on loopback."""
+    """Asks everyone for the token, except our own user if the server is on loopback.
 
-    def __init__(self, app: ASGIApp, names: Collection[str], token: str, *, loopback: bool) -> None:
-        self._app, self._token, self._loopback = app, token, loopback
+    Pages of the `origins` may call /solve. All other requests from other sites are refused.
+    """
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        names: Collection[str],
+        token: str,
+        *,
+        loopback: bool,
+        origins: Collection[str] = (),
+    ) -> None:
+        self._app, self._token, self._loopback, self._origins = app, token, loopback, origins
         self._names = {"localhost", *(name.lower() for name in names)}
         # Cookies are shared by all ports of a host, so each server has its own.
         self._cookie = f"mpisearch-{secrets.token_hex(4)}"
@@ -47,32 +65,43 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(HEADERS)
+                if self._is_allowed_site(request):
+                    headers["access-control-allow-origin"] = request.headers["origin"]
+                    headers.add_vary_header("origin")
                 if self._is_token(request.query_params.get("token")):
                     cookie = f"{self._cookie}={self._token}; Path=/; HttpOnly; SameSite=Lax"
                     headers.append("set-cookie", cookie)
             await send(message)
 
-        await (self._refuse(request) or self._app)(scope, receive, send_with_headers)
+        await (self._intercept(request) or self._app)(scope, receive, send_with_headers)
 
-    def _refuse(self, request: Request) -> JSONResponse | None:
+    def _intercept(self, request: Request) -> Response | None:
+        """The answer to a request that is not to reach the routes."""
         headers = request.headers
         host = headers.get("host", "").lower()
         if not self._is_ours(host):
-            return refusal(403, "this server does not go by that name; start it with --host NAME")
+            return refusal(request, 403, "use the address that the server printed when it started")
         # A browser sends no Origin for an image or a script. A link to the page is welcome.
         is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         opens_page = headers.get("sec-fetch-mode") == "navigate" and request.scope["path"] == "/"
         has_our_origin = headers.get("origin") in (None, f"http://{host}", f"https://{host}")
-        if not has_our_origin or (is_foreign and not opens_page):
-            return refusal(403, "requests from other sites are refused")
+        if self._is_allowed_site(request):
+            if request.method == "OPTIONS":  # a browser asks this first, without the token
+                return Response(status_code=204, headers=PREFLIGHT)
+        elif not has_our_origin or (is_foreign and not opens_page):
+            return refusal(request, 403, "requests from other sites are refused")
         offers = (
             request.query_params.get("token"),
             request.cookies.get(self._cookie),
             headers.get("authorization", "").removeprefix("Bearer "),
         )
         if not any(map(self._is_token, offers)) and not self._is_own_user(request.scope):
-            return refusal(401, "this server needs the token that it printed when it started")
+            cause = "this server needs the token that it printed when it started"
+            return refusal(request, 401, cause)
         return None
+
+    def _is_allowed_site(self, request: Request) -> bool:
+        return request.scope["path"] == "/solve" and request.headers.get("origin") in self._origins
 
     def _is_own_user(self, scope: Scope) -> bool:
         client, server = scope.get("client"), scope.get("server")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
@@ -14,12 +14,13 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from mpisearch.advice import Adviser, review_within
+from mpisearch.advice import Adviser, review_within, varied_opening
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import new_decoder
 from mpisearch.formats.prose import describe_choice
 from mpisearch.games.board import Board
 from mpisearch.games.grids import is_grid
+from mpisearch.games.notation import is_move_list
 from mpisearch.games.position import Position
 from mpisearch.games.record import Played, read_fields, read_game, states_its_board
 from mpisearch.players.programs import LEVEL_DEPTHS, MOVE_SECONDS, Engine
@@ -59,10 +60,22 @@ def _pasted(text: str, board: Board) -> Played:
     """It is on the page's board, unless it names or draws another."""
     if states_its_board(text):
         return read_game(text)
-    with contextlib.suppress(InputError):
-        if is_grid(text) and not (drawn := read_game(text, connect=board.connect)).moves:
-            return drawn
-    return read_game(text, board)
+    try:
+        return read_game(text, board)
+    except InputError:
+        try:
+            if is_grid(text) and not (drawn := read_game(text, connect=board.connect)).moves:
+                return drawn
+        except InputError:
+            if not is_move_list(text):  # a drawing's own fault, and not that its size differs
+                raise
+        raise
+
+
+def _link_query(text: str) -> str | None:
+    """Of a pasted link, since the page's own address holds more than a position."""
+    parts = re.split(r"[?#]", text) if "{" not in text else []
+    return next((part.split()[0].rstrip("<>\"'().`") for part in parts if "pos=" in part), None)
 
 
 class Routes:
@@ -71,9 +84,10 @@ class Routes:
 
     async def game(self, request: Request) -> Response:
         game = _game(request)
-        if request.method == "POST":
-            game = _pasted(await _body(request), game.start.board)
-        return JSONResponse(reports.game_report(game))
+        if request.method != "POST":
+            return JSONResponse(reports.game_report(game))
+        game = _pasted(text := await _body(request), game.start.board)
+        return JSONResponse(reports.game_report(game) | {"link": _link_query(text)})
 
     async def solve(self, request: Request) -> Response:
         position = _unfinished(request)
@@ -117,6 +131,8 @@ class Routes:
             engine = Engine(self._solver, levels[level], seconds, None, self._use_book)
             move, choice = engine.search(position, stop)
             effort = reports.effort_report(choice.workers, choice.seconds)
+            if engine.depth and (other := varied_opening(self._solver, position, choice, stop)):
+                return {"move": other, "remark": "a random opening move", **effort}
             return {"move": move, "remark": describe_choice(position, choice), **effort}
 
         return self._searches.start(position.board, work, streamed=True)
@@ -138,10 +154,10 @@ class Routes:
         return self._searches.start(game.start.board, work, streamed=True)
 
 
-async def _refuse(_: Request, error: Exception) -> Response:
+async def _refuse(request: Request, error: Exception) -> Response:
     if not isinstance(error, HTTPException):
-        return refusal(400, str(error))
-    response = refusal(error.status_code, error.detail)
+        return refusal(request, 400, str(error))
+    response = refusal(request, error.status_code, error.detail)
     response.headers.update(error.headers or {})
     return response
 
@@ -151,6 +167,7 @@ def make_app(searches: Searches, *, use_book: bool) -> Starlette:
     return Starlette(
         routes=[
             Route("/solve", routes.solve),
+            Route("/api/alive", lambda _: Response(status_code=204)),
             Route("/api/game", routes.game, methods=["GET", "POST"]),
             Route("/api/analyze", routes.analyze),
             Route("/api/move", routes.move),

@@ -18,9 +18,9 @@ from mpisearch.games.board import Board
 from mpisearch.kernel.exact.shape import can_solve
 from mpisearch.results import TimeLimitReached
 from mpisearch.solver import Solver
-from mpisearch.web.guard import refusal
 
 MAX_SEARCHES, MAX_BOARDS = 32, 12
+CLIENT_LEFT = 499  # as nginx has it
 TICK = 0.25  # seconds between looks at whether a compile holds a search up
 
 Report: TypeAlias = dict[str, Any]
@@ -99,7 +99,8 @@ class SearchResponse(Response):
                 continue
             self._changed.clear()
             done = self._status is not None
-            yield {**(self._latest or {}), "done": done}
+            failed = {"status": self._status} if done and self._status != 200 else {}
+            yield {**(self._latest or {}), **failed, "done": done}
             if done:
                 return
 
@@ -127,5 +128,5 @@ class SearchResponse(Response):
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         async for _ in self._reports():
             pass
-        response = JSONResponse(self._latest, self._status) if self._status else refusal(499, "")
+        response = JSONResponse(self._latest, self._status or CLIENT_LEFT)
         await response(scope, receive, send)

@@ -8,7 +8,7 @@ import ipaddress
 import secrets
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import uvicorn
 
@@ -45,6 +45,7 @@ def serve(
     *,
     seconds: float,
     use_book: bool,
+    origins: Collection[str],
     on_ready: Callable[[str, str], None],
 ) -> None:
     """Until it is interrupted. `on_ready` gets the URL for our own user, and the token."""
@@ -58,8 +59,9 @@ def serve(
     if not (bound.is_loopback and is_own_socket((address, port), no_peer)):
         url += f"?token={token}"
     searches = Searches(solver, seconds)
+    app = make_app(searches, use_book=use_book)
     config = uvicorn.Config(
-        Guard(make_app(searches, use_book=use_book), [name], token, loopback=bound.is_loopback),
+        Guard(app, [name], token, loopback=bound.is_loopback, origins=origins),
         ws="none",
         lifespan="off",
         log_config=None,

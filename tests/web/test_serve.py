@@ -1,20 +1,24 @@
 """The routes, the guard and the caps."""
 
+import argparse
 import asyncio
 import contextlib
 import json
 import os
+import shutil
 import signal
 import socket
+import subprocess
 import sys
 import threading
 
 import pytest
-from helpers import eventually, messages, run
+from helpers import ADDRESSES, TIMEOUT, command, eventually, ip, messages, run
 from serving import serving
 from starlette.exceptions import HTTPException
 
 from mpisearch import Board, InputError, Position
+from mpisearch.cli.commands.serve import origin
 from mpisearch.web import guard
 from mpisearch.web.searches import MAX_BOARDS, MAX_SEARCHES, Searches
 from mpisearch.web.server import listen
@@ -22,7 +26,9 @@ from mpisearch.web.server import listen
 
 @pytest.fixture(scope="module")
 def server():
-    with serving("--memory", "32M", "--time", 600) as opened:
+    with serving(
+        "--memory", "32M", "--time", 600, "--allow-origin", "HTTP://Friend.invalid:80/"
+    ) as opened:
         yield opened
 
 
@@ -57,6 +63,9 @@ def test_a_pasted_game(server):
     assert (game["width"], game["moves"], game["start"]) == (9, [9, 9], None)
     _, drawn = server.ask("/api/game?connect=3", str(Position(Board(4, 3)).play(2)))
     assert (drawn["width"], drawn["connect"], drawn["start"]) == (4, 3, "4/4/1r2 y 1")
+    assert "floats" in server.ask("/api/game", "x..\n...")[1]["error"]
+    assert "column 8 is full" in server.ask("/api/game?board=8x1", "8\n8")[1]["error"]
+    assert server.ask("/api/game", "<http://a/?pos=4&game=45>.")[1]["link"] == "pos=4&game=45"
     assert server.ask("/api/game", __file__)[0] == 400  # text never names a file
     assert server.ask("/api/game", b" " * (2**20 + 1))[0] == 413
 
@@ -67,6 +76,16 @@ def test_the_streams(server):
     assert analysis["moves"][3]["result"] == "wins in 1"
     assert server.ask("/api/review?pos=2534334")[1]["decisive_ply"] == 5
     assert [server.ask(f"/api/move?pos=11223&level={n}")[1]["move"] for n in (1, 5)] == [4, 4]
+
+
+def test_weak_levels_vary_their_opening_but_not_a_block(server):
+    def moves(query, times):
+        return {server.ask(f"/api/move?{query}")[1]["move"] for _ in range(times)}
+
+    assert moves("pos=4&level=1", 50) == {3, 4, 5}  # by chance, it fails once in 200 million
+    assert moves("pos=17171&level=1", 10) == {1}
+    assert moves("pos=272&level=5", 3) == moves("pos=272&level=5", 1)
+    assert moves("pos=223&level=3", 20) <= {1, 4, 5}  # or else X gets an open three
 
 
 @pytest.mark.parametrize(
@@ -87,6 +106,23 @@ def test_the_streams(server):
 )
 def test_other_sites_are_refused(server, headers, status):
     assert server.ask("/solve?pos=4", **headers)[0] == status
+
+
+def test_a_named_site_may_call_solve_only(server):
+    def answer(path, site):
+        with server.open(path, Origin=site, Sec_Fetch_Site="cross-site") as response:
+            return response.status, response.headers["access-control-allow-origin"]
+
+    friend = "http://friend.invalid"
+    assert answer("/solve?pos=4", friend) == (200, friend)
+    assert answer("/solve?pos=9", friend) == (400, friend)
+    assert answer("/api/game", friend) == answer("/solve", f"{friend}:81") == (403, None)
+
+
+@pytest.mark.parametrize("text", ["*", "null", "localhost:3000", "http://localhost/app"])
+def test_an_origin_is_one_site(text):
+    with pytest.raises(argparse.ArgumentTypeError, match="expected one site"):
+        origin(text)
 
 
 def test_a_link_from_another_site_opens_the_page(server):
@@ -137,15 +173,50 @@ def test_a_socket_is_ours_only_while_the_system_says_so(host, dialled, monkeypat
         assert not guard.is_own_socket(*ends)
 
 
-def test_a_token_the_time_limit_and_ctrl_c():
-    with serving("--host", "0.0.0.0", "--no-book", "--time", 0.05, "--memory", "32M") as server:
-        for path in "/", "/main.js", "/api/game", "/api/game?token=x%C3%A9":
-            assert server.ask(path)[0] == 401
-        with server.open(f"/?token={server.token}") as page:
-            cookie = page.headers["set-cookie"].partition(";")[0]
-        assert server.ask("/api/game", Cookie=cookie)[0] == 200
-        assert server.ask("/api/game", Cookie=cookie, Host="other.invalid")[0] == 403
-        status, answer = server.ask("/solve?pos=1", Authorization=f"Bearer {server.token}")
+@pytest.fixture
+def namespace():
+    """The command that runs another in a network of its own, which has ADDRESSES[0]."""
+    if os.geteuid() != 0 or not shutil.which("ip"):
+        pytest.skip("a network namespace needs root, and the Linux command `ip`")
+    name = f"mpisearch{os.getpid()}serve"
+    if (made := ip("netns", "add", name, check=False)).returncode:
+        pytest.skip(f"network namespaces are not allowed here: {made.stderr.strip()}")
+    try:
+        ip("-n", name, "link", "set", "lo", "up")
+        ip("-n", name, "address", "add", ADDRESSES[0], "dev", "lo")
+        yield ["ip", "netns", "exec", name]
+    finally:
+        ip("netns", "delete", name, check=False)
+
+
+ASKER = """
+import http.client, json, sys
+connection = http.client.HTTPConnection(sys.argv[1], int(sys.argv[2]), timeout=30)
+connection.request("GET", sys.argv[3], headers=json.loads(sys.argv[4]))
+response = connection.getresponse()
+print(json.dumps([response.status, response.headers["set-cookie"]]))
+"""
+
+
+@pytest.mark.parametrize("host", [ADDRESSES[0], "0.0.0.0"])
+def test_off_loopback_even_our_own_user_needs_the_token(namespace, host):
+    def ask(path, **headers):
+        words = command(ADDRESSES[0], server.port, path, json.dumps(headers), python=("-c", ASKER))
+        return json.loads(subprocess.check_output([*namespace, *words], timeout=TIMEOUT))
+
+    with serving("--host", host, "--memory", "32M", inside=namespace) as server:
+        assert server.printed_url.endswith(f"/?token={server.token}")
+        for path in "/", "/main.js", "/api/game?token=x%C3%A9":
+            assert ask(path) == [401, None]
+        cookie = ask(f"/?token={server.token}")[1].partition(";")[0]
+        assert ask("/api/game", Cookie=cookie)[0] == 200
+        assert ask("/api/game", Authorization=f"Bearer {server.token}")[0] == 200
+        assert ask("/api/game", Cookie=cookie, Host="other.invalid")[0] == 403
+
+
+def test_the_time_limit_and_ctrl_c():
+    with serving("--no-book", "--time", 0.05, "--memory", "32M") as server:
+        status, answer = server.ask("/solve?pos=1")
         assert (status, "not solved in 0.05 s" in answer["error"]) == (503, True)
         server.process.send_signal(signal.SIGINT)
         _, stderr = server.process.communicate(timeout=30)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import sys
 import threading
 
@@ -13,6 +14,18 @@ from mpisearch.errors import InputError, needs_extra
 
 SEARCH_SECONDS = 30.0
 LAST_PORT = 65535
+
+
+def origin(text: str) -> str:
+    """As a browser sends it: in lower case, with no slash at the end and no default port."""
+    match = re.fullmatch(r"(https?)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]+)?/?", text.lower())
+    if not match:
+        raise argparse.ArgumentTypeError(
+            f"expected one site with no path, such as http://localhost:3000, not {text!r}"
+        )
+    scheme, host, port = match.groups("")
+    is_default = (scheme, port) in (("http", ":80"), ("https", ":443"))
+    return f"{scheme}://{host}{'' if is_default else port}"
 
 
 def register(commands: options.Commands) -> None:
@@ -31,6 +44,8 @@ def register(commands: options.Commands) -> None:
     add("--no-browser", action="store_true", help="do not open the page")
     limit = f"the longest that a search may take (default: {SEARCH_SECONDS:g})"
     add("--time", type=options.seconds, default=SEARCH_SECONDS, metavar="SECONDS", help=limit)
+    site = "let pages of this site call /solve, such as http://localhost:3000; it may be repeated"
+    add("--allow-origin", type=origin, action="append", default=[], metavar="ORIGIN", help=site)
     options.add_output_options(parser)
     options.add_storage_options(parser, journal=False)
     options.add_cluster_options(parser, algorithms=False)
@@ -65,6 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.host,
             seconds=arguments.time,
             use_book=not arguments.no_book,
+            origins=arguments.allow_origin,
             on_ready=on_ready,
         )
     return 0
