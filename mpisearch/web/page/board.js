@@ -1,24 +1,7 @@
 // The board, with each column's result above it.
 
-import { byId, enable, html } from "./dom.js";
-import { SIDES } from "./game.js";
-
-export function buildBoard(game, onPlay) {
-  const { width, height } = game.board;
-  const board = byId("board");
-  board.style.setProperty("--width", width);
-  board.style.setProperty("--height", height);
-  const column = (_, x) =>
-    html(
-      "button",
-      { type: "button", class: "column", click: () => onPlay(x + 1) },
-      html("span", { class: "result" }),
-      html("span", { class: "cells" }, ...Array.from({ length: height }, () => html("span"))),
-      html("span", { class: "name" }, game.columnName(x + 1)),
-    );
-  board.replaceChildren(...Array.from({ length: width }, column));
-  byId("column-keys").textContent = `${game.columnName(1)}–${game.columnName(width)}`;
-}
+import { byId, html, patch } from "./dom.js";
+import { columnName, columnOf, SIDES } from "./game.js";
 
 /** The moves that are proven to be as good as any. */
 export function bestMoves(analysis) {
@@ -51,34 +34,48 @@ function resultOf(analysis, move) {
   return { style: "", shown: analysis?.done ? "?" : "…", spoken: "not proven" };
 }
 
-export function drawBoard(game, { showResults, canMove }) {
-  const { node } = game;
-  const board = byId("board");
-  board.style.setProperty("--mover", node.toMove === 1 ? "var(--first)" : "var(--second)");
-  for (const [x, stack] of node.stacks.entries()) {
-    const column = board.children[x];
-    const [label, cells] = column.children;
-    const isOpen = node.canPlay(x + 1);
-    const result = showResults && isOpen ? resultOf(node.analysis, x + 1) : null;
-    label.className = `result ${result?.style ?? ""}`;
-    label.textContent = result?.shown ?? "";
-    for (const [y, cell] of [...cells.children].entries()) {
+/** `analysis` is the server's report on the position, if there is one. */
+export function drawBoard({ setup, pos, position }, analysis, { showResults, canMove }) {
+  const last = pos && columnOf(pos.at(-1));
+  const column = (stack, x) => {
+    const name = columnName(setup, x + 1);
+    const isOpen = position.canPlay(x + 1);
+    const result = showResults && isOpen ? resultOf(analysis, x + 1) : null;
+    const cell = (_, y) => {
       const marks = [
         stack[y] && `p${stack[y]}`,
         y === stack.length && "next",
-        node.move === x + 1 && y === stack.length - 1 && "last",
-        node.winning.has(String([x, y])) && "winning",
+        last === x + 1 && y === stack.length - 1 && "last",
+        position.winning.has(String([x, y])) && "winning",
       ];
-      cell.className = ["stone", ...marks.filter(Boolean)].join(" ");
-    }
+      return html("span", { class: ["stone", ...marks.filter(Boolean)].join(" ") });
+    };
     const stones = stack.map((player) => SIDES[player]).join(", ");
-    const parts = [
-      `Column ${game.columnName(x + 1)}`,
-      stack.length === game.board.height && "full",
+    const words = [
+      `Column ${name}`,
+      stack.length === setup.height && "full",
       result?.spoken,
       stones ? `from the bottom: ${stones}` : "empty",
     ];
-    column.setAttribute("aria-label", parts.filter(Boolean).join("; "));
-    enable(column, isOpen && canMove);
-  }
+    const label = html("span", { class: `result ${result?.style ?? ""}` }, result?.shown);
+    return html(
+      "button",
+      {
+        type: "button",
+        class: "column",
+        "data-column": x + 1,
+        "aria-label": words.filter(Boolean).join("; "),
+        "aria-disabled": !(isOpen && canMove),
+      },
+      html("span", { class: "label" }, label),
+      html("span", { class: "cells" }, ...Array.from({ length: setup.height }, cell)),
+      html("span", { class: "name" }, name),
+    );
+  };
+  const board = byId("board");
+  board.style.setProperty("--width", setup.width);
+  board.style.setProperty("--height", setup.height);
+  board.style.setProperty("--mover", position.toMove === 1 ? "var(--first)" : "var(--second)");
+  board.classList.toggle("won", position.winner !== null);
+  patch(board, position.stacks.map(column));
 }

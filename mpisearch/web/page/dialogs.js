@@ -1,36 +1,48 @@
 // Starting another game: from pasted text or a file, or on another board.
 
 import { byId, sentence } from "./dom.js";
+import { Question } from "./session.js";
 
-/** The dialog stays open, with the cause, if `action` fails. */
-function wire(dialog, opener, onOpen, action) {
-  const problem = dialog.querySelector(".problem");
-  const attempt = async (...values) => {
-    try {
-      await action(...values);
-      dialog.close();
-    } catch (error) {
-      if (!dialog.open) dialog.showModal();
-      problem.textContent = sentence(error.message);
-    }
-  };
+function wire(dialog, opener, onOpen, onSubmit) {
   opener.addEventListener("click", () => {
-    problem.textContent = "";
     onOpen();
     dialog.showModal();
   });
   dialog.querySelector(".cancel").addEventListener("click", () => dialog.close());
   dialog.addEventListener("submit", (event) => {
     event.preventDefault();
-    attempt();
+    onSubmit();
   });
-  return attempt;
 }
 
-export function wirePasting(onGame) {
-  const [text, file] = [byId("paste-text"), byId("paste-file")];
-  const read = (pasted = text.value) => onGame(pasted);
-  const attempt = wire(byId("paste"), byId("open-paste"), () => text.select(), read);
+export function wirePasting(session) {
+  const [dialog, text, file, problem] = ["paste", "paste-text", "paste-file", "paste-problem"].map(
+    byId,
+  );
+  const showProblem = (error) => {
+    problem.textContent = error ? sentence(error.message) : "";
+    problem.classList.toggle("question", error instanceof Question);
+    byId("paste-submit").textContent = error instanceof Question ? "Yes, review it" : "Review it";
+  };
+  /** The dialog opens or stays open, with the cause, if this fails. */
+  const attempt = async (pasted) => {
+    try {
+      await session.paste(pasted, { isConfirmed: problem.classList.contains("question") });
+      dialog.close();
+    } catch (error) {
+      if (error.name === "AbortError") return;
+      if (!dialog.open) dialog.showModal();
+      showProblem(error);
+    }
+  };
+  const onOpen = () => {
+    showProblem(null);
+    text.select();
+  };
+  wire(dialog, byId("open-paste"), onOpen, () => attempt(text.value));
+  dialog.addEventListener("cancel", () => session.stopReading());
+  dialog.querySelector(".cancel").addEventListener("click", () => session.stopReading());
+  text.addEventListener("input", () => showProblem(null));
   file.addEventListener("change", async () => {
     await attempt(file.files[0]);
     file.value = "";
@@ -38,19 +50,21 @@ export function wirePasting(onGame) {
   document.addEventListener("paste", (event) => {
     const pasted = event.clipboardData.getData("text");
     if (pasted.trim() && !document.querySelector("dialog[open]")) {
+      showProblem(null);
       text.value = pasted;
-      attempt();
+      attempt(pasted);
     }
   });
 }
 
-export function wireBoardChoice(currentBoard, onBoard) {
-  const inputs = byId("size").querySelector("form").elements;
+export function wireBoardChoice(session, onBoard) {
+  const dialog = byId("size");
+  const inputs = [...dialog.querySelectorAll("input")];
   const fill = () => {
-    for (const [name, value] of Object.entries(currentBoard())) inputs[name].value = value;
+    for (const input of inputs) input.value = session.state.setup[input.name];
   };
-  const number = (name) => inputs[name].valueAsNumber;
-  const choose = () =>
-    onBoard({ board: `${number("width")}x${number("height")}`, connect: number("connect") });
-  wire(byId("size"), byId("open-size"), fill, choose);
+  wire(dialog, byId("open-size"), fill, () => {
+    onBoard(Object.fromEntries(inputs.map((input) => [input.name, input.valueAsNumber])));
+    dialog.close();
+  });
 }

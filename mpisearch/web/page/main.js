@@ -1,87 +1,97 @@
 // Wires the controls and the keys to a session, and starts from the address.
 
-import { readAddress } from "./address.js";
 import { wireBoardChoice, wirePasting } from "./dialogs.js";
 import { byId, html } from "./dom.js";
-import { Game } from "./game.js";
-import { readGame } from "./server.js";
+import { boardOf, columnOf } from "./game.js";
 import { Session } from "./session.js";
+import { State } from "./state.js";
+import { draw } from "./view.js";
 
-const PLAYERS = ["You", ...[1, 2, 3, 4, 5].map((level) => `Engine, level ${level}`)];
-const session = new Session();
+const LEVELS = ["weakest", "easy", "medium", "hard", "strongest"];
+const PLAYERS = ["You", ...LEVELS.map((word, index) => `Engine ${index + 1}, ${word}`)];
+const USUAL_LEVEL = 2;
 
+/** By the id of its button: each step's key, and the position that it leads to. */
 const STEPS = {
-  "to-start": ["Home", (game) => game.root],
-  back: ["ArrowLeft", (game) => game.node.parent],
-  forward: ["ArrowRight", (game) => game.next],
-  "to-end": ["End", (game) => game.end],
+  "to-start": ["Home", () => ""],
+  back: ["ArrowLeft", ({ pos }) => pos.slice(0, -1)],
+  forward: ["ArrowRight", ({ pos, line }) => line.slice(0, pos.length + 1)],
+  "to-end": ["End", ({ line }) => line],
 };
 
-function boardFields() {
-  const { width, height, connect } = session.game.board;
-  return { board: `${width}x${height}`, connect };
+const session = new Session(draw);
+const change = (changes) => session.change(session.state.with(changes));
+const onClick = (id, action) => byId(id).addEventListener("click", action);
+
+function play(column) {
+  const { state } = session;
+  if (!state.level && state.position.canPlay(column)) session.change(state.play(column));
 }
 
-/** The browser's Back button returns to the game before. */
-async function startGame(fields, pasted) {
-  const game = new Game(await readGame(fields, pasted));
-  history.pushState(null, "", location.href);
-  session.load(game, { review: pasted !== undefined });
+function step([, target]) {
+  const { state } = session;
+  if (target(state) !== state.pos) session.change(state.goTo(target(state)));
 }
 
-async function loadAddress() {
-  try {
-    const { game, first, second, review, results } = await readAddress();
-    for (const [id, level] of Object.entries({ first, second })) {
-      byId(id).selectedIndex = /^[1-5]$/.test(level) ? Number(level) : 0;
-    }
-    byId("show-results").checked = results;
-    session.load(game, { review });
-  } catch (error) {
-    session.load(new Game(await readGame({})));
-    session.fail(new Error(`the address is not a game: ${error.message}`));
-  }
+function newGame(changes) {
+  const { setup, first, second, results } = session.state;
+  session.open(new State({ setup: boardOf(setup), first, second, results, ...changes }));
 }
 
 function onKey(event) {
-  const isTaken = event.target.closest("dialog, select");
-  if (isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
-  const { game } = session;
-  const step = Object.values(STEPS).find(([key]) => key === event.key);
-  const key = event.key.toLowerCase();
-  const column = /^[1-9]$/.test(key) ? Number(key) : /^[a-t]$/.test(key) && key.charCodeAt(0) - 96;
-  if (step) session.goTo(step[1](game));
-  else if (column) session.play(column);
-  if (step || column) event.preventDefault();
+  if (event.target.closest("dialog") || event.ctrlKey || event.metaKey || event.altKey) return;
+  const found = Object.values(STEPS).find(([key]) => key === event.key);
+  const columnKeys = session.state.setup.width > 9 ? /^[1-9a-t]$/i : /^[1-9]$/;
+  if (found) step(found);
+  else if (columnKeys.test(event.key)) play(columnOf(event.key.toLowerCase()));
+  else return;
+  event.preventDefault();
 }
 
-function wireControls() {
-  const onClick = (id, action) => byId(id).addEventListener("click", action);
-  const setPaused = (paused) => {
-    session.paused = paused;
-    session.update();
-  };
-  for (const [id, [, target]] of Object.entries(STEPS)) {
-    onClick(id, () => session.goTo(target(session.game)));
+/** A choice hands the keys back to the board, unless it is being made with ↑ and ↓. */
+function wirePlayer(id) {
+  const select = byId(id);
+  let isBrowsing = false;
+  select.append(...PLAYERS.map((name, level) => html("option", { value: level || "" }, name)));
+  for (const type of ["keydown", "pointerdown"]) {
+    select.addEventListener(type, ({ key }) => {
+      isBrowsing = key === "ArrowUp" || key === "ArrowDown";
+    });
   }
-  for (const id of ["first", "second"]) byId(id).addEventListener("change", () => setPaused(false));
-  onClick("pause", () => setPaused(!session.paused));
-  onClick("review", () => session.review());
-  onClick("new", () => startGame(boardFields()).catch((error) => session.fail(error)));
-  onClick("to-game", () => {
-    session.game.leaveLine();
-    session.goTo(session.game.node);
-    byId("forward").focus();
+  select.addEventListener("change", () => {
+    change({ [id]: select.selectedIndex, paused: false });
+    if (!isBrowsing) byId("board").focus({ preventScroll: true });
   });
-  byId("show-results").addEventListener("change", () => session.update());
-  wirePasting((pasted) => startGame(boardFields(), pasted));
-  wireBoardChoice(() => session.game.board, startGame);
-  document.addEventListener("keydown", onKey);
-  document.addEventListener("visibilitychange", () => session.analyze());
-  window.addEventListener("popstate", loadAddress);
 }
 
-for (const id of ["first", "second"]) {
-  byId(id).append(...PLAYERS.map((name, level) => html("option", { value: level || "" }, name)));
+for (const [id, each] of Object.entries(STEPS)) onClick(id, () => step(each));
+for (const id of ["moves", "graph"]) {
+  onClick(id, ({ target }) => {
+    const pos = target.closest("[data-pos]")?.dataset.pos;
+    if (pos) session.change(session.state.goTo(pos));
+  });
 }
-loadAddress().then(wireControls, (error) => session.fail(error));
+onClick("board", ({ target }) => play(Number(target.closest(".column")?.dataset.column)));
+onClick("take-back", () => session.change(session.state.takeBack()));
+onClick("pause", () => change({ paused: !session.state.paused }));
+onClick("review", () => change({ review: session.state.line || null, results: true }));
+onClick("better", () => session.change(session.state.showBetterLine(session.review.report)));
+onClick("to-game", () => {
+  session.change(session.state.backToGame());
+  byId("forward").focus();
+});
+onClick("new", () => newGame());
+onClick("challenge", () => {
+  const { first, second } = session.state;
+  newGame({ first: 0, second: second || first || USUAL_LEVEL });
+});
+byId("show-results").addEventListener("change", ({ target }) =>
+  change({ results: target.checked }),
+);
+["first", "second"].forEach(wirePlayer);
+wirePasting(session);
+wireBoardChoice(session, (setup) => newGame({ setup }));
+document.addEventListener("keydown", onKey);
+document.addEventListener("visibilitychange", () => session.update());
+window.addEventListener("popstate", () => session.loadAddress());
+session.loadAddress();

@@ -1,87 +1,117 @@
-// The list of moves, with a review's graph and findings.
+// The list of moves, with a review's graph and findings. A click on `data-pos` shows that position.
 
-import { byId, html, stone, svg } from "./dom.js";
-import { SIDES } from "./game.js";
+import { byId, html, patch, setText, stone, svg } from "./dom.js";
+import { columnName, Position, SIDES } from "./game.js";
 
 const MARKS = { inaccuracy: "?!", mistake: "?", blunder: "??" };
 const [WIDTH, HEIGHT, MARGIN] = [330, 104, 14];
 
-export function describeVerdict(game, { judged }) {
+/** The moves of the line that is shown. Those that it shares with the review have its verdicts. */
+export function movesInLine({ setup, line, review }, report) {
+  const startPly = new Position(setup, "").ply;
+  return [...line].map((name, index) => {
+    const [pos, ply] = [line.slice(0, index + 1), startPly + index + 1];
+    const judged = review?.startsWith(pos) ? report?.moves[index] : undefined;
+    const isPending = judged?.verdict === "unproven" && !report.done;
+    return { name, pos, ply, player: 2 - (ply % 2), judged: isPending ? undefined : judged };
+  });
+}
+
+function describeVerdict(setup, { judged }) {
   if (!judged) return "";
   if (!MARKS[judged.verdict]) return judged.verdict;
-  const better = `column ${game.columnName(judged.best_move)} ${judged.best_result}`;
+  const better = `column ${columnName(setup, judged.best_move)} ${judged.best_result}`;
   return `${judged.verdict}: it ${judged.result}, but ${better}`;
 }
 
-function moveItem(game, node, goTo) {
-  const player = node.parent.toMove;
-  const name = game.columnName(node.move);
-  const verdict = node.judged?.verdict;
-  const words = [
-    `Move ${node.ply}: ${SIDES[player]} in column ${name}`,
-    describeVerdict(game, node),
-  ];
-  const label = words.filter(Boolean).join(", ");
-  const attributes = { type: "button", class: "move", title: label, "aria-label": label };
-  const otherLine = (other) =>
+export function describeMove(setup, move) {
+  const words = `Move ${move.ply}: ${SIDES[move.player]} in column ${move.name}`;
+  return [words, describeVerdict(setup, move)].filter(Boolean).join(", ");
+}
+
+/** A button for each move after `before` that is in another line than the one shown. */
+function otherLines({ game, others, line }, before) {
+  const nextMoves = [game, ...others]
+    .filter((other) => other.startsWith(before))
+    .map((other) => other[before.length])
+    .filter((name) => name && name !== line[before.length]);
+  return [...new Set(nextMoves)].map((name) =>
     html(
       "button",
-      { type: "button", class: "other-line", click: () => goTo(other) },
-      `or ${game.columnName(other.move)}`,
-    );
-  return html(
-    "li",
-    { class: `by${player}` },
-    html(
-      "button",
-      { ...attributes, "aria-current": node === game.node, click: () => goTo(node) },
-      html("span", { class: "ply" }, String(node.ply)),
-      stone(player),
-      html("b", {}, name),
-      verdict &&
-        html("span", { class: `verdict ${verdict}` }, `${MARKS[verdict] ?? ""} ${verdict}`),
+      { type: "button", class: "other-line", "data-pos": before + name },
+      `or ${name}`,
     ),
-    ...node.parent.children.filter((other) => other !== node).map(otherLine),
   );
 }
 
-export function drawMoves(game, goTo) {
+function moveItem(state, move) {
+  const verdict = move.judged?.verdict;
+  const label = describeMove(state.setup, move);
+  return html(
+    "li",
+    { class: `by${move.player}` },
+    html(
+      "button",
+      {
+        type: "button",
+        class: state.game.startsWith(move.pos) ? "move" : "move aside",
+        title: label,
+        "aria-label": label,
+        "aria-current": move.pos === state.pos,
+        "data-pos": move.pos,
+      },
+      html("span", { class: "ply" }, String(move.ply)),
+      stone(move.player),
+      html("b", {}, move.name),
+      verdict &&
+        html("span", { class: `verdict ${verdict}` }, `${MARKS[verdict] ?? ""} ${verdict}`),
+    ),
+    ...otherLines(state, move.pos.slice(0, -1)),
+  );
+}
+
+export function drawMoves(state, line) {
   const list = byId("moves");
-  const hadFocus = list.contains(document.activeElement);
-  list.replaceChildren(...game.line.map((node) => moveItem(game, node, goTo)));
-  byId("no-moves").hidden = game.line.length > 0;
-  const current = list.querySelector('[aria-current="true"]');
-  if (hadFocus) current?.focus({ preventScroll: true });
-  // Scrolling only the list keeps the board in view on a phone.
-  const top = (current?.offsetTop ?? 0) - list.clientHeight / 2;
-  if (Math.abs(top - list.scrollTop) > list.clientHeight / 3) list.scrollTop = top;
-  drawGraph(game, goTo);
+  const currentMove = () => list.querySelector('[aria-current="true"]');
+  const before = currentMove();
+  const takenBack = otherLines(state, state.line);
+  patch(list, [
+    ...line.map((move) => moveItem(state, move)),
+    takenBack.length && html("li", {}, ...takenBack),
+  ]);
+  // Only the list scrolls, to keep the board in view, and not away from a click that is coming.
+  const isAimedAt = state.engines && !state.paused && list.matches(":hover");
+  if (currentMove() !== before && !isAimedAt) {
+    const top = (currentMove()?.offsetTop ?? 0) - list.clientHeight / 2;
+    if (Math.abs(top - list.scrollTop) > list.clientHeight / 3) list.scrollTop = top;
+  }
+  byId("no-moves").hidden = line.length > 0;
+  drawGraph(state, line);
 }
 
 /** A bar for each move: up if X then wins, and the taller the sooner. */
-function drawGraph(game, goTo) {
-  const { line } = game;
-  if (!line.some((node) => node.judged)) {
+function drawGraph({ setup, pos }, line) {
+  if (!line.some((move) => move.judged)) {
     byId("graph").replaceChildren();
     return;
   }
   const left = 44;
   const step = (WIDTH - left) / Math.max(line.length, 12);
   const middle = HEIGHT / 2;
-  const highest = Math.ceil((game.board.width * game.board.height) / 2);
-  const bar = (node, index) => {
+  const highest = Math.ceil((setup.width * setup.height) / 2);
+  const bar = (move, index) => {
     const x = left + index * step;
-    const { score = null, verdict } = node.judged ?? {};
-    const forFirst = node.parent.toMove === 1 ? score : -score;
+    const { score = null, verdict } = move.judged ?? {};
+    const forFirst = move.player === 1 ? score : -score;
     const size = score ? (middle - MARGIN) * (0.3 + (0.7 * Math.abs(score)) / highest) : 3;
     const y = forFirst > 0 ? middle - size : middle - (score ? 0 : size / 2);
     const style = score ? `p${forFirst > 0 ? 1 : 2}` : "draw";
     const markY = forFirst < 0 ? y + size + 11 : y - 3;
-    const fill = node === game.node ? { class: "cursor" } : { fill: "transparent" };
+    const fill = move.pos === pos ? { class: "cursor" } : { fill: "transparent" };
     return svg(
       "g",
-      { click: () => goTo(node) },
-      svg("title", {}, `Move ${node.ply}: ${describeVerdict(game, node) || "not reviewed"}`),
+      { "data-pos": move.pos },
+      svg("title", {}, `Move ${move.ply}: ${describeVerdict(setup, move) || "not reviewed"}`),
       svg("rect", { x, width: step, height: HEIGHT, rx: 2, ...fill }),
       score !== null &&
         svg("rect", {
@@ -97,7 +127,7 @@ function drawGraph(game, goTo) {
     );
   };
   const label = "Who wins with best play after each move. The list of moves has the same in words.";
-  byId("graph").replaceChildren(
+  patch(byId("graph"), [
     svg(
       "svg",
       { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label },
@@ -107,24 +137,23 @@ function drawGraph(game, goTo) {
       svg("rect", { class: "axis", x: left, y: middle - 0.5, width: WIDTH - left, height: 1 }),
       ...line.map(bar),
     ),
-  );
+  ]);
 }
 
-/** `review` is the server's report on the line that is shown, if there is one. */
-export function drawFindings(review, showBetterLine) {
-  const findings = byId("findings");
-  if (!review?.done) {
-    const left = review?.positions_left ? `: ${review.positions_left} positions to go` : "…";
-    findings.replaceChildren(
-      ...(review ? [html("p", { class: "quiet" }, `Reviewing${left}`)] : []),
-    );
-    return;
-  }
-  const summary = (text, index) => html("p", { class: "quiet" }, `${SIDES[index + 1]}: ${text}`);
-  const button = html("button", { type: "button", click: showBetterLine }, "Show the better line");
-  findings.replaceChildren(
-    html("p", {}, review.decision),
-    ...(review.better_line.length ? [button] : []),
-    html("div", {}, ...review.summaries.map(summary)),
-  );
+function reviewTitle({ game, review }) {
+  if (review === game) return "Review of the game";
+  return game.startsWith(review) ? "Review of the game's first moves" : "Review of another line";
+}
+
+/** `search` is the review's, if the state wants one. */
+export function drawFindings(state, search) {
+  const report = search?.report;
+  const summary = (text, index) => html("p", {}, `${SIDES[index + 1]}: ${text}`);
+  patch(byId("summaries"), search?.done ? report.summaries.map(summary) : []);
+  byId("better").hidden = !(search?.done && report.better_line.length);
+  byId("findings").hidden = !search || search.failure !== null;
+  if (!search) return;
+  const left = report?.positions_left ? `: ${report.positions_left} positions to go` : "…";
+  setText(byId("findings-title"), reviewTitle(state));
+  setText(byId("decision"), search.done ? report.decision : `Reviewing${left}`);
 }

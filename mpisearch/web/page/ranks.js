@@ -6,17 +6,24 @@ const WINDOW_SECONDS = 2; // a job is counted when it ends, so a shorter window 
 const MOST_NAMED = 12;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
-let recent = []; // reports of the search that is shown
+let workers = []; // their rows stay while no search is shown, so that the cards below do not jump
 
 function describeBounds(bounds) {
   if (!bounds) return "–";
   return bounds[0] === bounds[1] ? String(bounds[0]) : `${bounds[0]} to ${bounds[1]}`;
 }
 
-function describeState({ done, nodes, seconds }, activity) {
+function describeState({ report, compiling, failure }, activity) {
+  if (failure) return "stopped";
+  if (compiling) return "compiling";
+  if (!report) return activity;
+  const { done, nodes, seconds, moves = [] } = report;
   if (!done) return `${activity}, ${seconds.toFixed(1)} s`;
-  if (!nodes) return "no search was needed";
-  return `took ${seconds < 1 ? `${Math.ceil(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`}`;
+  const time = seconds < 1 ? `${Math.ceil(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
+  if (moves.some((move) => move.score === null || move.verdict === "unproven")) {
+    return `not all proven after ${time}`;
+  }
+  return nodes ? `took ${time}` : "no search was needed";
 }
 
 function workerItem({ rank, host }, load) {
@@ -42,30 +49,19 @@ function loadOf(index, reports) {
   return (busy(last) - busy(first)) / (last.seconds - first.seconds) || 0;
 }
 
-export function showState(text) {
-  byId("search-state").textContent = text;
-}
-
 /** While a search runs, the figures are of its last seconds. At its end, they are of the whole. */
-export function drawRanks(report, activity) {
-  const isSame = (earlier) =>
-    earlier.activity === activity &&
-    earlier.seconds <= report.seconds &&
-    earlier.nodes <= report.nodes;
-  if (report.done || !recent.every(isSame)) recent = [];
-  while (recent[1]?.seconds < report.seconds - WINDOW_SECONDS) recent.shift();
-  const [before = { seconds: 0, nodes: 0 }] = recent;
-  const reports = [...recent, { ...report, activity }];
-  if (!report.done) recent = reports;
-
-  const speed = (report.nodes - before.nodes) / (report.seconds - before.seconds);
-  showState(describeState(report, activity));
-  byId("bounds").textContent = describeBounds(report.bounds);
-  byId("nodes").textContent = compact.format(report.nodes);
+export function drawRanks(search, activity) {
+  const report = search?.report;
+  const all = search?.reports ?? [];
+  const recent = all.filter((_, i) => !(all[i + 1]?.seconds < report.seconds - WINDOW_SECONDS));
+  const before = recent.length > 1 ? recent[0] : { seconds: 0, nodes: 0 };
+  const speed = report && (report.nodes - before.nodes) / (report.seconds - before.seconds);
+  byId("search-state").textContent = search ? describeState(search, activity) : "";
+  byId("bounds").textContent = describeBounds(report?.bounds);
+  byId("nodes").textContent = report ? compact.format(report.nodes) : "–";
   byId("speed").textContent = Number.isFinite(speed) && speed ? compact.format(speed) : "–";
-  if (report.workers.length) {
-    const items = report.workers.map((worker, index) => workerItem(worker, loadOf(index, reports)));
-    byId("workers").classList.toggle("many", items.length > MOST_NAMED);
-    byId("workers").replaceChildren(...items);
-  }
+  if (report?.workers.length) workers = report.workers;
+  const items = workers.map((worker, i) => workerItem(worker, report ? loadOf(i, recent) : 0));
+  byId("workers").classList.toggle("many", items.length > MOST_NAMED);
+  byId("workers").replaceChildren(...items);
 }

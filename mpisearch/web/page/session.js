@@ -1,218 +1,188 @@
-// What is on the page, and the searches that it wants. Every change ends in `update`.
+// Holds the state, and runs the searches that it wants. A search is looked up by its request, and
+// the request follows from the state, so no reply can be shown for another position.
 
-import { writeAddress } from "./address.js";
-import { bestMoves, buildBoard, drawBoard } from "./board.js";
-import { announce, byId, enable, sentence } from "./dom.js";
-import { SIDES } from "./game.js";
-import { describeVerdict, drawFindings, drawMoves } from "./moves.js";
-import { drawRanks, showState } from "./ranks.js";
-import { Search } from "./server.js";
+import { Entries, readAddress } from "./address.js";
+import { boardName, boardOf, fieldsOf, movesOf, STANDARD } from "./game.js";
+import { pathOf, readGame, Search, watchServer } from "./server.js";
+import { State } from "./state.js";
 
 const LEAST_MOVE_MS = 450; // so that an engine's move can be followed
 
+/** A paste that the user must confirm. */
+export class Question extends Error {}
+
 export class Session {
-  game = null;
-  paused = false; // the engines, as when stepping through a game
-  #reviews = new WeakMap(); // by the last node of a line
+  state = new State();
+  #draw;
+  #entries = new Entries();
+  #searches = new Map(); // by path: the wanted ones, and finished analyses and reviews
+  #reading = null; // aborts the reading of an address or a paste
+  #isLoading = false; // while the address is not read yet
+  #badAddress = null;
+  #serverFailure = null;
+  #notice = "";
   #engineTimer = null;
-  #compiling = null;
-  #analysis = new Search("analyze", (error) => this.fail(error));
-  #engine = new Search("move", (error) => this.fail(error));
-  #review = new Search("review", (error) => this.fail(error));
 
-  get showsResults() {
-    return byId("show-results").checked;
+  constructor(draw) {
+    this.#draw = draw;
+    watchServer((failure) => this.#onPing(failure));
   }
 
-  /** Of the player to move: an engine's level, or nothing for a person. */
-  get level() {
-    return byId(this.game.node.toMove === 1 ? "first" : "second").value;
+  get review() {
+    return this.#searches.get(this.#wanted().review);
   }
 
-  get engineMoves() {
-    return Boolean(this.level) && !this.paused && !this.game.node.isOver;
+  /** Goes on with the same game. An address that is no game stays in the history. */
+  change(state) {
+    if (this.#isLoading) return this.update();
+    if (this.#badAddress) this.#entries.push(state);
+    else this.#entries.replace(state);
+    this.#show(state);
   }
 
-  load(game, { review = false } = {}) {
-    this.game = game;
-    this.paused = review || game.node !== game.end;
-    buildBoard(game, (move) => this.play(move));
-    if (review || game.end.isOver) this.review();
-    this.update();
+  /** Starts another game. The browser's Back button returns to the one before. */
+  open(state, notice) {
+    this.stopReading();
+    this.#entries.push(state);
+    this.#show(state, notice);
   }
 
-  play(move) {
-    if (this.engineMoves || !this.game.node.canPlay(move)) return;
-    this.paused = false;
-    this.#makeMove(move);
-  }
-
-  #makeMove(move) {
-    const { game } = this;
-    announce(`${SIDES[game.node.toMove]} plays column ${game.columnName(move)}.`);
-    game.goTo(game.node.child(move));
-    if (game.node.isOver) {
-      announce(this.#turnText());
-      this.review();
-    }
-    this.update();
-  }
-
-  goTo(node) {
-    if (!node) return;
-    const { game } = this;
-    game.goTo(node);
-    this.paused = true;
-    const move = node.parent
-      ? `Move ${node.ply}, column ${game.columnName(node.move)}`
-      : "The start";
-    announce(`${move}. ${describeVerdict(game, node)}`);
-    this.update();
-  }
-
-  review() {
-    const { end, line } = this.game;
-    if (!line.length || this.#review.subject === end) return;
-    this.#cancelReview();
-    this.#reviews.set(end, {});
-    this.#review.start(end, this.game.fields(end), (report) => {
-      if (this.#isCompiling(report)) return;
-      this.#reviews.set(end, report);
-      for (const [index, judged] of report.moves.entries()) {
-        if (judged.verdict !== "unproven") line[index].judged = judged;
-        else if (report.done) line[index].judged ??= judged;
+  async loadAddress() {
+    const signal = this.#startReading();
+    let state = this.#entries.current;
+    if (!state) {
+      this.state = new State({ setup: boardOf(this.state.setup) });
+      this.#badAddress = null;
+      this.#isLoading = true;
+      this.update();
+      try {
+        state = await readAddress(location.search, signal);
+      } catch (failure) {
+        if (signal.aborted) return;
+        this.#reading = null;
+        this.#badAddress = failure;
+        this.#isLoading = failure.mayPass;
+        return this.update();
       }
-      drawRanks(report, "reviewing");
-      if (report.done) announce(report.decision);
-      this.#drawGame();
-    });
-    this.#drawGame();
-  }
-
-  #cancelReview() {
-    if (this.#review.subject) this.#reviews.delete(this.#review.subject);
-    this.#review.cancel();
-  }
-
-  #showBetterLine({ decisive_ply, better_line }) {
-    const { game } = this;
-    const before = game.line.find((node) => node.ply === decisive_ply).parent;
-    game.end = before.after(better_line).lineEnd;
-    this.goTo(before.child(better_line[0]));
-  }
-
-  fail(error) {
-    byId("error").textContent = sentence(error.message);
-    if (!this.game) return;
-    this.paused = true;
-    this.#compiling = null;
-    if (!this.#review.subject && !this.#reviews.get(this.game.end)?.done) {
-      this.#reviews.delete(this.game.end);
     }
-    showState("stopped");
-    this.#drawPosition();
-    this.#drawGame();
+    if (signal.aborted) return;
+    this.#entries.replace(state);
+    this.#show(state);
   }
 
+  /** Text or a file. It throws if that is no game. */
+  async paste(pasted, { isConfirmed }) {
+    const { setup, moves, link } = await this.#readPaste(pasted);
+    const game = movesOf(setup, moves);
+    const state = link ?? new State({ setup, game, line: game, pos: game });
+    if (!state.game && !state.others.length && !setup.start) {
+      throw new Error("there are no moves in this");
+    }
+    // Columns may be written as letters, so a word such as "bad" is a game too.
+    if (!isConfirmed && setup.width <= 9 && /^\s*[a-z]+\s*$/i.test(pasted)) {
+      throw new Question(`Do these letters mean the columns ${game}?`);
+    }
+    const board = boardName(setup);
+    const isUnusual = !link && board !== boardName(STANDARD);
+    this.open(
+      state.with({ review: state.review ?? (state.game || null), paused: true, results: true }),
+      isUnusual ? `This game was read on the board ${board}.` : "",
+    );
+  }
+
+  /** If a later request replaces this one, it throws an AbortError. */
+  async #readPaste(pasted) {
+    const signal = this.#startReading();
+    try {
+      const board = fieldsOf(boardOf(this.state.setup), "");
+      const game = await readGame(board, signal, pasted);
+      return { ...game, link: game.link && (await readAddress(game.link, signal)) };
+    } finally {
+      signal.throwIfAborted();
+      this.#reading = null;
+    }
+  }
+
+  #startReading() {
+    this.stopReading();
+    this.#reading = new AbortController();
+    return this.#reading.signal;
+  }
+
+  stopReading() {
+    this.#reading?.abort();
+    this.#reading = null;
+  }
+
+  #show(state, notice = "") {
+    const board = boardName(state.setup);
+    const isNewBoard = board !== boardName(this.state.setup);
+    this.#notice = isNewBoard ? `The board is now ${board}.` : notice;
+    this.#isLoading = false;
+    this.#badAddress = null;
+    this.state = state;
+    this.update();
+  }
+
+  /** Once the server answers, all that failed for want of it is asked again. */
+  #onPing(failure) {
+    this.#serverFailure = failure;
+    if (!failure) {
+      for (const [path, search] of this.#searches) {
+        if (search.failure?.mayPass) this.#searches.delete(path);
+      }
+      if (this.#isLoading && !this.#reading) this.loadAddress();
+    }
+    this.update();
+  }
+
+  /** The path of each search that the state wants. */
+  #wanted() {
+    const { setup, pos, position, review, results, level, paused } = this.state;
+    if (this.#isLoading) return {};
+    return {
+      analysis: results && !position.isOver && pathOf("analyze", fieldsOf(setup, pos)),
+      review: results && review && pathOf("review", fieldsOf(setup, review)),
+      engine: level && !paused && pathOf("move", { ...fieldsOf(setup, pos), level }),
+    };
+  }
+
+  /** Every change and every reply ends here. */
   update() {
-    const { game } = this;
-    byId("error").textContent = "";
-    this.#compiling = null;
-    if (this.#review.subject !== game.end) this.#cancelReview();
-    this.#askEngine();
-    this.analyze();
-    this.#drawPosition();
-    this.#drawGame();
-  }
-
-  /** A tab that is out of sight wants no analysis. */
-  analyze() {
-    const { node } = this.game;
-    if (!this.showsResults || node.isOver || node.analysis?.done || document.hidden) {
-      if (this.#analysis.subject) showState("stopped");
-      this.#analysis.cancel();
-      if (this.showsResults && node.analysis?.done) drawRanks(node.analysis, "solving");
-    } else if (this.#analysis.subject !== node) {
-      this.#analysis.start(node, this.game.fields(node), (report) => {
-        if (this.#isCompiling(report)) return;
-        node.analysis = report;
-        if (!this.#review.subject) drawRanks(report, "solving");
-        this.#drawPosition();
-        if (report.done && !this.engineMoves) announce(this.#adviceText());
-      });
+    const wanted = this.#wanted();
+    const paths = [wanted.review, !document.hidden && wanted.analysis, wanted.engine];
+    for (const [path, search] of this.#searches) {
+      // An engine's move is not kept, since the weak levels vary theirs.
+      if (paths.includes(path) || (search.done && !search.report.move)) continue;
+      search.cancel();
+      this.#searches.delete(path);
     }
-  }
-
-  #askEngine() {
-    const { node } = this.game;
+    for (const path of paths.filter((each) => each && !this.#searches.has(each))) {
+      this.#searches.set(path, new Search(path, () => this.update()));
+    }
+    const [analysis, review, engine] = [wanted.analysis, wanted.review, wanted.engine].map((path) =>
+      this.#searches.get(path),
+    );
     clearTimeout(this.#engineTimer);
-    this.#engine.cancel();
-    if (!this.engineMoves) return;
-    const due = performance.now() + LEAST_MOVE_MS;
-    this.#engine.start(node, { ...this.game.fields(node), level: this.level }, (report) => {
-      if (this.#isCompiling(report)) return;
-      if (!this.#analysis.subject) drawRanks(report, "choosing a move");
-      this.#engineTimer = setTimeout(() => this.#makeMove(report.move), due - performance.now());
+    if (engine?.done) {
+      const wait = engine.asked + LEAST_MOVE_MS - performance.now();
+      this.#engineTimer = setTimeout(() => this.change(this.state.play(engine.report.move)), wait);
+    }
+    this.#draw(this.state, {
+      analysis,
+      review,
+      engine,
+      isLoading: this.#isLoading,
+      notice: this.#notice,
+      error: this.#errorText([engine, review, analysis]),
     });
   }
 
-  #isCompiling({ compiling = null }) {
-    if (compiling && compiling !== this.#compiling) announce(sentence(`compiling ${compiling}`));
-    this.#compiling = compiling;
-    if (compiling) showState("compiling");
-    byId("outlook").textContent = this.#outlookText();
-    return compiling !== null;
-  }
-
-  #turnText() {
-    const { node } = this.game;
-    if (node.winner) return `${SIDES[node.winner]} has won`;
-    if (node.isOver) return "A draw";
-    return `${SIDES[node.toMove]} ${this.engineMoves ? "is thinking" : "to move"}`;
-  }
-
-  #outlookText() {
-    const { analysis, isOver, ply } = this.game.node;
-    if (this.#compiling) return `Compiling ${this.#compiling}. This happens once.`;
-    if (isOver) return `The game ended on move ${ply}.`;
-    if (!this.showsResults || !analysis) return "";
-    if (analysis.outlook) return sentence(`with best play, ${analysis.outlook}`);
-    return analysis.depth
-      ? `Not solved. Guesses look ${analysis.depth + 1} moves ahead; higher is better.`
-      : "Solving…";
-  }
-
-  #adviceText() {
-    const best = bestMoves(this.game.node.analysis).map(({ move }) => this.game.columnName(move));
-    const advice = best.length ? ` Best: column ${best.join(" or ")}.` : "";
-    return `${this.#turnText()}. ${this.#outlookText()}${advice}`;
-  }
-
-  #drawPosition() {
-    const { game } = this;
-    const { node } = game;
-    drawBoard(game, { showResults: this.showsResults, canMove: !this.engineMoves });
-    byId("turn").textContent = this.#turnText();
-    byId("turn-stone").className = `stone p${node.winner ?? (node.isOver ? 0 : node.toMove)}`;
-    byId("outlook").textContent = this.#outlookText();
-    for (const id of ["to-start", "back"]) enable(byId(id), node.parent);
-    for (const id of ["forward", "to-end"]) enable(byId(id), game.next);
-    byId("to-game").hidden = game.isMainLine;
-    byId("pause").hidden = !(byId("first").value || byId("second").value);
-    byId("pause").textContent = this.paused ? "Resume" : "Pause";
-  }
-
-  #drawGame() {
-    const { game } = this;
-    const review = this.#reviews.get(game.end);
-    drawMoves(game, (node) => this.goTo(node));
-    drawFindings(review, () => this.#showBetterLine(review));
-    enable(byId("review"), game.line.length);
-    writeAddress(game, {
-      first: byId("first").value,
-      second: byId("second").value,
-      review: review && "on",
-      results: !this.showsResults && "off",
-    });
+  #errorText(searches) {
+    if (this.#badAddress?.mayPass === false) {
+      return `the address is not a game: ${this.#badAddress.message}`;
+    }
+    const failures = [this.#serverFailure, this.#badAddress, ...searches.map((s) => s?.failure)];
+    return failures.find(Boolean)?.message;
   }
 }
