@@ -385,7 +385,7 @@ class Solver(Settings):
         raises InputError in its turn; with `return_errors`, the error is yielded in its place.
         `on_pause` is called whenever no further answer is ready, which is the time to flush.
         """
-        if (given := with_board(positions, board)) is None:
+        if (given := with_board(positions, board, zero_based=zero_based)) is None:
             return
         board, items = given
         book = self.context.book(board, use=use_book)

@@ -6,7 +6,6 @@ import math
 import numbers
 import os
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from mpisearch.cluster.layout import Layout
@@ -119,16 +118,3 @@ def _read_memory(memory: object) -> int | None:
 def check_choice(what: str, name: object, choices: tuple[str, ...]) -> None:
     if name not in choices:
         raise InputError(f"there is no {what} {name!r}; choose from {', '.join(choices)}")
-
-
-def check_distinct(**files: str | Path | None) -> None:
-    """So that no file of the user's is overwritten by another of the same run."""
-    seen: dict[object, str] = {}
-    for role, name in files.items():
-        if name is not None and name != "-":
-            path = Path(name).resolve()
-            if path.exists() and not path.is_file():
-                continue
-            identity = path.stat()[1:3] if path.exists() else path  # the inode, and its device
-            if (other := seen.setdefault(identity, role)) != role:
-                raise InputError(f"the {role} {name} is also the {other}; choose another name")

@@ -26,25 +26,14 @@ _GZIP_MARK = b"\x1f\x8b"
 Line: TypeAlias = tuple[int, str | InputError]  # with its number
 
 
-def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
-    """What is not UTF-8 was most likely saved by a spreadsheet on Windows."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("mpisearch-cp1252", _as_windows_text)
-
-
 def open_input(name: str) -> FileIO:
     with naming_file("read", name):
         return FileIO(0, closefd=False) if name == "-" else FileIO(name)
 
 
 def new_decoder(head: bytes) -> codecs.IncrementalDecoder:
-    """For a text that starts with these bytes."""
-    encoding = json.detect_encoding(head)
-    errors = "mpisearch-cp1252" if encoding.startswith("utf-8") else "replace"
-    return codecs.getincrementaldecoder(encoding)(errors)
+    """A decoder for the UTF-8 or UTF-16 text that starts so. Other bytes are shown as \\xe9."""
+    return codecs.getincrementaldecoder(json.detect_encoding(head))("backslashreplace")
 
 
 def read_text(name: str, max_bytes: int, advice: str) -> str:

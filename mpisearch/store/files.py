@@ -113,17 +113,6 @@ def sync_folder(folder: Path) -> None:
             raise
 
 
-def check_writable(path: Path, what: str = "") -> None:
-    """Before long work, whose result `replacing` is to write."""
-    name = f"{what} {path}".strip()
-    with naming_file("write", name):
-        if str(path) == "-" or (path.exists() and not path.is_file()):
-            raise InputError(f"cannot write {name}: it must be a regular file")
-        if path.exists() and not os.access(path, os.W_OK):
-            raise InputError(f"cannot write {name}: the file is read-only")
-        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
-
-
 @contextlib.contextmanager
 def replacing(path: Path, around_rename: AroundRename = contextlib.nullcontext) -> Iterator[FileIO]:
     """A new file, which takes the name once the block has ended well.

@@ -242,6 +242,8 @@ def test_observations_are_positions_and_one_position_is_no_list(solver):
     for given in pettingzoo, {"board": rows.ravel().tolist(), "mark": 1, "step": 6}:
         assert Position.from_grid(given) == position
         assert solver.solve(given).score == next(solver.solve_many([given])).score == 18
+    from_zero = solver.solve_many([{"moves": "001122"}, "0 0 1 1\n2 2 3 "], zero_based=True)
+    assert [answer.score for answer in from_zero] == [18, -18]
     for given in "4453", pettingzoo, position:
         with pytest.raises(InputError, match="a list of positions"):
             next(solver.solve_many(given))

@@ -200,7 +200,9 @@ def test_new_runs_are_added_to_old_ones(path, new, text, encoding):
         start_file(path)
         append(path, each)
     assert read_measurements(path) == [*earlier, *new]
-    assert (earlier[0].workload, b"my note" in path.read_bytes()) == ("7x6 connect-4, café…", True)
+    name = r"caf\xe9\x85" if encoding == "cp1252" else "café…"
+    assert earlier[0].workload == f"7x6 connect-4, {name}"
+    assert b"my note" in path.read_bytes()
 
 
 def test_a_file_as_a_spreadsheet_saves_it(path, new):
