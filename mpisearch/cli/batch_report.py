@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from mpisearch.cli.countdown import Countdown
+from mpisearch.cli.countdown import FileProgress
 from mpisearch.cli.terminal import is_terminal, note
 from mpisearch.errors import InputError
 from mpisearch.formats.batch.answers import AnswerFormat, scores_text
@@ -32,7 +32,9 @@ class Report:
         self._keys_left_out: set[str] = set()
         # A program that waits for its replies may never read our stderr.
         answers_suffice = arguments.every_line or (not arguments.output and is_terminal(sys.stdout))
-        self._status = Countdown(source, arguments.file, quiet=arguments.quiet or answers_suffice)
+        self._status = FileProgress(
+            source, arguments.file, quiet=arguments.quiet or answers_suffice
+        )
 
     def add(self, record: Record, answer: Answer | InputError) -> None:
         layout, output, arguments = self._layout, self._output, self._arguments

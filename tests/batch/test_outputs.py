@@ -11,7 +11,7 @@ import pytest
 from helpers import command, messages, run, started
 
 from mpisearch import Board, InputError, Position
-from mpisearch.cli.countdown import Countdown
+from mpisearch.cli.countdown import FileProgress
 from mpisearch.formats.batch.kinds import output_kind
 from mpisearch.formats.batch.source import Source
 from mpisearch.formats.lines import open_input
@@ -217,8 +217,10 @@ def test_progress_has_the_total_and_the_time_left(tmp_path, monkeypatch, capsys)
     monkeypatch.setattr("time.monotonic", lambda: now[0])
     (tmp_path / "in.gz").write_bytes(gzip.compress(b"Title\nid,moves\n\n" + b"1,44\n# a\n" * 900))
     with open_input("in.gz") as stream:
-        countdown = Countdown(Source(stream, Board(), need_score=False), "in.gz", quiet=False)
-        countdown._count()
+        file_progress = FileProgress(
+            Source(stream, Board(), need_score=False), "in.gz", quiet=False
+        )
+        file_progress._count()
         for now[0], done in (0.0, 100), (30.0, 300):  # a resumed run starts above 0
-            countdown.advance(done, "answered")
+            file_progress.advance(done, "answered")
     assert capsys.readouterr().err == "300 of 900 answered, about 90 s left\n"

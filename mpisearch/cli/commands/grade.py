@@ -10,7 +10,7 @@ from typing import Any
 from mpisearch.analysis.grade import WORST
 from mpisearch.cli import options
 from mpisearch.cli.commands.batch import add_reading_options
-from mpisearch.cli.countdown import Countdown
+from mpisearch.cli.countdown import FileProgress
 from mpisearch.cli.terminal import note
 from mpisearch.formats.batch.source import Source
 from mpisearch.formats.lines import open_input
@@ -57,20 +57,20 @@ def run(arguments: argparse.Namespace) -> int:
     def on_error(message: str) -> None:
         nonlocal bad
         bad += 1
-        countdown.clear()
+        file_progress.clear()
         note(f"{'stdin' if arguments.file == '-' else arguments.file}, {message}")
 
     def on_progress(so_far: Grade) -> None:
         nonlocal grade
         grade = so_far
-        countdown.advance(grade.positions + grade.finished + bad, "graded")
+        file_progress.advance(grade.positions + grade.finished + bad, "graded")
 
     with open_input(arguments.file) as stream, options.solver_from(arguments) as solver:
         names = "format", "zero_based", "encoding", "first_mark"
         reading = {name: getattr(arguments, name) for name in names}
         source = Source(stream, board, need_score=False, **reading)
         try:
-            with Countdown(source, arguments.file, quiet=arguments.quiet) as countdown:
+            with FileProgress(source, arguments.file, quiet=arguments.quiet) as file_progress:
                 grade = solver.grade(
                     arguments.player,
                     source,
