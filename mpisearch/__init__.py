@@ -10,10 +10,10 @@ if sys.platform == "win32":
 from mpisearch.errors import ClusterError, InputError, StorageError
 from mpisearch.games.board import Board
 from mpisearch.games.game import Game
-from mpisearch.games.game_position import GamePosition
 from mpisearch.games.hexapawn import Hexapawn
-from mpisearch.games.position import Position
 from mpisearch.games.tictactoe import TicTacToe
+from mpisearch.positions.game_position import GamePosition
+from mpisearch.positions.position import Position
 from mpisearch.results import (
     Answer,
     Choice,

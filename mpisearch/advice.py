@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from mpisearch.formats.prose import describe_move, score_of_choice
 from mpisearch.games.game import Move
-from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.position import Position
-from mpisearch.games.record import Played
 from mpisearch.kernel.exact.shape import can_solve
+from mpisearch.positions.game_position import AnyPosition
+from mpisearch.positions.position import Position
+from mpisearch.positions.record import Played
 from mpisearch.results import Choice, Progress, Review, TimeLimitReached, WorkerStats
 from mpisearch.solver import Solver
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from mpisearch.errors import InputError, log
 from mpisearch.games.board import Board
-from mpisearch.games.position import Position
+from mpisearch.positions.position import Position
 from mpisearch.solver import Solver
 
 TIME_SHARE = 0.6  # of the time allowed for a move

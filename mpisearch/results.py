@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from mpisearch.games.board import Board
-    from mpisearch.games.position import Position
+    from mpisearch.positions.position import Position
 
 Outcome = Literal["win", "draw", "loss"]
 Verdict = Literal["best", "inaccuracy", "mistake", "blunder", "unproven"]

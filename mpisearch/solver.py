@@ -23,15 +23,16 @@ from mpisearch.analysis.review import REVIEW_SECONDS, Reviewer
 from mpisearch.analysis.settings import FileName, Settings
 from mpisearch.analysis.solve import solve
 from mpisearch.analysis.verify import verify
+from mpisearch.batch.given import read_grids, score_array, with_board
 from mpisearch.cluster.start import sources
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
 from mpisearch.formats.game_file import as_game
 from mpisearch.games.board import Board
 from mpisearch.games.files import refuse_search_on_import
-from mpisearch.games.game_position import AnyPosition, as_position
-from mpisearch.games.position import STANDARD_BOARD, Position
 from mpisearch.players.programs import Players
+from mpisearch.positions.game_position import AnyPosition, as_position
+from mpisearch.positions.position import STANDARD_BOARD, Position
 from mpisearch.results import (
     Answer,
     Choice,
@@ -42,14 +43,13 @@ from mpisearch.results import (
     Solution,
     Verification,
 )
-from mpisearch.runs.given import read_grids, score_array, with_board
 from mpisearch.store.book import Book
 from mpisearch.store.journal import Journal
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from mpisearch.formats.batch.source import Source
+    from mpisearch.batch.source import Source
 
 ESTIMATE_SECONDS = 50.0
 BOOK_SAMPLE = 10
@@ -267,7 +267,7 @@ class Solver(Settings):
         file raises InputError, unless `on_error` is there to take its message.
         """
         # It brings all the file readers, which every rank would otherwise import.
-        from mpisearch.formats.batch.questions import open_questions
+        from mpisearch.batch.questions import open_questions
 
         questions = open_questions(
             positions,

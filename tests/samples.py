@@ -1,7 +1,11 @@
-"""Small files in version 1 of each format."""
+"""Small files: version 1 of each of our formats, and two positions as others write them."""
 
 import json
 import zlib
+
+import numpy as np
+
+from mpisearch import InputError, Position
 
 # 2x2 connect-2 to one ply: the empty board, and one stone.
 _BODY = b"MPSBOOK\0" + bytes([0, 1, 2, 2, 2, 1, 0, 0, 0, 2, 0b001001, 1, 0b001010, 0xFF])
@@ -44,3 +48,34 @@ JOURNAL = (
     + line({"position": "7/7/7/7/7/3r3 y 1", "lower": -1, "upper": -1, "nodes": 99999})
     + line({"position": "7/7/7/7/7/7 r 1", "lower": -21, "upper": 1, "nodes": 0, "root": True})
 )
+
+
+FIRST, SECOND = Position.from_moves("4453"), Position.from_moves("112")
+
+
+FENS = FIRST.fen(), SECOND.fen()
+
+
+def uci(position, outcome):
+    columns = zip(*reversed(position.grid()), strict=True)
+    return ",".join([*("bxo"[cell] for column in columns for cell in column), outcome])
+
+
+def kaggle(position, score):
+    return json.dumps({"board": np.ravel(position.grid()).tolist(), "score": score})
+
+
+CLEAN = {
+    "moves": "4453 -1\n112 1\n",
+    "csv": "id,moves,score\n1,4453,-1\n2,112,1\n",
+    "tsv": "moves\tscore\n4453\t-1\n112\t1\n",
+    "fen": f"{FENS[0]} -1\n{FENS[1]} 1\n",
+    "uci": f"{uci(FIRST, 'loss')}\n{uci(SECOND, 'loss')}\n",
+    "kaggle": f"{kaggle(FIRST, -1)}\n{kaggle(SECOND, 1)}\n",
+}
+
+
+def position_in(record):
+    if isinstance(record.item, InputError):
+        raise record.item
+    return Position.from_moves(record.item) if isinstance(record.item, str) else record.item

@@ -12,7 +12,7 @@ from mpisearch.analysis.solve import solve
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
-from mpisearch.games.position import Position, position_of, stones_of
+from mpisearch.positions.position import Position, position_of, stones_of
 from mpisearch.results import Answer
 from mpisearch.schedule.batch import Batch, Item, Request
 from mpisearch.store.book import Book

@@ -15,7 +15,6 @@ from mpisearch.contracts import UNBOUNDED, Policy
 from mpisearch.errors import InputError
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Move
-from mpisearch.games.game_position import AnyPosition, GamePosition, tree_of
 from mpisearch.games.horizon import (
     CONNECT_EVALUATIONS,
     OWN,
@@ -25,8 +24,9 @@ from mpisearch.games.horizon import (
     GameHorizon,
     Horizon,
 )
-from mpisearch.games.position import Position
 from mpisearch.kernel.engines import Engine
+from mpisearch.positions.game_position import AnyPosition, GamePosition, tree_of
+from mpisearch.positions.position import Position
 from mpisearch.results import Choice
 from mpisearch.schedule.budget import FixedBudget
 from mpisearch.schedule.deepening import IterativeDeepening

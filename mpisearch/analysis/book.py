@@ -16,7 +16,7 @@ from mpisearch.games.connect import Stones, rules
 from mpisearch.games.history import moves_to
 from mpisearch.games.layers import layers
 from mpisearch.games.notation import write_moves
-from mpisearch.games.position import position_of
+from mpisearch.positions.position import position_of
 from mpisearch.results import Verification
 from mpisearch.store.book import Book
 

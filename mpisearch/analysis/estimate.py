@@ -15,10 +15,10 @@ from mpisearch.contracts import Searcher, Unfinished
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
-from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.position import Position, stones_of
 from mpisearch.kernel.engines import ExactEngine
 from mpisearch.kernel.exact.shape import Shape
+from mpisearch.positions.game_position import AnyPosition
+from mpisearch.positions.position import Position, stones_of
 from mpisearch.results import Estimate
 from mpisearch.schedule.queries import answer_alone, find_score, first_interval
 from mpisearch.schedule.tasks import TaskStack

@@ -11,13 +11,13 @@ from mpisearch.analysis.batch import solve_many
 from mpisearch.analysis.context import Context
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
-from mpisearch.games.position import Position
 from mpisearch.players.bots import BotRaised, IllegalMove
 from mpisearch.players.programs import Engine, Player
+from mpisearch.positions.position import Position
 from mpisearch.results import Baseline, Fault, Grade, Miss, PlyGrade, outcomes_lost
 
 if TYPE_CHECKING:
-    from mpisearch.formats.batch.questions import Question
+    from mpisearch.batch.questions import Question
 
 WORST = 10
 MAX_CAUSES = 20  # an exception's message may differ each time

@@ -13,10 +13,10 @@ from mpisearch.analysis.solve import PROGRESS_SECONDS
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError, naming_file
 from mpisearch.games.connect import rules
-from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.history import moves_to
-from mpisearch.games.position import Position, stones_of
-from mpisearch.games.record import read_game
+from mpisearch.positions.game_position import AnyPosition
+from mpisearch.positions.position import Position, stones_of
+from mpisearch.positions.record import read_game
 from mpisearch.results import Progress, Solution, TimeLimitReached, TotalCost
 from mpisearch.schedule.tasks import TaskStack
 from mpisearch.store.audit import Claim

@@ -14,8 +14,8 @@ from mpisearch.contracts import UNBOUNDED, Searcher, Unfinished
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
-from mpisearch.games.grids import write_fen
 from mpisearch.games.notation import write_moves
+from mpisearch.positions.grids import write_fen
 from mpisearch.schedule.queries import Known, NullWindows, Query
 from mpisearch.schedule.tasks import TaskStack
 from mpisearch.store.audit import Claim

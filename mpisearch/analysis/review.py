@@ -15,8 +15,8 @@ from mpisearch.errors import InputError
 from mpisearch.formats.prose import score_of_choice
 from mpisearch.games.connect import Stones, rules
 from mpisearch.games.horizon import SQUARES
-from mpisearch.games.position import stones_of
-from mpisearch.games.record import Played
+from mpisearch.positions.position import stones_of
+from mpisearch.positions.record import Played
 from mpisearch.results import Review, ReviewedMove, Verdict, outcomes_lost
 from mpisearch.schedule.queries import NullWindows, Steps, first_interval
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
-from mpisearch.games.position import STANDARD_BOARD, Position, position_of
 from mpisearch.games.sampling import Reached, Sampler
+from mpisearch.positions.position import STANDARD_BOARD, Position, position_of
 from mpisearch.store.book import shipped_book
 
 

@@ -12,7 +12,6 @@ from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
 from mpisearch.games.connect import ConnectK, Stones, rules
 from mpisearch.games.game import State
-from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.horizon import (
     MAX_PLIES,
     NEVER,
@@ -22,8 +21,9 @@ from mpisearch.games.horizon import (
     DepthState,
     GameHorizon,
 )
-from mpisearch.games.position import stones_of
 from mpisearch.kernel.engines import Engine, ExactEngine
+from mpisearch.positions.game_position import AnyPosition, GamePosition
+from mpisearch.positions.position import stones_of
 from mpisearch.results import PresentTest, Progress, Solution, TimeLimitReached
 from mpisearch.schedule.queries import Method, NullWindows, SolveQuery
 from mpisearch.schedule.speculative import Speculative

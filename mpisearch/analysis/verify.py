@@ -14,7 +14,7 @@ from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError, naming_file
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
-from mpisearch.games.grids import write_fen
+from mpisearch.positions.grids import write_fen
 from mpisearch.results import TotalCost, Verification
 from mpisearch.schedule.queries import Query, Test
 from mpisearch.store.audit import Audit, Claim, audit, audit_proof, journal_gaps

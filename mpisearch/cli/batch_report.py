@@ -1,20 +1,50 @@
-"""What `batch` does with each answer."""
+"""What `batch` does with each answer, and its progress through a file."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
+import os
 import sys
+import threading
 
-from mpisearch.cli.countdown import FileProgress
-from mpisearch.cli.terminal import is_terminal, note
+from mpisearch.batch.answers import AnswerFormat, scores_text
+from mpisearch.batch.output import BatchOutput
+from mpisearch.batch.records import Record, agrees
+from mpisearch.batch.source import Source
+from mpisearch.cli.terminal import StatusLine, is_terminal, note
 from mpisearch.errors import InputError
-from mpisearch.formats.batch.answers import AnswerFormat, scores_text
-from mpisearch.formats.batch.records import Record, agrees
-from mpisearch.formats.batch.source import Source
 from mpisearch.results import Answer
-from mpisearch.runs.batch_output import BatchOutput
 
+COUNT_SECONDS = 0.5  # that the first report waits for the total
 MAX_KEYS_NAMED = 10
+
+
+class FileProgress(StatusLine):
+    """Progress through a file of positions. It gives no time left, since their costs vary so.
+
+    The file is counted in the background, and only once there is time to show its total.
+    """
+
+    def __init__(self, source: Source, name: str, *, quiet: bool) -> None:
+        super().__init__(quiet=quiet)
+        self._source, self._name = source, name
+        self._to_count = name != "-" and os.path.isfile(name)
+        self._total: int | None = None
+
+    def advance(self, done: int, verb: str) -> None:
+        if not self.due():
+            return
+        if self._to_count:
+            self._to_count = False
+            (counter := threading.Thread(target=self._count, daemon=True)).start()
+            counter.join(COUNT_SECONDS)
+        total = "" if self._total is None else f" of {max(self._total, done):,}"
+        self.show(f"{done:,}{total} {verb}")
+
+    def _count(self) -> None:
+        with contextlib.suppress(InputError):
+            self._total = self._source.count_records(self._name)
 
 
 class Report:

@@ -13,10 +13,10 @@ from mpisearch.formats.lines import LineReader, open_input
 from mpisearch.formats.naming import Notation
 from mpisearch.formats.prose import printable
 from mpisearch.games.game import Move
-from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.notation import read_column
 from mpisearch.players.match import GameRecord, Redo, Undo
 from mpisearch.players.programs import Engine, Player
+from mpisearch.positions.game_position import AnyPosition, GamePosition
 from mpisearch.solver import Solver
 
 COMMANDS = {

@@ -19,10 +19,10 @@ from mpisearch.formats.game_file import read_game_file
 from mpisearch.formats.naming import Notation, notation_for
 from mpisearch.games.board import Board, read_sides
 from mpisearch.games.catalog import CONNECT, CONNECT_NAMES, game_named
-from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
-from mpisearch.games.position import STANDARD_BOARD
-from mpisearch.games.record import Played, read_game
+from mpisearch.positions.game_position import AnyPosition, GamePosition
+from mpisearch.positions.position import STANDARD_BOARD
+from mpisearch.positions.record import Played, read_game
 from mpisearch.schedule.classic import ALGORITHMS, SPLIT_DEPTH
 from mpisearch.solver import Solver
 from mpisearch.store.files import Files, check_outputs

@@ -16,11 +16,11 @@ from mpisearch.formats import prose
 from mpisearch.formats import review as review_text
 from mpisearch.formats.naming import Notation
 from mpisearch.formats.prose import printable
-from mpisearch.games.diagrams import SYMBOLS, text_diagram
 from mpisearch.games.game import Move
-from mpisearch.games.game_position import AnyPosition, GamePosition
-from mpisearch.games.position import winning_cells
-from mpisearch.games.record import Played
+from mpisearch.positions.diagrams import SYMBOLS, text_diagram
+from mpisearch.positions.game_position import AnyPosition, GamePosition
+from mpisearch.positions.position import winning_cells
+from mpisearch.positions.record import Played
 from mpisearch.results import Choice, Review, Solution, WorkerStats
 
 # What to colour in a text diagram: empty cells, each player's stones, a winning line, the numbers.

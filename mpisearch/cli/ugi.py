@@ -12,12 +12,12 @@ from collections import deque
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import Line, LineReader, open_input
 from mpisearch.formats.prose import printable
-from mpisearch.games import grids
 from mpisearch.games.board import MAX_CONNECT, MAX_SIDE, Board
 from mpisearch.games.connect import rules
 from mpisearch.games.horizon import CONNECT_EVALUATIONS, THREATS
 from mpisearch.games.notation import read_columns
-from mpisearch.games.position import Position, position_of
+from mpisearch.positions import grids
+from mpisearch.positions.position import Position, position_of
 from mpisearch.results import Choice
 from mpisearch.solver import Solver
 

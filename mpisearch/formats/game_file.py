@@ -9,8 +9,8 @@ from typing import Any
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import read_text
 from mpisearch.games.board import Board
-from mpisearch.games.position import STANDARD_BOARD, Position
-from mpisearch.games.record import Played, play_from, read_game, read_mapping
+from mpisearch.positions.position import STANDARD_BOARD, Position
+from mpisearch.positions.record import Played, play_from, read_game, read_mapping
 
 MAX_BYTES = 8 << 20  # an indented episode on 20x20 has half of that
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from mpisearch.formats.prose import PLAYERS
 from mpisearch.games.board import Board
-from mpisearch.games.diagrams import SYMBOLS
 from mpisearch.games.game import Move
-from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.notation import EMPTY_BOARD, write_moves
-from mpisearch.games.position import Position
+from mpisearch.positions.diagrams import SYMBOLS
+from mpisearch.positions.game_position import AnyPosition
+from mpisearch.positions.position import Position
 
 
 class Notation:

@@ -6,8 +6,8 @@ import dataclasses
 from typing import Any
 
 from mpisearch.formats.naming import Notation
-from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.position import Position
+from mpisearch.positions.game_position import AnyPosition
+from mpisearch.positions.position import Position
 from mpisearch.results import Answer, Choice, Progress, Solution
 
 

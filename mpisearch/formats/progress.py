@@ -14,8 +14,8 @@ from mpisearch.formats.prose import (
     winning_move_number,
 )
 from mpisearch.games.game import Move
-from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.position import Position
+from mpisearch.positions.game_position import AnyPosition
+from mpisearch.positions.position import Position
 from mpisearch.results import PresentTest, Progress
 from mpisearch.sizes import format_size
 

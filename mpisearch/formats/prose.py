@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.position import Position
+from mpisearch.positions.game_position import AnyPosition
+from mpisearch.positions.position import Position
 from mpisearch.results import Choice, TotalCost
 
 PLAYERS = {1: "first", 2: "second"}

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from mpisearch.formats.naming import Notation
 from mpisearch.formats.prose import PLAYERS, describe_move, describe_score
-from mpisearch.games.record import Played
+from mpisearch.positions.record import Played
 from mpisearch.results import Review, Verdict, outcome_of
 
 _PLURALS = {"inaccuracy": "inaccuracies", "mistake": "mistakes", "blunder": "blunders"}

@@ -16,8 +16,8 @@ from typing import Any
 from mpisearch.errors import InputError, describe_error
 from mpisearch.games.files import describe_import_error, import_file
 from mpisearch.games.game import Move
-from mpisearch.games.game_position import AnyPosition
-from mpisearch.games.position import Position, flat_grid
+from mpisearch.positions.game_position import AnyPosition
+from mpisearch.positions.position import Position, flat_grid
 
 ARCHIVES = ".tar.gz", ".tgz"
 MAX_ARCHIVE_BYTES = 1 << 30  # unpacked

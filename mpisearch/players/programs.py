@@ -12,12 +12,12 @@ from typing import Any, Protocol, Self
 from mpisearch.errors import InputError
 from mpisearch.formats.prose import describe_choice
 from mpisearch.games.game import Move
-from mpisearch.games.game_position import AnyPosition
 from mpisearch.games.hexapawn import Hexapawn
 from mpisearch.games.horizon import CONNECT_EVALUATIONS
-from mpisearch.games.position import Position
 from mpisearch.players.bots import Bot, is_submission
 from mpisearch.players.process import MOVE_LIMIT, BotProcess
+from mpisearch.positions.game_position import AnyPosition
+from mpisearch.positions.position import Position
 from mpisearch.results import Choice
 
 LEVEL_DEPTHS = {1: 1, 2: 2, 3: 4, 4: 8, 5: None}  # the top level has the book, and proves

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from mpisearch.errors import InputError
 from mpisearch.games.connect import ConnectK, Stones, rules
-from mpisearch.games.grids import write_fen
+from mpisearch.positions.grids import write_fen
 from mpisearch.store.entries import Contents
 from mpisearch.store.proof import Proof, ProofNode
 

@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import IO, Any, NamedTuple
 
 from mpisearch.errors import InputError
-from mpisearch.games import grids
 from mpisearch.games.board import Board
 from mpisearch.games.connect import ConnectK, Stones, rules
+from mpisearch.positions import grids
 from mpisearch.results import TotalCost
 
 VERSIONS = 1, 2  # the runs of version 1 may have recorded no cost

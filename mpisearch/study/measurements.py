@@ -16,8 +16,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from mpisearch.batch.answers import NOT_TEXT
 from mpisearch.errors import InputError, naming_file
-from mpisearch.formats.batch.kinds import NOT_TEXT
 from mpisearch.formats.lines import new_decoder
 from mpisearch.store.files import replace_file
 

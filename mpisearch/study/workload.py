@@ -9,16 +9,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from mpisearch.batch.source import Source
 from mpisearch.errors import InputError
-from mpisearch.formats.batch.source import Source
 from mpisearch.formats.lines import open_input
 from mpisearch.formats.prose import printable
 from mpisearch.games.board import Board
 from mpisearch.games.catalog import game_named
 from mpisearch.games.connect import rules
-from mpisearch.games.game_position import AnyPosition, GamePosition
 from mpisearch.games.notation import EMPTY_BOARD, write_moves
-from mpisearch.games.position import Position
+from mpisearch.positions.game_position import AnyPosition, GamePosition
+from mpisearch.positions.position import Position
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from mpisearch.advice import Adviser
 from mpisearch.formats.naming import ColumnNotation
 from mpisearch.formats.prose import PLAYERS, describe_move, describe_range
 from mpisearch.formats.review import describe_decision, player_summary, review_object
-from mpisearch.games.record import Played
+from mpisearch.positions.record import Played
 from mpisearch.results import Review, WorkerStats
 from mpisearch.web.searches import Report
 

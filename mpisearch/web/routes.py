@@ -19,11 +19,11 @@ from mpisearch.errors import InputError
 from mpisearch.formats.lines import new_decoder
 from mpisearch.formats.prose import describe_choice
 from mpisearch.games.board import Board
-from mpisearch.games.grids import is_grid
 from mpisearch.games.notation import is_move_list
-from mpisearch.games.position import Position
-from mpisearch.games.record import Played, read_fields, read_game, states_its_board
 from mpisearch.players.programs import LEVEL_DEPTHS, MOVE_SECONDS, Engine
+from mpisearch.positions.grids import is_grid
+from mpisearch.positions.position import Position
+from mpisearch.positions.record import Played, read_fields, read_game, states_its_board
 from mpisearch.web import reports
 from mpisearch.web.guard import refusal
 from mpisearch.web.searches import Report, Searches

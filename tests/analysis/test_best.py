@@ -13,7 +13,7 @@ from mpisearch import Board, InputError, Position, connectx_agent
 from mpisearch.contracts import UNBOUNDED, Proven, Search
 from mpisearch.games.connect import rules
 from mpisearch.games.horizon import SQUARES, THREATS, WIN, ConnectHorizon, DepthState
-from mpisearch.games.position import stones_of
+from mpisearch.positions.position import stones_of
 from mpisearch.schedule.deepening import IterativeDeepening
 from mpisearch.schedule.queries import NullWindows
 from mpisearch.schedule.speculative import Speculative

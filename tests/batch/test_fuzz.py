@@ -10,11 +10,20 @@ import zlib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import BOOK, JOURNAL, RESULTS_VERSION_1, TRACE_VERSION_1, line
-from test_inputs import CLEAN, FENS, FIRST, position_in
+from samples import (
+    BOOK,
+    CLEAN,
+    FENS,
+    FIRST,
+    JOURNAL,
+    RESULTS_VERSION_1,
+    TRACE_VERSION_1,
+    line,
+    position_in,
+)
 
 from mpisearch import Board, GamePosition, Hexapawn, InputError, Position
-from mpisearch.formats.batch.source import FORMATS, Source
+from mpisearch.batch.source import FORMATS, Source
 from mpisearch.formats.trace import read_trace
 from mpisearch.sizes import parse_size
 from mpisearch.store.audit import audit, audit_proof

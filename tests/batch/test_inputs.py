@@ -11,22 +11,12 @@ from types import ModuleType, SimpleNamespace
 import numpy as np
 import pytest
 from helpers import run, run_json
+from samples import CLEAN, FENS, FIRST, SECOND, kaggle, position_in, uci
 
 from mpisearch import Board, InputError, Position
-from mpisearch.formats.batch.source import Source
+from mpisearch.batch.source import Source
 
 STANDARD = Board()
-FIRST, SECOND = Position.from_moves("4453"), Position.from_moves("112")
-FENS = FIRST.fen(), SECOND.fen()
-
-
-def uci(position, outcome):
-    columns = zip(*reversed(position.grid()), strict=True)
-    return ",".join([*("bxo"[cell] for column in columns for cell in column), outcome])
-
-
-def kaggle(position, score):
-    return json.dumps({"board": np.ravel(position.grid()).tolist(), "score": score})
 
 
 def cell_table(headings, cell=str, order=list, delimiter=","):
@@ -39,14 +29,6 @@ def cell_table(headings, cell=str, order=list, delimiter=","):
 NUMBERED = [f"pos_{number:02}" for number in range(1, 43)]
 CELLS = [(row, column) for row in range(6) for column in range(7)]
 NAMED = [f"{'abcdefg'[column]}{6 - row}" for row, column in CELLS]
-CLEAN = {
-    "moves": "4453 -1\n112 1\n",
-    "csv": "id,moves,score\n1,4453,-1\n2,112,1\n",
-    "tsv": "moves\tscore\n4453\t-1\n112\t1\n",
-    "fen": f"{FENS[0]} -1\n{FENS[1]} 1\n",
-    "uci": f"{uci(FIRST, 'loss')}\n{uci(SECOND, 'loss')}\n",
-    "kaggle": f"{kaggle(FIRST, -1)}\n{kaggle(SECOND, 1)}\n",
-}
 HABITS = {
     "clean": str.encode,
     "crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -63,12 +45,6 @@ def read(tmp_path, content, board=STANDARD, **options):
     (tmp_path / "input").write_bytes(content if isinstance(content, bytes) else content.encode())
     with io.FileIO(tmp_path / "input") as stream:
         return list(Source(stream, board, **{"need_score": False} | options))
-
-
-def position_in(record):
-    if isinstance(record.item, InputError):
-        raise record.item
-    return Position.from_moves(record.item) if isinstance(record.item, str) else record.item
 
 
 def assert_same_as_clean(records):

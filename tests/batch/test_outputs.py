@@ -11,9 +11,9 @@ import pytest
 from helpers import command, messages, run, started
 
 from mpisearch import Board, InputError, Position
-from mpisearch.cli.countdown import FileProgress
-from mpisearch.formats.batch.kinds import output_kind
-from mpisearch.formats.batch.source import Source
+from mpisearch.batch.answers import output_kind
+from mpisearch.batch.source import Source
+from mpisearch.cli.batch_report import FileProgress
 from mpisearch.formats.lines import open_input
 
 LATE = "2252576253462244111563365343671351441"
@@ -212,7 +212,7 @@ def test_every_line_gets_one_reply(as_json):
     assert (process.returncode, rest, messages(stderr)) == (2, "", [])
 
 
-def test_progress_has_the_total_and_the_time_left(tmp_path, monkeypatch, capsys):
+def test_progress_has_the_total(tmp_path, monkeypatch, capsys):
     now = [0.0]
     monkeypatch.setattr("time.monotonic", lambda: now[0])
     (tmp_path / "in.gz").write_bytes(gzip.compress(b"Title\nid,moves\n\n" + b"1,44\n# a\n" * 900))
@@ -223,4 +223,4 @@ def test_progress_has_the_total_and_the_time_left(tmp_path, monkeypatch, capsys)
         file_progress._count()
         for now[0], done in (0.0, 100), (30.0, 300):  # a resumed run starts above 0
             file_progress.advance(done, "answered")
-    assert capsys.readouterr().err == "300 of 900 answered, about 90 s left\n"
+    assert capsys.readouterr().err == "300 of 900 answered\n"

@@ -7,7 +7,7 @@ import pytest
 from helpers import run, run_json
 
 from mpisearch import Board, InputError, Position
-from mpisearch.games.record import read_game
+from mpisearch.positions.record import read_game
 
 GAME = (4, 4, 5, 3, 5)
 ROWS = [". . . . . . ."] * 4 + [". . . O X . .", ". . O X X . ."]

@@ -8,9 +8,9 @@ from reference import Reference
 from mpisearch import Board, GamePosition, InputError, Position, TicTacToe
 from mpisearch.formats.prose import describe_score
 from mpisearch.games.connect import rules
-from mpisearch.games.game_position import as_position
 from mpisearch.games.notation import write_moves
-from mpisearch.games.record import read_position
+from mpisearch.positions.game_position import as_position
+from mpisearch.positions.record import read_position
 
 
 def test_move_sequences_and_positions_by_ply():

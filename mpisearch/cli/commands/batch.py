@@ -9,17 +9,24 @@ from collections import deque
 from collections.abc import Iterator
 from io import FileIO
 
+from mpisearch.batch.answers import (
+    CSV,
+    DRAFT_VERSION,
+    JSON,
+    NPZ,
+    PARQUET,
+    TEXT,
+    AnswerFormat,
+    output_kind,
+)
+from mpisearch.batch.output import BatchOutput, draft_for, pack, write_packed
+from mpisearch.batch.records import Record
+from mpisearch.batch.source import FORMATS, Source
 from mpisearch.cli import options
 from mpisearch.cli.batch_report import Report
 from mpisearch.errors import InputError
-from mpisearch.formats.batch.answers import DRAFT_VERSION, AnswerFormat
-from mpisearch.formats.batch.kinds import CSV, JSON, NPZ, PARQUET, TEXT, output_kind
-from mpisearch.formats.batch.packing import pack
-from mpisearch.formats.batch.records import Record
-from mpisearch.formats.batch.source import FORMATS, Source
 from mpisearch.formats.lines import open_input
-from mpisearch.games.position import Position
-from mpisearch.runs.batch_output import BatchOutput, draft_for, write_packed
+from mpisearch.positions.position import Position
 from mpisearch.solver import Solver
 
 NOT_LINES = "csv", "tsv", "parquet", "npz"
@@ -121,7 +128,7 @@ def _output_kind(arguments: argparse.Namespace) -> tuple[str, bool]:
     ):
         raise InputError("--every-line takes no table, and replies on stdout in text or --json")
     if kind == PARQUET:
-        importlib.import_module("mpisearch.formats.batch.parquet")  # so that it fails now
+        importlib.import_module("mpisearch.batch.parquet")  # so that it fails now
     return kind, zipped or kind in (NPZ, PARQUET)
 
 

@@ -8,18 +8,18 @@ import shlex
 from typing import Any
 
 from mpisearch.analysis.grade import WORST
+from mpisearch.batch.source import Source
 from mpisearch.cli import options
+from mpisearch.cli.batch_report import FileProgress
 from mpisearch.cli.commands.batch import add_reading_options
-from mpisearch.cli.countdown import FileProgress
 from mpisearch.cli.terminal import note
-from mpisearch.formats.batch.source import Source
 from mpisearch.formats.lines import open_input
 from mpisearch.formats.naming import ColumnNotation
 from mpisearch.formats.prose import describe_move, printable
 from mpisearch.games.connect import rules
 from mpisearch.games.history import moves_to
-from mpisearch.games.position import Position, stones_of
 from mpisearch.players.programs import MOVE_LIMIT_HELP, PROGRAMS
+from mpisearch.positions.position import Position, stones_of
 from mpisearch.results import Baseline, Grade, PlyGrade
 
 

@@ -15,9 +15,6 @@ from mpisearch.cli.human import Human, Quit
 from mpisearch.errors import INTERRUPTED, InputError
 from mpisearch.formats import prose
 from mpisearch.games.game import Move
-from mpisearch.games.game_position import AnyPosition, GamePosition, read_moves
-from mpisearch.games.position import Position
-from mpisearch.games.record import Played
 from mpisearch.players.match import GameRecord, Tally, elo_interval, openings
 from mpisearch.players.programs import (
     LEVEL_DEPTHS,
@@ -29,6 +26,9 @@ from mpisearch.players.programs import (
     Player,
     Players,
 )
+from mpisearch.positions.game_position import AnyPosition, GamePosition, read_moves
+from mpisearch.positions.position import Position
+from mpisearch.positions.record import Played
 from mpisearch.results import Review
 from mpisearch.schedule.classic import SPECULATIVE
 from mpisearch.solver import Solver

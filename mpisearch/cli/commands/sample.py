@@ -10,10 +10,10 @@ import sys
 from pathlib import Path
 
 from mpisearch.analysis.sample import sample_games
+from mpisearch.batch.answers import CSV, JSON, NPZ, PARQUET, TSV, output_kind
 from mpisearch.cli import options
 from mpisearch.cli.terminal import StatusLine
 from mpisearch.errors import InputError, naming_file
-from mpisearch.formats.batch.kinds import CSV, JSON, NPZ, PARQUET, TSV, output_kind
 from mpisearch.games.notation import write_moves
 from mpisearch.store.files import replace_file
 

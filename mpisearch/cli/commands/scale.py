@@ -19,7 +19,7 @@ from mpisearch.errors import ClusterError, InputError
 from mpisearch.games.board import Board
 from mpisearch.games.catalog import CONNECT_NAMES
 from mpisearch.games.notation import write_moves
-from mpisearch.games.position import STANDARD_BOARD
+from mpisearch.positions.position import STANDARD_BOARD
 from mpisearch.schedule.classic import SEQUENTIAL, SPECULATIVE
 from mpisearch.study import measurements
 from mpisearch.study.measurements import STRONG, Measurement, start_file

@@ -7,7 +7,7 @@ import json
 
 from mpisearch.cli import options
 from mpisearch.formats.prose import describe_score, printable
-from mpisearch.games.game_position import tree_of
+from mpisearch.positions.game_position import tree_of
 from mpisearch.results import outcome_of
 from mpisearch.study.census import label_tree
 

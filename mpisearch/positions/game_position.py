@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from mpisearch.errors import InputError
-from mpisearch.games import openspiel
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.game import Game, Move, Moves, State, final_outcome
 from mpisearch.games.notation import EMPTY_BOARD
-from mpisearch.games.position import Position, stones_of
-from mpisearch.games.record import read_mapping, read_position
+from mpisearch.positions import openspiel
+from mpisearch.positions.position import Position, stones_of
+from mpisearch.positions.record import read_mapping, read_position
 
 
 @dataclass(frozen=True)

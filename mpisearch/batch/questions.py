@@ -8,14 +8,14 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from mpisearch.batch.records import FULL_COLUMN
+from mpisearch.batch.source import Source
 from mpisearch.errors import InputError, log
-from mpisearch.formats.batch.records import FULL_COLUMN
-from mpisearch.formats.batch.source import Source
 from mpisearch.formats.lines import open_input
 from mpisearch.games.board import Board
-from mpisearch.games.game_position import as_position
-from mpisearch.games.position import STANDARD_BOARD, Position
-from mpisearch.games.record import read_game
+from mpisearch.positions.game_position import as_position
+from mpisearch.positions.position import STANDARD_BOARD, Position
+from mpisearch.positions.record import read_game
 
 Question = tuple[Position, dict[int, int] | None]
 

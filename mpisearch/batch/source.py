@@ -9,19 +9,19 @@ from collections.abc import Callable, Iterator
 from io import RawIOBase
 from typing import TYPE_CHECKING
 
+from mpisearch.batch import readers
+from mpisearch.batch.delimited import Header, Table, cells_header, moves_header
+from mpisearch.batch.records import UNKNOWN_KIND, Columns, Reading, Record
 from mpisearch.errors import InputError
-from mpisearch.formats.batch import readers
-from mpisearch.formats.batch.delimited import Header, Table, cells_header, moves_header
-from mpisearch.formats.batch.records import UNKNOWN_KIND, Columns, Reading, Record
 from mpisearch.formats.lines import PAUSE_SECONDS, UNDECODED, Line, LineReader, open_input
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
-from mpisearch.games.grids import LETTER_MARKS
-from mpisearch.games.record import OBJECT_KEYS, foreign_part
+from mpisearch.positions.grids import LETTER_MARKS
+from mpisearch.positions.record import OBJECT_KEYS, foreign_part
 
 if TYPE_CHECKING:
-    from mpisearch.formats.batch.npz import NpzInput
-    from mpisearch.formats.batch.parquet import ParquetInput
+    from mpisearch.batch.npz import NpzInput
+    from mpisearch.batch.parquet import ParquetInput
 
 Reader = Callable[[int, str, Reading], Record | None]
 
@@ -153,9 +153,9 @@ class Source:
         if not self._stream.seekable():
             raise InputError(f"{kind} cannot be read from a pipe")
         if kind == "npz":
-            from mpisearch.formats.batch.npz import NpzInput as Input
+            from mpisearch.batch.npz import NpzInput as Input
         else:
-            from mpisearch.formats.batch.parquet import ParquetInput as Input  # type: ignore
+            from mpisearch.batch.parquet import ParquetInput as Input  # type: ignore
         self.binary = Input(self._stream, self.reading)
         self.columns, self._ready = self.binary.columns, iter(self.binary)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
-from mpisearch.games.grids import Rows
+from mpisearch.positions.grids import Rows
 
 
 def _by_player(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ import sys
 from typing import Any
 
 from mpisearch.errors import InputError
-from mpisearch.games import grids
 from mpisearch.games.board import Board
+from mpisearch.positions import grids
 
 
 def is_state(value: object) -> bool:

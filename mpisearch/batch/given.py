@@ -7,12 +7,12 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from mpisearch.batch.records import printed_scores
 from mpisearch.errors import InputError
-from mpisearch.formats.batch.records import printed_scores
-from mpisearch.games import openspiel
 from mpisearch.games.board import Board
-from mpisearch.games.position import STANDARD_BOARD, Position
-from mpisearch.games.record import is_bare_moves, read_mapping, read_position
+from mpisearch.positions import openspiel
+from mpisearch.positions.position import STANDARD_BOARD, Position
+from mpisearch.positions.record import is_bare_moves, read_mapping, read_position
 from mpisearch.results import Answer
 
 if TYPE_CHECKING:

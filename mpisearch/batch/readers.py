@@ -6,13 +6,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mpisearch.batch.records import FULL_COLUMN, Reading, Record
 from mpisearch.errors import InputError
-from mpisearch.formats.batch.records import FULL_COLUMN, Reading, Record
-from mpisearch.games import grids
 from mpisearch.games.board import Board
 from mpisearch.games.notation import EMPTY_BOARD, write_moves
-from mpisearch.games.position import Position, position_from_rows
-from mpisearch.games.record import Played, by_name, is_whole, parse_json, read_game, read_object
+from mpisearch.positions import grids
+from mpisearch.positions.position import Position, position_from_rows
+from mpisearch.positions.record import Played, by_name, is_whole, parse_json, read_game, read_object
 
 KAGGLE_FULL_COLUMN = -99
 _SCORE = re.compile(r"[+-]?[0-9]{1,4}")

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mpisearch.errors import InputError
-from mpisearch.games import diagrams, grids, openspiel
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
+from mpisearch.positions import diagrams, grids, openspiel
 
 STANDARD_BOARD = Board()
 
@@ -46,7 +46,7 @@ class Position:
         "openspiel", "openspiel-egocentric" or "bitbully". Without `board`, it is connect-4 on the
         grid's own size, and a flat grid is 7x6.
         """
-        from mpisearch.games.arrays import read_array
+        from mpisearch.positions.arrays import read_array
 
         if isinstance(grid, Mapping):
             grid = grid.get("observation", grid.get("board"))

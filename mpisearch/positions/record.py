@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from mpisearch.errors import InputError
-from mpisearch.games import grids
 from mpisearch.games.board import Board, read_sides
 from mpisearch.games.notation import is_move_list, read_columns, split_moves
-from mpisearch.games.position import (
+from mpisearch.positions import grids
+from mpisearch.positions.position import (
     STANDARD_BOARD,
     Position,
     flat_grid,

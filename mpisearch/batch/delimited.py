@@ -7,15 +7,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from mpisearch.batch.readers import OUTCOMES, read_cell, uci_score, unquoted
+from mpisearch.batch.records import Columns, Reading, Record, cell_columns, first_mark
 from mpisearch.errors import InputError
-from mpisearch.formats.batch.cells import cell_columns, first_mark
-from mpisearch.formats.batch.readers import OUTCOMES, read_cell, uci_score, unquoted
-from mpisearch.formats.batch.records import Columns, Reading, Record
 from mpisearch.formats.lines import MAX_LINE, Line, LineReader
 from mpisearch.games.board import Board
-from mpisearch.games.grids import mark_in
 from mpisearch.games.notation import EMPTY_BOARD, is_move_list
-from mpisearch.games.position import Position, position_in_cells
+from mpisearch.positions.grids import mark_in
+from mpisearch.positions.position import Position, position_in_cells
 
 DELIMITERS = "\t;,|"
 MAX_ROW_LINES = 100

@@ -9,9 +9,9 @@ from io import RawIOBase
 
 import numpy as np
 
+from mpisearch.batch.records import UNKNOWN_KIND, Columns, Reading, Record
 from mpisearch.errors import InputError
-from mpisearch.formats.batch.records import UNKNOWN_KIND, Columns, Reading, Record
-from mpisearch.games.position import position_from_rows
+from mpisearch.positions.position import position_from_rows
 
 MAX_BYTES = 1 << 30
 _FAULTS = zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError, MemoryError

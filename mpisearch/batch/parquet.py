@@ -9,13 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from io import RawIOBase
 from typing import IO, Any
 
+from mpisearch.batch.readers import read_fields
+from mpisearch.batch.records import Columns, Reading, Record, cell_columns, first_mark
 from mpisearch.errors import InputError, needs_extra
-from mpisearch.formats.batch.cells import cell_columns, first_mark
-from mpisearch.formats.batch.readers import read_fields
-from mpisearch.formats.batch.records import Columns, Reading, Record
 from mpisearch.formats.lines import MAX_LINE
-from mpisearch.games.position import position_in_cells
-from mpisearch.games.record import MOVES_KEYS
+from mpisearch.positions.position import position_in_cells
+from mpisearch.positions.record import MOVES_KEYS
 
 with needs_extra("parquet", "Parquet"):
     import pyarrow as pa

@@ -1,0 +1,1 @@
+"""Many positions: reading them in each format, and writing their answers."""

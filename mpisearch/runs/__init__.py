@@ -1,1 +1,0 @@
-"""Each kind of search, from a position to its result."""
