@@ -42,21 +42,36 @@ def browser():
         yield playwright.chromium.launch(executable_path=BROWSER, args=FLAGS.split())
 
 
-@pytest.fixture
-def visit(browser, server):
+def watched(page, faults):
     """No page may raise, break its content policy, or fetch from elsewhere."""
-    faults, pages = [], []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda note: "Policy" in note.text and faults.append(note.text))
+    page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+    return page
 
-    def open_page(query="", url=server.url, **options):
-        pages.append(page := browser.new_page(**options))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda note: "Policy" in note.text and faults.append(note.text))
-        page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
+
+@pytest.fixture(scope="module")
+def chromium_tab(browser):
+    """Tests share it, since a new one costs more than most tests do."""
+    faults = []
+    return watched(browser.new_page(), faults), faults
+
+
+@pytest.fixture
+def visit(browser, chromium_tab, server):
+    (tab, faults), phones = chromium_tab, []
+
+    def open_page(query="", url=server.url, **phone):
+        if phone:
+            phones.append(watched(browser.new_page(**phone), faults))
+        page = phones[-1] if phone else tab
         page.goto(f"{url}?{query}")
         return loaded(page)
 
+    faults.clear()
     yield open_page
-    for page in pages:
+    tab.unroute_all()
+    for page in phones:
         page.close()
     assert faults == []
 
@@ -423,16 +438,16 @@ def test_a_newcomer_plays_the_engine(visit):
 def test_two_engines_play_to_the_end_and_a_click_stops_them(visit):
     page = visit("pos=2233&first=5&second=1&paused=on")
     says(page, "turn", "The engines are paused")
-    hold(page, "move")
-    page.click("#pause")
+    hold(page, "move?pos=22334")
     page.locator(".move").first.hover()
     page.mouse.down()
-    release(page)
-    at(page, r"pos=2233\d+&.*")
+    page.dispatch_event("#pause", "click")
+    at(page, "pos=22334&first=5&second=1")
     page.mouse.up()
-    at(page, r"pos=2&game=2233\d+&.*")
+    at(page, "pos=2&game=22334&first=5&second=1")
+    release(page)
     keys(page, "End")
-    page.evaluate("document.getElementById('pause').click()")
+    page.click("#pause")
     says(page, "turn", "X has won")
     says(page, "summaries", "moves best")
 
