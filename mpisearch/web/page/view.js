@@ -17,7 +17,8 @@ function turnText(state) {
   if (isOver) return "A draw";
   if (level && state.paused) return engines > 1 ? "The engines are paused" : "The engine is paused";
   if (level) return `${engines > 1 ? SIDES[toMove] : "The engine"} is thinking`;
-  return engines ? "Your move" : `${SIDES[toMove]} to move`;
+  if (engines) return state.paused ? "Your move (paused)" : "Your move";
+  return `${SIDES[toMove]} to move`;
 }
 
 function outlookText({ position }, { analysis, review, engine }) {
