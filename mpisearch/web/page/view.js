@@ -16,7 +16,7 @@ function turnText(state) {
   if (winner) return `${SIDES[winner]} has won`;
   if (isOver) return "A draw";
   if (level && state.paused) return engines > 1 ? "The engines are paused" : "The engine is paused";
-  if (level) return `${engines > 1 ? SIDES[toMove] : "The engine"} is thinking`;
+  if (level) return engines > 1 ? `${SIDES[toMove]} is thinking` : "Engine's move";
   if (engines) return state.paused ? "Your move (paused)" : "Your move";
   return `${SIDES[toMove]} to move`;
 }
