@@ -142,25 +142,27 @@ def hold(page, route):
     """Replies to this route wait for `release`. They then arrive even if the page has hung up."""
     page.evaluate("""(() => {
         const fetch = window.fetch;
-        let open;
-        const gate = new Promise((resolve) => { open = resolve; });
         window.held = [];
-        window.release = () => { window.fetch = fetch; open(); return Promise.all(window.held); };
+        window.release = async () => {
+            window.fetch = fetch;
+            for (const deliver of window.held.reverse()) await deliver();
+        };
         window.fetch = (path, options) => {
             if (!path.startsWith("api/ROUTE")) return fetch(path, options);
             const reply = fetch(path, { ...options, signal: null })
-                .then(async (each) => new Response(await each.arrayBuffer(), each))
-                .then((each) => gate.then(() => each));
-            window.held.push(reply);
-            return reply;
+                .then(async (each) => new Response(await each.arrayBuffer(), each));
+            return new Promise((resolve) => window.held.push(async () => {
+                resolve(await reply);
+                await fetch("api/alive"); // which gives the page time to act on the reply
+            }));
         };
     })()""".replace("ROUTE", route))  # fmt: skip
 
 
 def release(page):
-    """The last request gives the page time to act on the replies."""
+    """The latest reply comes first, so each of the others is out of date."""
     assert page.evaluate("window.held.length")
-    page.evaluate("window.release().then(() => fetch('api/alive')).then(() => null)")
+    page.evaluate("window.release()")
 
 
 def answer(page, route, *reports, status=200):
@@ -361,7 +363,7 @@ def test_a_late_move_of_the_engine_is_not_played(visit):
     engine_plays(page, 7)
     hold(page, "move?pos=441")
     keys(page, "1")
-    says(page, "turn", "The engine is thinking")
+    says(page, "turn", "Engine's move")
     page.click("#take-back")
     release(page)
     engine_plays(page, 6)
