@@ -43,7 +43,7 @@ class MoveAdvice(NamedTuple):
         )
 
     def result(self, position: AnyPosition) -> str | None:
-        """As much of it as is proven."""
+        """The move's result in words, as far as it is proven."""
         if self.score is not None:
             return describe_move(position, self.score)
         lower, upper = self.bounds or (-1, 1)
@@ -60,7 +60,10 @@ class MoveAdvice(NamedTuple):
 
 
 class Adviser:
-    """Guesses are made in a second thread, beside the exact search. Both call `on_change`."""
+    """Finds what each move of a position is worth.
+
+    Guesses are made in a second thread, beside the exact search. Both call `on_change`.
+    """
 
     def __init__(
         self,
@@ -132,7 +135,7 @@ class Adviser:
             self._on_change(self)
 
     def _guess(self, seconds: float = GUESS_SECONDS, *, counted: bool = False) -> None:
-        """Every move to the same depth, so that the values can be compared."""
+        """Guess each move's value, all at one depth so that they can be compared."""
         deadline = math.inf  # until the first depth is done, which may have to compile
 
         def stop() -> bool:
@@ -196,7 +199,7 @@ def review_within(
     progress: Callable[[Review], None],
     stop: Callable[[], bool] = lambda: False,
 ) -> Review:
-    """With a limit on the whole review, which does not count a compile."""
+    """Review a game within a total time, which does not count a compile."""
     spent = 0.0
 
     def on_progress(so_far: Review) -> None:

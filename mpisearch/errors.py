@@ -51,7 +51,7 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
 
 
 def describe_error(error: BaseException) -> str:
-    """With the innermost line of the user's own code that led to it, if there is one."""
+    """An error in one line, with the innermost place in the user's own code that led to it."""
     text = f"{type(error).__name__}: {error}"
     frames = traceback.extract_tb(error.__traceback__)
     package = os.path.dirname(__file__) + os.sep

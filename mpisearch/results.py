@@ -146,7 +146,7 @@ class Estimate:
 
 @dataclass(frozen=True, kw_only=True)
 class ReviewedMove:
-    """Both scores are for the player who moved. What is not proven is None."""
+    """A move and its verdict. Both scores are for its player, and what is not proven is None."""
 
     ply: int  # from 1
     move: int
@@ -172,7 +172,7 @@ class Review:
 
     @property
     def decisive_ply(self) -> int | None:
-        """That of the last mistake or blunder."""
+        """The ply of the last mistake or blunder."""
         return max((m.ply for m in self.moves if m.verdict in ("mistake", "blunder")), default=None)
 
 

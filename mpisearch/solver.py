@@ -83,7 +83,9 @@ class Solver(Settings):
     @classmethod
     @contextlib.contextmanager
     def on(cls, comm: Any, **options: Any) -> Iterator[Solver | None]:
-        """Every rank of the mpi4py communicator enters the block. Its rank 0 gets the solver.
+        """Borrow the ranks of an mpi4py communicator, for a `with` block.
+
+        Every rank of the mpi4py communicator enters the block. Its rank 0 gets the solver.
 
         The others work until rank 0 leaves the block, and then get None. Only rank 0's options
         count. If it cannot open the solver, every rank raises.

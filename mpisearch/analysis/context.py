@@ -42,7 +42,7 @@ JOURNAL_JOB_NODES = 250_000  # a journal sees no finer than a job
 
 
 class Context:
-    """It is open from its making until `close`. Any thread may use it."""
+    """A solver's pool, book and journal, from its making until `close`. Any thread may use it."""
 
     def __init__(self, settings: Settings, connect: Connect) -> None:
         self.settings, self._lock = settings, threading.Lock()

@@ -84,7 +84,10 @@ class SampleLine(NamedTuple):
         return answer_alone(query, searcher, budget) is not None
 
     def _random_line(self, searcher: Searcher) -> list[Stones]:
-        """It favours the moves that the search tries first, and ends where no search is needed."""
+        """Play a random line from the position.
+
+        It favours the moves that the search tries first, and ends where no search is needed.
+        """
         rng, line = random.Random(self.seed), [self.state]
         while rules(self.board).final_score(line[-1]) is None:
             aim = len(line) % 2

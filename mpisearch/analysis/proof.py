@@ -130,7 +130,7 @@ class ProofWriter:
                 yield
 
     def _save_draft(self) -> float:
-        """Returns the seconds that it took."""
+        """Save the draft, and return the seconds that it took."""
         start = time.monotonic()
         if self._draft:
             # The master's thread adds to the choices meanwhile.

@@ -65,7 +65,10 @@ class LeafTrial(NamedTuple):
 
 
 class ProofGraph:
-    """Claims are kept by their canonical state, which merges transpositions and mirror images."""
+    """The claims of a proof, as they are found.
+
+    Claims are kept by their canonical state, which merges transpositions and mirror images.
+    """
 
     def __init__(
         self,
@@ -82,7 +85,10 @@ class ProofGraph:
         self._claims: set[Claim] = set()
 
     def add_root(self, claim: Claim, best_move: int | None) -> None:
-        """A root is never a leaf, or the proof of an easy position would only repeat its score."""
+        """Start to prove a claim about the solved position.
+
+        A root is never a leaf, or the proof of an easy position would only repeat its score.
+        """
         root = claim._replace(state=self._game.canonical(claim.state))
         if claim.at_least and best_move is not None:
             move = self._as_mirrored(best_move, root.state != claim.state)
@@ -119,7 +125,7 @@ class ProofGraph:
                     waiting.append(self._after(claim, move))
 
     def _known_choice(self, claim: Claim) -> int | None:
-        """That of an earlier run, or a move that ends the game or leads into the graph."""
+        """A choice that needs no search: an earlier one, or a move to an end or into the graph."""
         moves = self._game.moves(claim.state)
         if (choice := self.choices.get((claim.state, claim.score))) in (LEAF, *moves):
             return choice
@@ -165,7 +171,7 @@ class ProofGraph:
         )
 
     def to_proof(self, roots: Sequence[Claim], history: Sequence[int]) -> Proof:
-        """Once the policy has finished. `history` is the moves that lead to the roots."""
+        """The finished graph as a proof. `history` is the moves that lead to the roots."""
         game = self._game
         ids: dict[Claim, int] = {}
         found: list[tuple[Claim, bytes]] = []  # each as the first line to reach it has it

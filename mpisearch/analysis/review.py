@@ -85,7 +85,7 @@ class Reviewer:
         return played if solved and played and played.score == solved.score else solved
 
     def _improve_on(self, state: Stones, played: Solved | None) -> Steps[Solved]:
-        """Most moves are best, and then one test shows it."""
+        """Find the score and a best move. If the played move is best, one test shows it."""
         bounds = first_interval(self._rules, state, weak=False)
         if played:
             bound = yield from self._method.test(state, played.score + 1)
@@ -96,7 +96,7 @@ class Reviewer:
         return Solved(score, (yield from self._method.best_move(state, score)))
 
     def _deepen(self, index: int, seconds: float) -> Solved | None:
-        """On a board too large for the exact search, the depth-limited one proves short wins."""
+        """Look for a short win by deepening, on a board too large for the exact search."""
         if self._stop and self._stop():
             return None
         position, limits = self._positions[index], Limits(seconds=seconds, stop=self._stop)

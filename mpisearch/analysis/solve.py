@@ -196,5 +196,5 @@ def solve(
 
 
 def _unclamped(lower: int, upper: int, weak: bool) -> tuple[int, int]:
-    """In a weak solve, 1 stands for any win."""
+    """The bounds as a journal may keep them. In a weak solve, 1 stands for any win."""
     return -UNBOUNDED if weak and lower < 0 else lower, UNBOUNDED if weak and upper > 0 else upper

@@ -100,7 +100,7 @@ def _false_claims(
     on_count: Callable[[int, int], None],
     source: str,
 ) -> list[str]:
-    """`source` is the kind of file that makes the claims."""
+    """Search the claims, and describe the false ones. `source` is the kind of their file."""
     pool = context.pool
     context.require_default_algorithm("checks")
     game, faults = rules(board), []

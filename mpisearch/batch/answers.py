@@ -39,7 +39,7 @@ _FORMULA = re.compile(r"[=@\t\r]|[+-](?![0-9.,]*([eE][+-]?[0-9]+)?$)")
 
 
 def output_kind(name: str | None, asked: str | None) -> tuple[str, bool]:
-    """Also whether it is gzipped."""
+    """The format that an output's name asks for, and whether it is gzipped."""
     path = Path((name or "").lower())
     zipped = path.suffix == ".gz"
     suffix = Path(path.stem).suffix if zipped else path.suffix
@@ -72,7 +72,7 @@ def renamed(headings: Iterable[str], ours: Iterable[str]) -> list[str]:
 
 
 def _json(value: Any) -> str:
-    """JSON has no NaN and no infinity, so they become null."""
+    """Write a value as JSON. That has no NaN and no infinity, so they become null."""
     try:
         return json.dumps(value, default=str, allow_nan=False)
     except ValueError:
@@ -121,7 +121,7 @@ class AnswerFormat:
         return f"error: {printable(cause)}"
 
     def keys_left_out(self, record: Record) -> set[str]:
-        """A header is written before all of the input has been seen."""
+        """The record's keys that have no column, since the header was written before them."""
         return record.fields.keys() - self._columns.keys if self.kind in (CSV, TSV) else set()
 
     def _carried(self, record: Record) -> dict[str, Any]:

@@ -24,7 +24,7 @@ Given = Position | str | InputError
 def with_board(
     positions: Iterable[Given], board: Board | None, *, zero_based: bool = False
 ) -> tuple[Board, Iterator[Given]] | None:
-    """Without `board`, the first position sets it. None if there is no position."""
+    """The batch's board and its positions, or None if it is empty. The first may set the board."""
     stream = _each(positions)
     head = [_read(first, board, zero_based) for first in itertools.islice(stream, 1)]
     if not head:
@@ -36,7 +36,7 @@ def with_board(
 
 
 def _each(positions: Iterable[Any]) -> Iterator[Any]:
-    """Text and mappings can be iterated too, but their parts are not positions."""
+    """Iterate over positions. Text and mappings are refused: their parts are not positions."""
     if isinstance(positions, str | bytes | Mapping | os.PathLike | Position):
         raise InputError(f"expected a list of positions, not one {type(positions).__name__}")
     return iter(positions)

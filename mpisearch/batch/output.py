@@ -98,7 +98,10 @@ class BatchOutput:
             self._unsummed.append(record)
 
     def _write(self) -> None:
-        """The file is opened late, so that a run which cannot start leaves an old one whole."""
+        """Write the lines that wait.
+
+        The file is opened late, so that a run which cannot start leaves an old one whole.
+        """
         lines, self._lines = self._lines, []
         text = "\n".join([*lines, ""])
         with naming_file("write", self._name or "the output"):
@@ -144,7 +147,10 @@ class BatchOutput:
             self._save_checkpoint(self._journal)
 
     def close(self) -> None:
-        """No checkpoint here: an interrupt may have come between a write and its count."""
+        """Write the last lines, and close the file.
+
+        No checkpoint here: an interrupt may have come between a write and its count.
+        """
         if self._lines:
             self._write()
         if self._file is not None:

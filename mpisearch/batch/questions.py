@@ -59,7 +59,7 @@ def _position(given: Any, board: Board | None, zero_based: bool) -> Position:
 def _in_source(
     source: Source, trust_scores: bool, on_error: Callable[[str], None] | None
 ) -> Iterator[Question]:
-    """Without `on_error`, a bad line raises.
+    """The questions in a file. Without `on_error`, a bad line raises.
 
     Nothing in a file shows that its scores are exact: outcomes, other scales and the values of a
     shallow search all look like them. So they are used only at the user's word.
@@ -85,7 +85,7 @@ def _in_source(
 
 
 def _exact_scores(position: Position, by_column: tuple[int, ...]) -> dict[int, int] | None:
-    """None if they are missing, or could be mere outcomes, as `--weak` writes them."""
+    """A record's scores, unless they are missing or could be mere outcomes, as `--weak` writes."""
     scores = {move: score for move, score in enumerate(by_column, 1) if score != FULL_COLUMN}
     largest = max(map(abs, scores.values()), default=0)
     if position.is_over or largest <= 1:

@@ -26,7 +26,7 @@ OUTCOMES = {"win": 1, "draw": 0, "loss": -1}
 
 
 def unquoted(text: str) -> str:
-    """Also without the marks that keep a number as text in a spreadsheet."""
+    """A cell without its quotes, or the marks that keep a number as text in a spreadsheet."""
     match = _QUOTED.fullmatch(text)
     return (match[1] or match[2] or "").strip() if match else text
 

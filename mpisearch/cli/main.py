@@ -42,7 +42,10 @@ MODULES = (
 
 
 def make_parser(command: str = "") -> argparse.ArgumentParser:
-    """If the command is known, the others are left out, since importing them takes time."""
+    """Build the parser of the command line.
+
+    If the command is known, the others are left out, since importing them takes time.
+    """
     parser = Parser(
         prog="mpisearch",
         description="Solve Connect Four and its relatives, on one core or on a cluster.",
@@ -94,7 +97,7 @@ def _run_for_parent(words: Sequence[str], parent: Parent) -> int:
 
 
 def _reads_stdin(words: Sequence[str]) -> bool:
-    """Other commands must leave it to the script that runs them."""
+    """Whether the command reads stdin. Others must leave it to the script that runs them."""
     is_dialogue = not {"play", "ugi"}.isdisjoint(words[:1])
     return is_dialogue or any(word.rpartition("=")[2] == "-" for word in words)
 

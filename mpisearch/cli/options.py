@@ -127,7 +127,7 @@ def add_ranks_option(parser: argparse._ActionsContainer) -> None:
 
 
 def add_cluster_options(parser: argparse.ArgumentParser, *, algorithms: bool = True) -> None:
-    """Without `algorithms`, the command has only the default one."""
+    """Add the options for ranks and methods. Without `algorithms`, it has only the default."""
     group = add_table_options(parser)
     add_ranks_option(group)
     group.add_argument("--trace", metavar="FILE", help="record each job, for Perfetto or `plot`")
@@ -186,7 +186,7 @@ def position_from(arguments: argparse.Namespace) -> AnyPosition:
 
 
 def game_from(arguments: argparse.Namespace, *, dash_is_stdin: bool = False) -> Played:
-    """Text that reads as a game is never taken for a file's name."""
+    """Read POSITION as a game. Text that reads as one is never taken for a file's name."""
     board, text = board_from(arguments), arguments.position
     options = {
         "board": board if arguments.board else None,

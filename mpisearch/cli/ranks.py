@@ -51,7 +51,7 @@ def run_on_ranks(
 
 
 def _with_parents_streams(command: Callable[[Parent], int], parent: Parent) -> int:
-    """Rank 0's program."""
+    """Run the command on rank 0, with the standard streams of the parent."""
     if parent.socket.family == socket.AF_UNIX:
         _, streams, _, _ = socket.recv_fds(parent.socket, 1, len(STREAMS))
     else:

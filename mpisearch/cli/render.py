@@ -81,7 +81,7 @@ def board_text(position: AnyPosition, notation: Notation, last_move: Move = None
 def move_table(
     position: AnyPosition, solution: Solution, notation: Notation, *, weak: bool
 ) -> Table:
-    """Without an analysis, all that is proven of the other moves is that none is better."""
+    """The table of the moves' scores. Without an analysis, the others are only "no better"."""
     scores = solution.moves or {solution.best_move: solution.score}
     rows = []
     for move in position.legal_moves():

@@ -94,7 +94,10 @@ class CopiedStreams:
             return b""
 
     def _write(self, connection: socket.socket, stream: int) -> None:
-        """If stdout fails, we hang up, which stops rank 0. Only we know the cause, so we say it."""
+        """Copy one of rank 0's streams to ours.
+
+        If stdout fails, we hang up, which stops rank 0. Only we know the cause, so we say it.
+        """
         with connection, contextlib.suppress(OSError):
             while chunk := connection.recv(CHUNK_BYTES):
                 if self._hung_up:
@@ -109,7 +112,7 @@ class CopiedStreams:
                         return
 
     def finish(self) -> None:
-        """Call once the job has ended. Waits for the last of its output."""
+        """Wait for the last of the job's output. Call it once the job has ended."""
         for writer in self._writers:
             writer.join()
         if self._failure is not None:

@@ -48,7 +48,9 @@ class _Stderr(io.FileIO):
 
 
 def ensure_standard_streams() -> None:
-    """Call before opening anything, or that file would take the number of a closed stream.
+    """Make sure that stdin, stdout and stderr are open.
+
+    Call before opening anything, or that file would take the number of a closed stream.
 
     A closed stdin is empty. If it is closed or full, stderr drops what it is given, and stdout
     raises `OutputError`.

@@ -42,7 +42,7 @@ def _number(text: str) -> int:
 
 
 def seconds_for_move(clock: float, increment: float, empty_cells: int) -> float:
-    """Most games are decided well before the board is full."""
+    """How long to think. Most games are decided well before the board is full."""
     share = clock / min(max(empty_cells / 4, 3), 20) + increment * 0.8
     return max(min(share, clock / 2 - OVERHEAD_SECONDS), SHORTEST_SECONDS)
 
@@ -148,7 +148,7 @@ class UgiSession:
             _say(f"response {answers[words[0]]}")
 
     def _go(self, words: list[str]) -> None:
-        """Every `go` gets a `bestmove`, so a limit that cannot be read is passed over."""
+        """Search, and always answer with `bestmove`. A limit that cannot be read is passed over."""
         numbers = {
             name: _number(value)
             for name, value in itertools.pairwise(words)

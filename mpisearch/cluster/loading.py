@@ -70,7 +70,7 @@ class LoadedEngine:
 
 
 class LoadedEngines:
-    """Times are those of `Jobs.listened`."""
+    """Loads and unloads engines on all workers. Times are those of `Jobs.listened`."""
 
     def __init__(
         self, transport: Transport, relayed: Collection[int], *, share_bounds: bool
@@ -109,7 +109,7 @@ class LoadedEngines:
             self._transport.broadcast(Unload(engine_id))
 
     def note_compiling(self, report: Compiling) -> bool:
-        """Returns whether that is news."""
+        """Record that an engine is being compiled. Returns whether that is news."""
         if (loaded := self.by_id.get(report.engine_id)) is None or loaded.compiling:
             return False
         loaded.compiling = report.names

@@ -78,7 +78,7 @@ def _limits_for_tables(ranks: int) -> Iterator[MemoryLimit]:
 
 
 def memory_for_tables(ranks: int) -> MemoryLimit:
-    """On this host, shared by so many ranks."""
+    """The memory that tables may take on this host, beside so many ranks."""
     room = min(_limits_for_tables(ranks))
     return room._replace(size=max(room.size, 1 << 20))
 
@@ -148,7 +148,7 @@ class HostTable:
 
 
 class HostMemory:
-    """Of a rank that is alone on its host."""
+    """Supplies the tables of a rank that is alone on its host."""
 
     def new_table(self, offset: int, size: int) -> HostTable:
         with _advising(size):

@@ -29,7 +29,7 @@ CLOSED = "the solver is closed"
 
 
 class Pool(Client):
-    """It lives from its making until `close`, and then the workers and their tables are gone."""
+    """Workers and their master, from its making until `close`, which ends them and their tables."""
 
     def __init__(self, transport: Transport, layout: Layout) -> None:
         self.workers = searching_workers(transport.workers)

@@ -136,7 +136,7 @@ class WorkerInfo(NamedTuple):
 
 
 def searching_workers(workers: Sequence[WorkerInfo]) -> list[WorkerInfo]:
-    """With each leader replaced by its group."""
+    """The workers that search: each leader is replaced by its group."""
     return [member for info in workers for member in info.group or [info]]
 
 

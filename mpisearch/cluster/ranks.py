@@ -101,7 +101,7 @@ class RankResources:
             self._open_shared_transport(mailboxes=layout.transport == MAILBOXES)
 
     def _form_groups(self) -> None:
-        """Rank 0 tells each rank of only those that it will talk to."""
+        """Give each rank its role on two levels. It hears of only those that it will talk to."""
         addresses = self._comm.gather(self._channel.wakeup.address)
         roles = None
         if addresses is not None:

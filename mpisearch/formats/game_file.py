@@ -30,7 +30,7 @@ def read_game_file(
 
 
 def as_game(game: Any, board: Board | None, start: Position | None) -> Played:
-    """Text is never taken for a file's name, since it may come from a stranger."""
+    """A game from any form that the API takes. Text, perhaps a stranger's, never names a file."""
     if isinstance(game, str | os.PathLike | Mapping):
         if start is not None:
             raise InputError("with a start, give the moves as a list of columns")

@@ -106,7 +106,7 @@ class LineReader:
         return zipped or bool(select.select([self._stream], [], [], seconds)[0])
 
     def _next_block(self) -> bytes:
-        """Empty only at the end."""
+        """The next bytes of the input, which are empty only at its end."""
         try:
             if self._file is None:
                 file = io.BufferedReader(self._stream, BLOCK)

@@ -14,7 +14,7 @@ from mpisearch.positions.position import Position
 
 
 class Notation:
-    """For any `Game`."""
+    """The names of the moves and players of any `Game`."""
 
     move_noun = "move"
     zero_based = False
@@ -23,13 +23,13 @@ class Notation:
         self.game_name = game_name
 
     def move_name(self, move: Move) -> int | str | None:
-        """As JSON can hold it."""
+        """The move's name, as JSON can hold it."""
         if type(move) is int:
             return move - self.zero_based
         return None if move is None else str(move)
 
     def move_phrase(self, move: Move) -> str:
-        """As a sentence names it."""
+        """The move as a sentence names it."""
         return str(move)
 
     def move_string(self, moves: Sequence[Move]) -> str:
@@ -40,7 +40,7 @@ class Notation:
 
 
 class ColumnNotation(Notation):
-    """For connect-k."""
+    """The names of the columns and players of connect-k."""
 
     move_noun = "column"
 

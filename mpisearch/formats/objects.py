@@ -48,7 +48,7 @@ def choice_object(choice: Choice, notation: Notation) -> dict[str, Any]:
 
 
 def unfinished_object(progress: Progress, cause: str, notation: Notation) -> dict[str, Any]:
-    """It has no `score`, so that no script takes a bound for one."""
+    """An unfinished solve as JSON. It has no `score`, so that no script takes a bound for one."""
     fields: dict[str, Any] = {cause: True, "lower": progress.lower, "upper": progress.upper}
     if progress.moves:
         fields["moves"] = [

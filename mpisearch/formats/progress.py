@@ -23,7 +23,7 @@ from mpisearch.sizes import format_size
 def progress_lines(
     position: AnyPosition, progress: Progress, notation: Notation, *, weak: bool
 ) -> list[str]:
-    """Each fits a narrow terminal. All is proven, except what is called a guess."""
+    """A solve's progress in lines for a narrow terminal. What is not called a guess is proven."""
     proven = describe_proven(position, progress, weak=weak)
     if progress.lower < progress.upper and progress.lower * progress.upper > 0:
         proven += "; now finding how soon"

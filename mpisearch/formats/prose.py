@@ -21,7 +21,7 @@ def winner_of(position: AnyPosition, score: int) -> int:
 
 
 def winning_move_number(position: Position, score: int) -> int:
-    """Of the two moves that earn this score, the one that is the winner's."""
+    """The number of the move that wins, for a score other than 0."""
     latest = position.board.width * position.board.height + 2 - 2 * abs(score)
     return latest - (latest + winner_of(position, score)) % 2
 
@@ -112,7 +112,7 @@ def describe_total(total: TotalCost) -> str:
 
 
 def total_lines(total: TotalCost, nodes: int) -> list[str]:
-    """None unless there is more to the total than the search that took `nodes`."""
+    """The line on the total cost, if there is more to that than the search that took `nodes`."""
     is_more = total.runs > 1 or total.nodes > nodes or not total.complete
     return [f"In all: {describe_total(total)}"] if is_more else []
 

@@ -47,7 +47,7 @@ def describe_decision(game: Played, review: Review, notation: Notation) -> str:
 
 
 def describe_better_line(game: Played, review: Review, notation: Notation) -> list[str]:
-    """From the game's start, so that it can be pasted into any command."""
+    """The better line, also from the game's start, so that it can be pasted into any command."""
     if review.decisive_ply is None or not review.better_line:
         return []
     line = " ".join(str(notation.move_name(move)) for move in review.better_line)

@@ -35,7 +35,10 @@ def describe_import_error(error: BaseException) -> str:
 
 
 def refuse_search_on_import() -> None:
-    """Workers import the file too, so they would wait for the search that waits for them."""
+    """Refuse to open a solver while a game's file is being imported.
+
+    Workers import the file too, so they would wait for the search that waits for them.
+    """
     if _importing.get():
         raise InputError(
             'it opens a Solver as it is imported; put that under `if __name__ == "__main__":`'

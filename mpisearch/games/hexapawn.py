@@ -17,7 +17,7 @@ OPPONENT = {"X": "O", "O": "X"}
 
 @dataclass(frozen=True)
 class Hexapawn(Game):
-    """A move is written like a1a2."""
+    """Hexapawn on a board of any size. A move is written like a1a2."""
 
     width: int = 3
     height: int = 3

@@ -8,7 +8,7 @@ MAX_DEAD_ENDS = 200_000  # a few seconds
 
 
 def moves_to(game: ConnectK, state: Stones) -> list[int] | None:
-    """None if the search finds no order: stones can be stacked so that no game has them."""
+    """Moves that lead to the position, or None: stones can be stacked so that no game has them."""
     mover, opponent = state
     first = opponent if (mover | opponent).bit_count() % 2 else mover
     # Each column from the bottom up, with x for the first player.

@@ -46,7 +46,10 @@ def _words(text: str) -> list[str]:
 
 
 def _without_move_numbers(words: list[str]) -> list[str]:
-    """A number may stand for a pair of moves or for one. If it is off, a move has been lost."""
+    """Drop the move numbers, and check them.
+
+    A number may stand for a pair of moves or for one. If it is off, a move has been lost.
+    """
     moves: list[str] = []
     plies_per_number = {1, 2}
     for word in words:

@@ -156,7 +156,7 @@ class Bot:
         return answer
 
     def _column(self, answer: Any, position: Position) -> int:
-        """From 1, whatever the bot counts from."""
+        """The column that the bot chose, counted from 1 whatever the bot counts from."""
         try:
             number = None if isinstance(answer, bool) else operator.index(answer)
         except TypeError:

@@ -65,7 +65,10 @@ class GameRecord:
         on_move: Callable[[str], None],
         on_jump: Callable[[str], None],
     ) -> None:
-        """`on_move` gets the player's remark, and `on_jump` tells of an undo or a redo."""
+        """Have the players play the game to its end.
+
+        `on_move` gets the player's remark, and `on_jump` tells of an undo or a redo.
+        """
         for player in players:
             player.new_game()
         while not self.position.is_over and len(self.moves) < MAX_GAME_PLIES:

@@ -132,7 +132,10 @@ class Learner(Player):
         return self.chooser.choice(beads or position.legal_moves()), "" if beads else "no hope left"
 
     def lost(self, turns: Sequence[AnyPosition], end: AnyPosition) -> None:
-        """That takes out the last bead. If its box is then empty, the move before it lost too."""
+        """Learn from a loss.
+
+        That takes out the last bead. If its box is then empty, the move before it lost too.
+        """
         self.lost_positions |= {end, _mirror(end)}
         for position in reversed(turns):
             if self._beads(position):
@@ -183,7 +186,7 @@ class Players:
         return OwnPlayer(self._processes[-1])
 
     def engine(self, settings: Sequence[str]) -> Engine:
-        """Each setting is a level or an evaluation."""
+        """Make an engine. Each setting is a level or an evaluation."""
         depth, evaluation = self.depth or LEVEL_DEPTHS[self.level or TOP_LEVEL], self.evaluation
         for setting in settings:
             if setting in CONNECT_EVALUATIONS:

@@ -63,7 +63,10 @@ def _fits(shape: tuple[int, ...], layout: Layout) -> bool:
 
 
 def read_array(grid: Any, board: Board, name: str | None) -> Rows:
-    """`board` gives the shape of a flat array. Only rows and PettingZoo's need no name."""
+    """Read an array in one of the layouts as rows.
+
+    `board` gives the shape of a flat array. Only rows and PettingZoo's need no name.
+    """
     if name not in (None, *LAYOUTS):
         raise InputError(f"there is no layout {name!r}; choose from {', '.join(LAYOUTS)}")
     try:

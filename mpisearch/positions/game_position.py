@@ -19,7 +19,7 @@ from mpisearch.positions.record import read_mapping, read_position
 
 @dataclass(frozen=True)
 class GamePosition:
-    """`GamePosition.from_moves(game)` is the start. The players are 1 and 2."""
+    """A position of any `Game`, whose players are 1 and 2. `from_moves(game)` is the start."""
 
     game: Game
     state: State
@@ -27,7 +27,7 @@ class GamePosition:
 
     @classmethod
     def from_moves(cls, game: Game, moves: str | Iterable[Move] = ()) -> GamePosition:
-        """Text holds each move's `str`, with commas or spaces between."""
+        """The position after these moves. Text holds each one's `str`, between commas or spaces."""
         return functools.reduce(cls.play, read_moves(game, moves), cls(game, game.start()))
 
     @property

@@ -132,7 +132,10 @@ def read_drawing(text: str) -> Rows:
 
 
 def _without_row_numbers(lines: list[str]) -> list[str]:
-    """On either side or both, counting up or down. Numbers below 3 alone could be stones."""
+    """Drop the row numbers of a drawing.
+
+    On either side or both, counting up or down. Numbers below 3 alone could be stones.
+    """
     cells = "".join(line[1:-1] for line in lines)
     lettered = re.search("[xory]", cells) and not re.search("[0-9]", cells)
     for first, strip in itertools.product((1, 0), (str.removeprefix, str.removesuffix)):

@@ -16,7 +16,7 @@ def is_state(value: object) -> bool:
 
 
 def read_state(state: Any) -> tuple[grids.Rows, Board]:
-    """From its drawing, which unlike its tensor means the same in every version."""
+    """Read a state from its drawing, which unlike its tensor means the same in every version."""
     game = state.get_game()
     if (name := game.get_type().short_name) != "connect_four":
         raise InputError(f"this OpenSpiel state is of {name}, not connect_four")

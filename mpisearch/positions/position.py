@@ -17,7 +17,10 @@ STANDARD_BOARD = Board()
 
 @dataclass(frozen=True)
 class Position:
-    """`Position(board)` is the empty board. Columns count from 1, and the players are 1 and 2."""
+    """A connect-k position. It is immutable and hashable.
+
+    `Position(board)` is the empty board. Columns count from 1, and the players are 1 and 2.
+    """
 
     board: Board = STANDARD_BOARD
     _stones: Stones = field(default=(0, 0), init=False)
@@ -96,7 +99,7 @@ class Position:
         return position_of(self.board, rules(self.board).play(self._stones, int(column)))
 
     def mirrored(self) -> Position:
-        """With left and right swapped. It has the same score."""
+        """The position with left and right swapped. It has the same score."""
         return position_of(self.board, rules(self.board).mirror(self._stones))
 
     def grid(self) -> list[list[int]]:

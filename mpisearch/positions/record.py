@@ -38,7 +38,7 @@ class Played(NamedTuple):
 
     @property
     def positions(self) -> list[Position]:
-        """Before each move, and after the last."""
+        """The position before each move, and after the last."""
         return list(itertools.accumulate(self.moves, Position.play, initial=self.start))
 
     @property
@@ -54,7 +54,10 @@ class Played(NamedTuple):
 def read_game(
     text: str, board: Board | None = None, *, connect: int | None = None, zero_based: bool = False
 ) -> Played:
-    """Without `board`, the text sets the size if it can. The default is 7x6 connect-4."""
+    """Read a game from text in any notation.
+
+    Without `board`, the text sets the size if it can. The default is 7x6 connect-4.
+    """
     text, connect = _FENCE.sub("", text.removeprefix("\ufeff")), board.connect if board else connect
     if text.lstrip().startswith("{"):
         return read_mapping(parse_json(text), board, connect, zero_based=zero_based)
@@ -103,7 +106,7 @@ def is_bare_moves(text: str) -> bool:
 
 
 def _read_rows(text: str, board: Board | None, connect: int, zero_based: bool) -> Position | None:
-    """None if the lines are moves. A drawing has no move numbers, and no digit above 2."""
+    """Read lines as a drawing, which has no move numbers and no digit above 2. None for moves."""
     could_be_moves = is_move_list(text) and not re.search(r"\bo\b", text, re.IGNORECASE)
     if could_be_moves and re.match(r"\s*1[.)]+ *\w", text):
         return None
@@ -144,7 +147,7 @@ def _agreed(source: str, stated: Board, board: Board | None, connect: int | None
 
 
 def _read_link(text: str, board: Board | None, connect: int | None) -> Played:
-    """Its digits count from 1. Our own page adds the board, K and a start."""
+    """Read a link, whose digits count from 1. Our own page adds the board, K and a start."""
     query = re.split(r"[?#]", text.strip().strip("<>\"'()."))
     fields = dict(pair for part in query for pair in parse_qsl(part, keep_blank_values=True))
     if text.count("pos=") > 1 or "pos" not in fields:

@@ -32,7 +32,7 @@ class Budget:
         self._spent += nodes
 
     def for_group(self, workers: int) -> Budget:
-        """Even a group of one shares its subtrees with others, so it is no lone worker."""
+        """The budget for a group. Even a group of one shares its subtrees, so is no lone worker."""
         return Budget(max(workers, 2), self._largest, SMALLEST_PER_GROUP_WORKER)
 
     def nodes(self, seconds: float, waiting_seconds: float) -> int:

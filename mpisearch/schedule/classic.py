@@ -178,7 +178,7 @@ class Classic:
         return (yield from self._expand(state, alpha, beta, plies - 1))
 
     def _split(self, state: DepthState, alpha: int, beta: int, plies: int) -> Steps[Result]:
-        """Every child at once, on the full window. No result helps another."""
+        """Search every child at once, on the full window. No result helps another."""
         moves, strands = self.game.moves(state), []
         for move in moves:
             child = self.game.play(state, move)

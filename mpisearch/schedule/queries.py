@@ -28,7 +28,7 @@ Known: TypeAlias = Callable[[State], int | None]  # a book: the score of a posit
 
 
 def answer_alone(query: Query[T], searcher: Searcher, budget: int) -> T | None:
-    """None if it takes more than `budget` nodes."""
+    """Answer a query on one searcher. None if it takes more than `budget` nodes."""
     limit = searcher.nodes + budget
     try:
         state, target = next(query)
@@ -58,7 +58,7 @@ class Interval:
 
 
 def first_interval(game: Rules, state: State, weak: bool) -> Interval:
-    """It is closed already if the game is over, so no query tests a finished game."""
+    """The bounds that the rules give. They meet if the game is over, so no query tests that."""
     if (final := game.final_score(state)) is None:
         return Interval(-1, 1) if weak else Interval(*game.score_range(state))
     score = max(-1, min(final, 1)) if weak else final
@@ -82,7 +82,7 @@ def find_score(state: State, bounds: Interval) -> Query[int]:
 
 
 def find_value(state: State, bounds: Interval, guess: int) -> Query[int]:
-    """For scores on a fine scale: ever longer strides from a guess, and bisection once past it."""
+    """Find a score on a fine scale: ever longer strides from a guess, then bisection."""
     stride, directions = 0, set()
     while bounds.lower < bounds.upper:
         target = min(max(guess, bounds.lower + 1), bounds.upper)
@@ -117,7 +117,9 @@ class Method(Protocol):
 
 
 class NullWindows:
-    """For `Speculative`. Scores are clamped to `limit`, either way.
+    """The default `Method`: a series of null-window tests.
+
+    For `Speculative`. Scores are clamped to `limit`, either way.
 
     `known` gives a book's score, or None. Such positions never reach a worker.
     """

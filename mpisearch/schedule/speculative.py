@@ -44,7 +44,7 @@ class Speculative(Policy):
         self._handed_out: set[int] = set()  # if history is kept
 
     def ask(self, query: Query[Any], on_answer: Callable[[Any], None] = lambda _: None) -> None:
-        """Questions are worked on side by side."""
+        """Start to answer a query, beside any others."""
         self.open(PendingQuery(query, on_answer))
 
     def open(self, pending: PendingQuery, bound: Any = None) -> None:
@@ -87,7 +87,7 @@ class Speculative(Policy):
         return Job(job_id, Probe(node.state, node.target, budget))
 
     def _most_urgent_root(self, least_chance: float) -> Node | None:
-        """None if no idle leaf is likelier than `least_chance` to be needed."""
+        """The root whose idle leaf is likeliest to be needed, if that is above `least_chance`."""
         if self._best_left <= least_chance:
             return None
         most_urgent, self._best_left = None, 0.0
@@ -109,7 +109,7 @@ class Speculative(Policy):
         return [node.job_id for node in likely if node.job_id is not None]
 
     def revise(self, chances: Sequence[tuple[int, float]]) -> None:
-        """For running jobs, by id: a new chance that the mover reaches the target."""
+        """Set, for running jobs by id, a new chance that the mover reaches the target."""
         for job_id, chance in chances:
             if running := self.running.get(job_id):
                 running[0].chance = chance

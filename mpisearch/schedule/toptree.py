@@ -93,7 +93,10 @@ class Node:
                 parent.touch()
 
     def refresh(self) -> None:
-        """A move is needed if no move before it cuts, and a move cuts if its node falls short."""
+        """Work out the chance and the urgency again.
+
+        A move is needed if no move before it cuts, and a move cuts if its node falls short.
+        """
         self.stale = False
         if not self.children:
             self.urgency = 1.0 if self.job_id is None else 0.0
@@ -136,7 +139,7 @@ class Node:
         return known[self]
 
     def collect_likely(self, needed: float, least: float, found: dict[Node, float]) -> None:
-        """This fresh node and all below it that are at least so likely to be needed."""
+        """Collect this fresh node, and all below it that are at least so likely to be needed."""
         found[self] = needed
         for child in self.children:
             if needed > found.get(child, 0.0):
@@ -161,7 +164,7 @@ class TopTree:
     def add_root(
         self, state: State, target: int, key: Hashable = None, chance: float = 0.5
     ) -> Node:
-        """With a key, it may be a node that is in the graph already."""
+        """Add a test as a root. With a key, it may be a node that is in the graph already."""
         if (root := self.nodes.get((key, target))) is None:
             root = Node(key, state, target, chance, table=-1)
             if key is not None:
@@ -187,7 +190,7 @@ class TopTree:
                 return
 
     def _expand(self, node: Node, best: int, children: list[Child]) -> bool:
-        """False if known bounds prove the node instead."""
+        """Give a leaf its children. Returns False if known bounds prove it instead."""
         node.best, node.moves = best, children
         target, unsettled = 1 - node.target, []
         for key, state, place, bound in children:
@@ -279,7 +282,7 @@ class TopTree:
 
 
 def _chance_of_cut(node_chance: float, place: int) -> float:
-    """That the move in this place reaches the target, given that no move before it does."""
+    """The chance that the move in this place reaches the target, if no move before it does."""
     first, second, later = CUT_SHARES
     share = first
     for earlier in range(place):

@@ -29,7 +29,7 @@ def _key_bytes(game: ConnectK) -> int:
 
 
 def _key(game: ConnectK, state: Stones) -> bytes:
-    """In each column: the mover's stones, and a 1 above the top stone."""
+    """A position's key. Each column has the mover's stones, and a 1 above its top stone."""
     keys = (
         mover + (mover | opponent) + game.bottom for mover, opponent in (state, game.mirror(state))
     )
@@ -64,7 +64,7 @@ class Book:
         return (self.entries[(index + 1) * size - 1] ^ 128) - 128 if key_at(index) == key else None
 
     def best_moves(self, state: Stones) -> list[int]:
-        """None of them, unless the book holds the positions after them."""
+        """The best moves, or none unless the book holds the positions after them."""
         game = rules(self.board)
         if game.size - game.count_empty(state) >= self.plies:
             return []

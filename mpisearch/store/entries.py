@@ -58,7 +58,7 @@ class Contents:
     cost: TotalCost = field(default_factory=TotalCost)  # as last recorded
 
     def add(self, state: Stones, bounds: Bounds) -> Bounds | None:
-        """Returns what is now known of the position, if that is more than before."""
+        """Add bounds. Returns what is now known of the position, if that is more than before."""
         state = rules(self.board).canonical(state)
         if old := self.bounds.get(state):
             bounds = Bounds(

@@ -39,7 +39,7 @@ def load_journal(path: Path) -> Contents:
 
 
 class Journal:
-    """Any thread may call it. Once it is closed or has failed, it takes no more records."""
+    """An open journal, for any thread. Once it is closed or has failed, it takes no records."""
 
     def __init__(self, path: Path, board: Board) -> None:
         """Opens or starts it. A file that is refused is left as it was."""
@@ -126,7 +126,7 @@ class Journal:
         return (bounds.lower, bounds.upper) if bounds else self._game.possible_scores(state)
 
     def record(self, proven: Iterable[tuple[Stones, int, int, int]], *, root: bool = False) -> None:
-        """Each item is a state, its lower and upper bound, and their cost in nodes."""
+        """Append bounds. Each item is a state, its lower and upper bound, and their nodes."""
         # Before the mutex is taken, since `proven` may be a generator that calls `known`.
         kept = [item for item in proven if root or item[3] >= self._least_nodes]
         with self._mutex:
@@ -153,13 +153,13 @@ class Journal:
 
     @property
     def cost(self) -> TotalCost:
-        """Of all its runs, up to now."""
+        """The cost of all its runs, up to now."""
         with self._mutex:
             return self._total()
 
     @contextlib.contextmanager
     def charging(self, meter: Callable[[], TotalCost]) -> Iterator[None]:
-        """The block is a run, and `meter` tells any thread what it has cost so far."""
+        """Count the block as a run. `meter` tells any thread what it has cost so far."""
         with self._mutex:
             self._meters.append(meter)
         try:
@@ -175,7 +175,7 @@ class Journal:
         return sum((meter() for meter in self._meters), self._ended_cost)
 
     def _updated_cost(self) -> TotalCost | None:
-        """None if the file has it already. Otherwise the caller must write it."""
+        """The total cost, which the caller must write, or None if the file has it already."""
         recorded, self.contents.cost = self.contents.cost, self._total()
         return None if self.contents.cost == recorded else self.contents.cost
 
@@ -185,11 +185,11 @@ class Journal:
 
     @property
     def is_open(self) -> bool:
-        """It stays so after a failed sync, until `record` or `close` has reported that."""
+        """Whether it takes records. After a failed sync, it does until that has been reported."""
         return self._open
 
     def close(self) -> None:
-        """Returns when every record is on disk."""
+        """Close the file, once every record is on disk."""
         with self._mutex:
             self._stop()
         self._thread.join()

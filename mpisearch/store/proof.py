@@ -81,7 +81,7 @@ def read_document(content: bytes, format: str, name: object) -> tuple[Board, dic
 
 
 def read_proof(content: bytes, name: object) -> Proof:
-    """Only its form is checked here."""
+    """Read a proof, and check only its form."""
     board, document = read_document(content, FORMAT, name)
     damaged = f"the proof {name} is damaged"
     position, lower, upper, roots, records = map(
@@ -132,7 +132,7 @@ def save_draft(path: Path, board: Board, choices: Choices) -> None:
 
 
 def load_draft(path: Path, board: Board) -> Choices:
-    """Empty if there is none. Choices hold for any proof on their board."""
+    """The choices in a draft, or none if there is no file. They hold for any proof on its board."""
     with naming_file("read", path):
         if not path.exists():
             return {}

@@ -22,7 +22,7 @@ class Subtree(NamedTuple):
 
 
 def label_tree(game: Moves, root: State) -> dict[State, Subtree]:
-    """Every position that can be reached. Equal subtrees are worked out once."""
+    """Label every position that can be reached. Equal subtrees are worked out once."""
     labels: dict[State, Subtree] = {}
 
     def label(state: State, ply: int) -> Subtree:

@@ -204,7 +204,7 @@ def _seconds(text: str) -> float:
 
 
 def _whole(text: str) -> int:
-    """A spreadsheet may write 12,345 or 12345.0, and writes large counts as 1.2345E+12."""
+    """Read a whole number. A spreadsheet may write 12,345 or 12345.0, or 1.2345E+12."""
     text = text.replace("\u2212", "-")
     if grouped := _GROUPED.fullmatch(text):
         if not re.fullmatch(r"[^.]*\.000", text):  # which may as well be three decimals

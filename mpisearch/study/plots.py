@@ -26,7 +26,7 @@ LETTERS_AN_INCH, LINE_INCHES = 12, 0.2
 
 
 def check_can_plot(path: Path, also: Sequence[str] = ()) -> None:
-    """So that a long experiment does not fail at its very end."""
+    """Refuse a plot that cannot be made, so that a long experiment does not fail at its end."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(
             f"the name of a plot must end in one of {', '.join([*SUFFIXES, *also])}, unlike {path}"
@@ -135,7 +135,7 @@ def _ideal(series: Series, metric: str, ranks: list[int]) -> tuple[float, ...]:
 
 
 def _draw_panel(axes: Any, row: list[Series], metric: str) -> list[tuple[Any, str]]:
-    """Returns the keys of the legend."""
+    """Draw one metric, and return the keys of the legend."""
     every = [point for series in row for point in series.points]
     ranks = sorted({point.ranks for point in every})
     for ideal in dict.fromkeys(_ideal(series, metric, ranks) for series in row):

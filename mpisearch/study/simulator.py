@@ -57,7 +57,7 @@ class Network:
             heapq.heappush(self._turns, (time, next(self.order), rank))
 
     def next_rank(self) -> VirtualRank:
-        """Rank 0 if none has anything to do, or one has failed."""
+        """The rank whose turn is earliest, or rank 0 if none has a turn or one has failed."""
         while self._turns and self.failure is None:
             time, _, rank = heapq.heappop(self._turns)
             if time == rank.next_turn:  # or else a message has brought its turn forward
@@ -67,7 +67,7 @@ class Network:
 
 
 class VirtualRank:
-    """Rank 0 runs in the caller's thread, and the others only while it waits."""
+    """A simulated rank. Rank 0 runs in the caller's thread, and the others only while it waits."""
 
     def __init__(self, network: Network, rank: int, host: int) -> None:
         self.network, self.host = network, host
@@ -102,7 +102,7 @@ class VirtualRank:
             network.schedule(receiver, arrival)
 
     def wait(self, timeout: float) -> None:
-        """Until a message has come. Even with no timeout, ranks with earlier clocks go first."""
+        """Wait for a message. Even with no timeout, ranks with earlier clocks go first."""
         first = self._inbox[0][0] if self._inbox else math.inf
         self.network.schedule(self, max(self.clock, min(first, self.clock + timeout)))
         self._listening = first > self.clock and timeout > 0
@@ -119,7 +119,7 @@ class VirtualRank:
 
 
 class Costs(NamedTuple):
-    """In seconds."""
+    """What the simulator charges, in seconds."""
 
     node: float
     job: float  # a worker's, apart from the nodes
@@ -224,7 +224,7 @@ def _lead(rank: VirtualRank, leader: WorkerInfo, peers: Sequence[int], costs: Co
 
 
 def simulated_cluster(costs: Costs, layout: Layout, *, workers: int, hosts: int) -> Transport:
-    """Rank 0 and each leader have a core of their own, beside the workers' cores."""
+    """A transport to simulated workers. Rank 0 and each leader have a further core."""
     memory_limit = memory_for_tables(1)
     memory_limit = memory_limit._replace(
         size=memory_limit.size // hosts, place=f"each of {hosts} shares of {memory_limit.place}"

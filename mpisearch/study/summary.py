@@ -69,7 +69,7 @@ class Compared(NamedTuple):
 
 
 def summarize(runs: Sequence[Measurement]) -> list[Series]:
-    """Each run's baseline is the least median on one rank in its own experiment."""
+    """Sort runs into series. A run's baseline is the least median on one rank in its experiment."""
     experiments: dict[object, list[Measurement]] = defaultdict(list)
     for run in runs:
         experiments[run.experiment, run.workload, run.scaling, _first_processor(run)].append(run)

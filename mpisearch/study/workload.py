@@ -40,7 +40,7 @@ class Workload:
         return self.file is not None or self.lines_per_rank is not None
 
     def __str__(self) -> str:
-        """It names all that changes the work, since runs with one name are compared."""
+        """Its name, which has all that changes the work, since runs with one name are compared."""
         if not self.is_batch:
             start = "start" if self.game else "empty"
             what = start if self.moves in ("", EMPTY_BOARD) else f"after {self.moves}"

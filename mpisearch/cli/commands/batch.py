@@ -118,7 +118,7 @@ def _start_reading(
 
 
 def _output_kind(arguments: argparse.Namespace) -> tuple[str, bool]:
-    """Also whether it can only be written whole."""
+    """The output's format, and whether it can only be written whole."""
     if arguments.json and arguments.csv:
         raise InputError("choose --json or --csv, not both")
     asked = JSON if arguments.json else CSV if arguments.csv else None

@@ -196,7 +196,10 @@ class PlaySession:
         self._say(f"Moves: {self._moves()}")
 
     def _goes_back(self, players: list[Player]) -> bool:
-        """With two people at the keyboard, it is the loser who takes a move back."""
+        """Offer to take back a move of a game that was loaded already over.
+
+        With two people at the keyboard, it is the loser who takes a move back.
+        """
         record, loser = self._record, self._record.position.to_move
         for side in loser, 3 - loser:
             if isinstance(human := players[side - 1], Human) and record.can_undo(side):

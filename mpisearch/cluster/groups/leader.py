@@ -165,7 +165,7 @@ class GroupRun:
         self._count_request(now)
 
     def _count_request(self, now: float) -> None:
-        """Rank 0 guesses at our weight after each order or split, so it must be told again."""
+        """Count an order or a split. Rank 0 then guesses at our weight, so must be told again."""
         self._requests += 1
         self._told_weight, self._next_outlook = None, now + self._start.outlook_seconds
 

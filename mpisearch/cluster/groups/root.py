@@ -49,7 +49,7 @@ class _Group:
         return len(self.weights) < JOBS_PER_WORKER * self.size
 
     def need(self) -> tuple[float, float]:
-        """The lowest is served first."""
+        """The key by which groups are served, the lowest first."""
         return self.weight, len(self.weights) / self.size
 
 
@@ -190,7 +190,7 @@ class ToGroups(Dispatcher):
         run.record(usage.proven)
 
     def job_ended(self, job: SentJob, reply: Reply | None) -> None:
-        """Its cost comes in `Usage`, worker by worker."""
+        """Take a job off its group. Its cost comes in `Usage`, worker by worker."""
         if reply is not None:
             self._by_run_id.pop(job.id, None)
         if job.run in self._groups:

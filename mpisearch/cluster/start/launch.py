@@ -92,7 +92,7 @@ def launch_command(
 
 
 def _hosts_in(hostfile: Path) -> list[str]:
-    """From lines of `host:N` or `[user@]host slots=N`."""
+    """The hosts of a hostfile, whose lines are `host:N` or `[user@]host slots=N`."""
     if not hostfile.is_file():
         raise InputError(f"the hostfile {hostfile} does not exist")
     try:

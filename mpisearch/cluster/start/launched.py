@@ -83,7 +83,7 @@ class LaunchedTransport(Transport):
 
 
 def _pass_messages(connection: Connection, transport: Transport) -> None:
-    """Until the master closes its end, or dies."""
+    """Pass messages between the master and the workers, until the master closes or dies."""
     codec = Codec(by_value=True)
     instructions: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
 
@@ -113,7 +113,7 @@ def _pass_messages(connection: Connection, transport: Transport) -> None:
 
 
 def _serve_parent(layout: Layout, parent: Parent) -> None:
-    """Rank 0's program."""
+    """Start workers for the parent's master, and pass their messages. Rank 0 runs this."""
     transport = world.connect(layout)
     try:
         parent.connection.send(transport.workers)

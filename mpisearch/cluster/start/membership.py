@@ -98,7 +98,7 @@ def parent_is_launcher() -> bool:
 
 
 def is_first_of_sruns_tasks() -> bool:
-    """As `srun -n 8 mpisearch` starts it, with no script or shell in between."""
+    """Whether srun itself started this process, as the first of several tasks."""
     first = _first_number("SLURM_PROCID") == 0 and launcher_size() > 1
     return first and _read(os.getppid(), "comm").startswith("slurmstepd")
 
@@ -155,7 +155,10 @@ def _mark_of_joining() -> Path | None:
 
 
 def _mpi_can_start() -> bool:
-    """It starts once for each rank. Afterwards, a launcher that gave us a socket hangs up."""
+    """Whether MPI can still start in this rank.
+
+    It starts once for each rank. Afterwards, a launcher that gave us a socket hangs up.
+    """
     if "PMI_FD" not in os.environ:
         return not ((mark := _mark_of_joining()) and os.path.exists(mark))
     if _launcher_socket() is None:
@@ -210,13 +213,16 @@ def _is_child_of_an_mpi_program() -> bool:
 
 
 def _is_in_a_slurm_shell() -> bool:
-    """Under `srun --pty bash`, the shell is the task, and gives each command a process group."""
+    """Whether we were typed into an interactive Slurm shell.
+
+    Under `srun --pty bash`, the shell is the task, and gives each command a process group.
+    """
     shell = os.getsid(0)
     return "SLURM_PTY_PORT" in os.environ and shell != os.getpgrp() and _has_our_place(shell)
 
 
 def _is_launcher(pid: int) -> bool:
-    """A script is named after its file, which may be `mpirun.sh`, so ask for the program."""
+    """Whether a process is a launcher. Its program is asked for, since a script has any name."""
     try:
         return bool(_LAUNCHER.match(Path(f"/proc/{pid}/exe").readlink().name))
     except OSError:
@@ -229,7 +235,7 @@ def _has_our_place(pid: int) -> bool:
 
 
 def _read(pid: int, name: str) -> str:
-    """Empty off Linux, and for another user's process."""
+    """A process's file in /proc. It is empty off Linux, and for another user's process."""
     try:
         return Path(f"/proc/{pid}/{name}").read_text("latin-1")
     except OSError:

@@ -77,7 +77,7 @@ class Listener:
         return None
 
     def _proves_itself(self, connection: socket.socket) -> bool:
-        """The reply is a challenge for us, and then a proof."""
+        """Read more of a caller's reply, a challenge and a proof. True once that proof is right."""
         exchanged, whole = self._unproven.pop(connection), 3 * TOKEN_BYTES
         with contextlib.suppress(OSError):
             exchanged += (more := connection.recv(whole - len(exchanged)))
@@ -98,7 +98,7 @@ class Listener:
 
 
 def _proofs(secret: bytes, challenges: bytes, listener: bytes | tuple[str, int]) -> list[bytes]:
-    """Rank 0's and the parent's. They name the listener, so they are no use if passed on."""
+    """The proofs of rank 0 and the parent. They name the listener, so are no use if passed on."""
     if isinstance(listener, tuple):
         place = f"{listener[0].removeprefix('::ffff:')} {listener[1]}"  # IPv4, as IPv6 shows it
     else:
@@ -137,7 +137,7 @@ def _tuned(connection: socket.socket) -> socket.socket:
 
 
 class Invitation:
-    """Rank 0's side."""
+    """Rank 0's means to connect to its parent: the addresses, and the secret."""
 
     def __init__(self, text: str) -> None:
         self._routes, secret = json.loads(text)
@@ -177,6 +177,6 @@ def _receive_token(connection: socket.socket) -> bytes:
 
 
 def take_invitation() -> Invitation | None:
-    """None if the job has no parent. Every rank calls this, so that no child inherits it."""
+    """Take the invitation out of the environment, so that no child inherits it."""
     text = os.environ.pop(PARENT, None)
     return None if text is None else Invitation(text)

@@ -45,7 +45,10 @@ class _Open(NamedTuple):
 
 
 class World:
-    """All ranks make theirs together. Then rank 0 gives orders, and the others `serve`."""
+    """The ranks of the MPI job.
+
+    All ranks make theirs together. Then rank 0 gives orders, and the others `serve`.
+    """
 
     def __init__(self, comm: MPI.Intracomm) -> None:
         from mpi4py import MPI
@@ -127,7 +130,7 @@ class World:
 
 
 class _ThisProcess:
-    """MPI starts once in a process, so there is one world at most."""
+    """This process's world. MPI starts once in a process, so there is one at most."""
 
     lock = threading.Lock()
     world: World | None = None

@@ -23,7 +23,7 @@ _RANK_DIED = MPI.ERR_PROC_FAILED, MPI.ERR_PROC_FAILED_PENDING
 
 
 def back_off(longest: float) -> Iterator[None]:
-    """Each step sleeps, for longer the longer we have waited."""
+    """Sleep at each step, for longer the longer we have waited."""
     waited = 0.0
     while True:
         pause = min(longest, SHORTEST_SLEEP + waited / 8)
@@ -56,7 +56,7 @@ class Wakeup:
             pass  # a full queue will wake its owner anyway
 
     def wake_self(self) -> None:
-        """From another thread."""
+        """Wake this rank, from another of its threads."""
         if self.address:
             self.wake(self.address)
 
@@ -64,7 +64,7 @@ class Wakeup:
         self._socket.close()
 
     def sleep(self, seconds: float) -> None:
-        """Until the next wake-up, or not at all if one has come meanwhile."""
+        """Sleep until the next wake-up, or not at all if one has come meanwhile."""
         if self._poller.poll(seconds * 1000):
             with contextlib.suppress(BlockingIOError):
                 while True:
@@ -135,7 +135,7 @@ class Channel(ABC):
 
 
 class MessageChannel(Channel):
-    """Pickles, as MPI messages."""
+    """A channel that sends pickles as MPI messages."""
 
     def __init__(self, comm: MPI.Intracomm, *, by_value: bool = False) -> None:
         """All ranks make theirs together. Each and its host's first rank can wake each other."""

@@ -86,7 +86,7 @@ class ChannelTransport(Transport):
         self._channel.wakeup.wake_self()
 
     def close(self, patience: float) -> list[int]:
-        """Each worker echoes Close after its last reply, so nothing is left on the way."""
+        """Stop the workers. Each echoes Close after its last reply, so none is left on the way."""
         if not self._closing:
             self._closing = True
             self._channel.send_to_all(self._ranks, Close())

@@ -53,7 +53,9 @@ def queue_layout(ranks: int) -> np.dtype[np.void]:
 
 
 class SharedQueue:
-    """The lock is a POSIX mutex, since MPI's own locks may wait on a rank that is busy searching.
+    """A ring of orders in shared memory.
+
+    The lock is a POSIX mutex, since MPI's own locks may wait on a rank that is busy searching.
 
     It also orders the memory: each holder sees all that earlier holders wrote.
     """
@@ -65,7 +67,7 @@ class SharedQueue:
         self._mutex, self._libc = ctypes.c_void_p(memory.ctypes.data), ctypes.PyDLL(None)
 
     def initialize(self) -> None:
-        """On one rank, before any uses it."""
+        """Set up the lock. One rank does that, before any uses the queue."""
         attributes = (ctypes.c_int64 * 8)()
         self._libc.pthread_mutexattr_init(attributes)
         self._libc.pthread_mutexattr_setpshared(attributes, _PROCESS_SHARED)
@@ -114,7 +116,7 @@ class SharedQueue:
         return self._codec.decode(pickled) if pickled else None
 
     def withdraw(self, job_id: int) -> bool:
-        """False if the order no longer waits."""
+        """Take an order out of the queue. Returns False if it no longer waits there."""
         with self._locked() as held:
             for slot in self._waiting_slots() if held else ():
                 if self._shared["job_ids"][slot] == job_id:

@@ -89,7 +89,7 @@ def receive_from(
 
 
 def lone_worker() -> Transport:
-    """For a process that searches by itself, and needs no MPI."""
+    """A transport to one worker in this process, which needs no MPI."""
 
     def work_and_free(link: Link) -> None:
         searchers = Searchers(0, HostMemory())
