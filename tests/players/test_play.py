@@ -7,7 +7,7 @@ import pytest
 from helpers import command, run, run_json, started
 
 from mpisearch import Position
-from mpisearch.cli.ugi import seconds_for_move
+from mpisearch.cli.commands.ugi import seconds_for_move
 from mpisearch.players.match import elo_interval
 
 HUMANS = "play", "--second", "human"
