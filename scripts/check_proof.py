@@ -9,6 +9,7 @@ OUT: after these moves, the side to move scores from LOWER to UPPER. A draw scor
 
 import argparse
 import json
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -149,6 +150,8 @@ def main() -> None:
     try:
         if out and out.exists() and out.samefile(file):
             parser.error("OUT is the proof itself; choose another name")
+        if out and out.is_file() and re.search(b"mpisearch-|MPSBOOK", out.read_bytes()[:200]):
+            parser.error("OUT is a journal, a book or a proof; choose another name")
         leaves = check(proof := json.loads(file.read_bytes()))
         if out:
             out.write_text("".join(leaves))

@@ -252,3 +252,10 @@ def test_verify_searches_a_false_leaf_or_says_that_it_did_not(path):
     assert (result.returncode, "FAILED" in result.stdout) == (1, True)
     printed = run("verify", path, "--memory", "1M", "--sample", 0).stdout
     assert ("partial" in printed, "No fault" in printed) == (True, False)
+
+
+@pytest.mark.parametrize("name", ["solve.journal", "5x4.book", "7x6.proof"])
+def test_the_leaves_never_replace_a_stored_file(tmp_path, name):
+    (kept := tmp_path / name).write_bytes(content := (RELEASED / name).read_bytes())
+    result = run(RELEASED / "7x6.proof", "--leaves", kept, python=[ROOT / "scripts/check_proof.py"])
+    assert (result.returncode, kept.read_bytes()) == (2, content)
