@@ -154,13 +154,15 @@ class Solver(Settings):
         board: Board | None = None,
         proof: FileName | None = None,
         use_book: bool = True,
+        guide: str | None = None,
     ) -> Solution:
         """The exact score and a best move. Text is read as on the command line, on `board`.
 
         With `weak`, the score is only -1, 0 or 1. With `pv`, best play is followed to the end.
         `progress` is called about ten times a second, and once more on Ctrl-C. After `time_limit`
         seconds, or once `stop` returns true, it raises TimeLimitReached. `proof` names a file for
-        the top of the proof, which takes further search within the same limits.
+        the top of the proof, which takes further search within the same limits. `guide` is "auto",
+        "on" or "off", in place of the solver's own.
         """
         text = position if isinstance(position, str) else None
         context, position = self.context, as_position(position, board)
@@ -172,6 +174,7 @@ class Solver(Settings):
             weak=weak,
             book=book,
             line_length=UNBOUNDED if pv else 1,
+            guide=guide,
             progress=progress,
             time_limit=time_limit,
             stop=stop,
@@ -200,6 +203,7 @@ class Solver(Settings):
         board: Board | None = None,
         use_book: bool = True,
         builtin_book: bool = False,
+        guide: str | None = None,
     ) -> Solution:
         """Like `solve`, and with the score of every legal move in `moves`.
 
@@ -213,6 +217,7 @@ class Solver(Settings):
             analyze=True,
             book=self._book_for(position, use_book, builtin_book),
             line_length=UNBOUNDED if pv else 1,
+            guide=guide,
             progress=progress,
             time_limit=time_limit,
             stop=stop,

@@ -96,6 +96,7 @@ class ProofWriter:
                 test=None,
                 proof_leaves=graph.leaves,
                 workers=cost.worker_stats(),
+                guide_seconds=solution.guide_seconds,
             )
 
         seconds_left = (time_limit or float("inf")) - solution.seconds

@@ -16,12 +16,14 @@ from mpisearch.sizes import parse_size
 
 FileName: TypeAlias = str | os.PathLike[str]
 
+GUIDE_MODES = AUTO, ON, OFF = "auto", "on", "off"
 SPLITTING = tuple(name for name in ALGORITHMS if name not in (SPECULATIVE, *SEQUENTIAL))
 # The settings that only some algorithms use: what users call each, and those algorithms.
 # `memory` is not among them: it is a limit, which an algorithm without a table keeps too.
 USED_BY = {
     "split_depth": ("a split depth", SPLITTING),
     "share_bounds": ("the sharing of bounds", (SPECULATIVE,)),
+    "guide": ("a guide", (SPECULATIVE,)),
     "book": ("a book", (SPECULATIVE,)),
     "journal": ("a journal", (SPECULATIVE,)),
 }
@@ -36,6 +38,7 @@ class Settings:
     share_bounds: bool = True
     algorithm: str = SPECULATIVE
     split_depth: int | None = None
+    guide: str = AUTO
     transport: str = MESSAGES
     levels: int | None = None
     group_size: int | None = None
@@ -47,6 +50,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_choice("guide", self.guide, GUIDE_MODES)
         check_choice("transport", self.transport, TRANSPORTS)
         if self.split_depth not in (None, *range(1, MAX_SPLIT_DEPTH + 1)):
             raise InputError(f"the split depth must be from 1 to {MAX_SPLIT_DEPTH}")
@@ -54,6 +58,8 @@ class Settings:
         self._check_ranks()
         self._check_levels()
         for name, (noun, users) in USED_BY.items():
+            if name == "guide" and self.guide == OFF:
+                continue
             if self.algorithm not in users and getattr(self, name) != getattr(Settings, name):
                 raise InputError(
                     f"{noun} does nothing for the algorithm {self.algorithm}; "

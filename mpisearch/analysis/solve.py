@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
+import dataclasses
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
 from mpisearch.analysis.context import Context, recording
+from mpisearch.analysis.guide import Trainer, Training
+from mpisearch.analysis.settings import OFF, ON
 from mpisearch.cluster.run import Cost, Run
-from mpisearch.contracts import UNBOUNDED
+from mpisearch.contracts import UNBOUNDED, Policy
 from mpisearch.errors import InputError
 from mpisearch.games.connect import ConnectK, Stones, rules
 from mpisearch.games.game import State
@@ -29,6 +32,7 @@ from mpisearch.schedule.queries import Method, NullWindows, SolveQuery
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.toptree import Node, completion_of
 from mpisearch.store.book import Book
+from mpisearch.store.journal import Journal
 
 LOOK_SECONDS = 0.1
 PROGRESS_SECONDS = 0.1
@@ -40,7 +44,15 @@ class TestWatch:
     The master's thread calls `look`, since it owns the top tree. Any thread may read `test`.
     """
 
-    def __init__(self, run: Run, policy: Speculative, game: ConnectK, state: Stones) -> None:
+    def __init__(
+        self,
+        run: Run,
+        policy: Speculative,
+        game: ConnectK,
+        state: Stones,
+        trainer: Trainer | None = None,
+    ) -> None:
+        self._trainer = trainer
         self._run, self._policy, self._game, self._state = run, policy, game, state
         self._moves = {game.play(state, move): move for move in sorted(game.moves(state))}
         self._root: Node | None = None
@@ -51,6 +63,8 @@ class TestWatch:
         root, now = self._policy.oldest_root, self._run.cost.seconds
         if root is not self._root:
             self._root, self.test = root, None
+        if self._trainer and root is not None:
+            self._trainer.look(self._run, root, len(self._policy.roots))
         if root is not None and now >= self._next_look:
             self._next_look = now + LOOK_SECONDS
             self.test = self._describe(root)
@@ -59,10 +73,7 @@ class TestWatch:
         move = self._moves.get(root.state)
         if move is None and root.state != self._state:
             return None  # it is further down the line of best play
-        below = {
-            job: each for group in self._run.completion.values() for job, each in group.items()
-        }
-        share, open_moves = completion_of(root, below)
+        share, open_moves = completion_of(root, self._run.completion_by_job())
         short: list[int] = []
         if move is None and open_moves is not None:
             unsettled = set(map(self._game.canonical, open_moves))
@@ -108,6 +119,16 @@ def _plan(context: Context, position: AnyPosition, weak: bool, book: Book | None
     return _Plan(context.exact_engine(board), method, state, int)
 
 
+def _trainer(
+    context: Context, engine: Engine, query: SolveQuery, journal: Journal | None, mode: str
+) -> Trainer | None:
+    if mode == OFF or (mode != ON and not isinstance(engine, ExactEngine)):
+        return None
+    if not isinstance(engine, ExactEngine):
+        raise InputError("a guide is for connect-k only")
+    return Trainer(engine, query, journal, len(context.pool.workers), forced=mode == ON)
+
+
 def solve(
     context: Context,
     position: AnyPosition,
@@ -116,22 +137,35 @@ def solve(
     analyze: bool = False,
     line_length: int = 1,
     book: Book | None = None,
+    guide: str | None = None,
     progress: Callable[[Progress], None] | None = None,
     time_limit: float | None = None,
     stop: Callable[[], bool] | None = None,
 ) -> Solution:
     if time_limit is not None and not time_limit > 0:
         raise InputError(f"the time limit must be above 0, not {time_limit}")
-    pool = context.pool
+    # A new `Settings` checks the choice, also against the algorithm.
+    pool, settings = context.pool, context.settings
+    guide = settings.guide if guide is None else dataclasses.replace(settings, guide=guide).guide
     journal = None if isinstance(position, GamePosition) else context.journal(position.board)
     engine, method, root, score_of = _plan(context, position, weak, book)
     query = SolveQuery(method, root, weak=weak, analyze=analyze, line_length=line_length)
-    policy, cost = context.new_policy(), Cost(pool.workers)
-    run = Run(engine, policy, cost, max_seconds=time_limit or float("inf"))
-    watch = None
-    if isinstance(engine, ExactEngine) and isinstance(policy, Speculative):
-        watch = TestWatch(run, policy, rules(engine.board), root)
-        run.on_round = watch.look
+    trainer = _trainer(context, engine, query, journal, guide)
+    cost, guide_seconds, next_report = Cost(pool.workers), 0.0, PROGRESS_SECONDS
+    watch: TestWatch | None = None
+
+    def new_run(policy: Policy) -> Run:
+        searcher = trainer.engine if trainer else engine
+        return Run(searcher, policy, cost, max_seconds=time_limit or float("inf"))
+
+    def search_run() -> Run:
+        nonlocal watch
+        query.start(policy := context.new_policy())
+        run = new_run(policy)
+        if isinstance(engine, ExactEngine) and isinstance(policy, Speculative):
+            watch = TestWatch(run, policy, rules(engine.board), root, trainer)
+            run.on_round = watch.look
+        return run
 
     def snapshot() -> Progress:
         by_move = query.move_bounds()
@@ -150,6 +184,8 @@ def solve(
             test=watch.test if watch else None,
             proof_leaves=None,
             workers=cost.worker_stats(),
+            guide_seconds=guide_seconds,
+            training=run.policy.share_done if isinstance(run.policy, Training) else None,
         )
 
     def record_roots() -> None:
@@ -160,18 +196,34 @@ def solve(
             known = [(state, *_unclamped(*bounds, weak), 0) for state, bounds in roots.items()]
             journal.record(known, root=True)
 
-    query.start(policy)
-    record_roots()
-    next_report = PROGRESS_SECONDS
-    try:
-        # An answer from the book needs no table, and waits for no compile.
-        driving = contextlib.nullcontext(()) if policy.finished else pool.drive(run, stop)
-        with recording(journal, run), driving as turns:
-            for _ in turns:
+    def drive() -> None:
+        nonlocal next_report, guide_seconds
+        run.on_proven, run.budget = first.on_proven, first.budget
+        trained_since = cost.seconds - guide_seconds
+        with pool.drive(run, stop) as turns:
+            for _ in itertools.chain(turns, [None]):
                 record_roots()  # or a killed solve could pass for a finished weak one
+                if isinstance(run.policy, Training):
+                    guide_seconds = cost.seconds - trained_since
                 if progress is not None and cost.seconds >= next_report:
                     next_report = cost.seconds + PROGRESS_SECONDS
                     progress(snapshot())
+
+    run = first = search_run()
+    record_roots()
+    try:
+        with recording(journal, first):
+            # An answer from the book needs no table, and waits for no compile.
+            while not run.policy.finished and not run.stopped and cost.seconds < run.max_seconds:
+                if trainer and trainer.is_due:
+                    run, watch = new_run(training := trainer.start_training()), None
+                    drive()
+                    if not training.finished:
+                        break
+                    trainer.finish_training(training)
+                if run.ended:
+                    run = search_run()
+                drive()
     except KeyboardInterrupt:
         if progress is not None and cost.seconds:
             progress(snapshot())
@@ -179,7 +231,7 @@ def solve(
     cost.add(0, method.take_master_nodes())  # so that the workers' nodes add up to the tree's
     record_roots()
     final = snapshot()
-    if not policy.finished:
+    if isinstance(run.policy, Training) or not run.policy.finished:
         raise TimeLimitReached(final)
     return Solution(
         score=final.lower,
@@ -192,6 +244,7 @@ def solve(
         master_seconds=cost.master_seconds,
         total=final.total,
         table_bytes=final.table_bytes,
+        guide_seconds=guide_seconds,
     )
 
 

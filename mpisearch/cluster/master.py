@@ -101,7 +101,9 @@ class Master:
         if run.state is RunState.LOADING:
             if self.engines.is_usable(run.loaded, jobs.silent, jobs.listened):
                 run.state = RunState.SEARCHING
-            over = run.stopped or run.error is not None
+            elif run.cost.seconds:  # an earlier run started its clock, so its time limit holds
+                run.cost.tick(now, self.transport.waited)
+            over = run.stopped or run.error is not None or run.cost.seconds >= run.max_seconds
         if run.state is RunState.SEARCHING:
             run.cost.tick(now, self.transport.waited)
             over = run.is_over

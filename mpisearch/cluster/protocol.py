@@ -33,6 +33,7 @@ class Load(NamedTuple):
     table_bytes: int
     offset: int  # of the table in the host's shared memory
     other_tables: int  # that are to hear of its costly entries
+    table_of: int | None = None  # the id of an engine whose table it uses, in place of a new one
 
 
 class Unload(NamedTuple):

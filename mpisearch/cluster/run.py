@@ -118,6 +118,10 @@ class Run:
         at_limit = cost.seconds >= self.max_seconds or cost.nodes >= self.max_nodes
         return self.stopped or at_limit or self.error is not None or self.policy.finished
 
+    def completion_by_job(self) -> dict[int, Completion]:
+        """How far the leaders have come with the subtrees that they hold."""
+        return {job: each for group in self.completion.values() for job, each in group.items()}
+
     def note_fill(self, fill: float | None) -> None:
         if fill is not None:
             self.table_fill = max(fill, self.table_fill or 0.0)

@@ -78,7 +78,7 @@ class ExactEngine:
 
     def compile(self) -> None:
         sides = map(str, astuple(self.board))
-        cache.compile_aside(str(self.board), ["-m", __name__, *sides])
+        cache.compile_aside(str(self.board), ["-m", __name__, "exact", *sides])
 
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
@@ -86,6 +86,38 @@ class ExactEngine:
         from mpisearch.kernel.exact.searcher import ExactSearcher
 
         return ExactSearcher(self.board, table, interrupted, other_tables, journal=self.journal)
+
+
+@dataclass(frozen=True)
+class GuidedEngine:
+    """The exact search with a learnt guide. It is compiled apart, and uses its base's table."""
+
+    base: ExactEngine
+    weights: bytes = field(repr=False)
+    smallest_table_bytes = usual_table_bytes = requested_table_bytes = 0
+
+    def goes_with(self, other: Engine) -> bool:
+        return self.base.goes_with(other)
+
+    def uncompiled(self) -> list[str]:
+        board = self.base.board
+        return [] if cache.is_compiled(cache.guided(board)) else [f"the guide for {board}"]
+
+    def compile(self) -> None:
+        sides = map(str, astuple(self.base.board))
+        cache.compile_aside(cache.guided(self.base.board), ["-m", __name__, "guided", *sides])
+
+    def make_searcher(
+        self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
+    ) -> Searcher:
+        from mpisearch.kernel.guide.searcher import GuidedSearcher
+
+        base = self.base
+        searcher = GuidedSearcher(
+            base.board, table, interrupted, other_tables, journal=base.journal
+        )
+        searcher.use(self.weights)
+        return searcher
 
 
 @dataclass(frozen=True)
@@ -103,7 +135,7 @@ class LimitedEngine:
         return [] if cache.is_compiled(cache.ANY_BOARD) else ["the depth-limited search"]
 
     def compile(self) -> None:
-        cache.compile_aside(cache.ANY_BOARD, ["-m", __name__])
+        cache.compile_aside(cache.ANY_BOARD, ["-m", __name__, "limited"])
 
     def make_searcher(
         self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
@@ -141,8 +173,8 @@ class GameEngine:
         return PlainSearcher(self.game, self.worker_table_bytes, interrupted)
 
 
-def _compile_for_parent(sides: list[str]) -> None:
-    """Fill the cache with the exact search for a board, or else with the depth-limited one."""
+def _compile_for_parent(kind: str, *sides: str) -> None:
+    """Fill the cache with the exact or the guided search for a board, or the limited one."""
 
     def exit_with_parent() -> None:
         os.read(0, 1)
@@ -150,11 +182,15 @@ def _compile_for_parent(sides: list[str]) -> None:
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
     from mpisearch.kernel.exact.entry import load
+    from mpisearch.kernel.guide.searcher import load_guided
     from mpisearch.kernel.limited.entry import load_entry_points
 
-    load(Board(*map(int, sides))) if sides else load_entry_points()
+    if kind == "limited":
+        load_entry_points()
+    else:
+        (load if kind == "exact" else load_guided)(Board(*map(int, sides)))
     os._exit(0)  # tearing Numba down takes a while
 
 
 if __name__ == "__main__":
-    _compile_for_parent(sys.argv[1:])
+    _compile_for_parent(*sys.argv[1:])

@@ -168,7 +168,7 @@ class SolveQuery:
     def __init__(
         self, method: Method, state: State, *, weak: bool, analyze: bool, line_length: int
     ) -> None:
-        self._method, self._state, self._line_length = method, state, line_length
+        self._method, self.state, self._line_length = method, state, line_length
         self._game = game = method.game
         self.interval = first_interval(game, state, weak)
         moves = game.moves(state) if analyze and game.final_score(state) is None else ()
@@ -176,6 +176,8 @@ class SolveQuery:
         self.line: list[Move] = []
 
     def start(self, policy: QueryPolicy) -> None:
+        """It may be started again on another policy, and then goes on from its bounds."""
+        self.line.clear()
         if not self._replies:
             policy.ask(self._solve())
             return
@@ -188,22 +190,28 @@ class SolveQuery:
                 policy.ask(self._continue_from_best_move())
 
         for move, interval in self._replies.items():
-            child = self._game.play(self._state, move)
+            child = self._game.play(self.state, move)
             policy.ask(self._method.score(child, interval), count_answer)
 
     def _solve(self) -> Steps[None]:
-        score = yield from self._method.score(self._state, self.interval)
-        yield from self._extend_line(self._state, score)
+        score = yield from self._method.score(self.state, self.interval)
+        yield from self._extend_line(self.state, score)
 
     def _continue_from_best_move(self) -> Steps[None]:
         move = min(self._replies, key=lambda move: self._replies[move].lower)
         self.line.append(move)
-        yield from self._extend_line(self._game.play(self._state, move), self._replies[move].lower)
+        yield from self._extend_line(self._game.play(self.state, move), self._replies[move].lower)
 
     def _extend_line(self, state: State, score: int) -> Steps[None]:
         while len(self.line) < self._line_length and self._game.final_score(state) is None:
             self.line.append((yield from self._method.best_move(state, score)))
             state, score = self._game.play(state, self.line[-1]), -score
+
+    def open_scores(self) -> list[tuple[State, Interval]]:
+        """The positions whose scores are still sought, each with its bounds."""
+        replies = [(self._game.play(self.state, move), b) for move, b in self._replies.items()]
+        sought = replies or [(self.state, self.interval)]
+        return [(state, bounds) for state, bounds in sought if bounds.lower < bounds.upper]
 
     def move_bounds(self) -> dict[Move, tuple[int, int]]:
         return {move: (-reply.upper, -reply.lower) for move, reply in self._replies.items()}

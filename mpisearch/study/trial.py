@@ -13,7 +13,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from mpisearch.analysis.settings import Settings
+from mpisearch.analysis.settings import AUTO, Settings
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.cluster.run import Run
 from mpisearch.cluster.start import joining, world
@@ -75,6 +75,7 @@ class Trial:
             settings.transport: settings.transport != MESSAGES,
             "dedicated master": settings.dedicated_master,
             "no sharing": not settings.share_bounds,
+            f"guide {settings.guide}": settings.guide != AUTO and not settings.is_classic,
             "one level": settings.levels == 1,
             "two levels": settings.levels == 2 and not settings.group_size,
             f"groups of {settings.group_size}": bool(settings.group_size),

@@ -86,6 +86,7 @@ def register(commands: options.Commands) -> None:
     scaling.add_show_option(parser)
     add("--simulate", action="store_true", help=f"up to {MAX_SIMULATED} workers on a virtual clock")
     add("--workers-per-host", type=positive, metavar="N", help="for --simulate (default: one host)")
+    options.add_guide_option(parser)
     options.add_output_options(parser)
     options.add_game_options(parser)
     options.add_table_options(parser)

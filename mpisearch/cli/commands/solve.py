@@ -42,6 +42,7 @@ def register(commands: options.Commands) -> None:
         if name == "solve":
             proof = "write the top of the proof, for others to check"
             parser.add_argument("--proof", metavar="FILE", help=proof)
+        options.add_guide_option(parser)
         options.add_output_options(parser)
         options.add_storage_options(parser)
         options.add_game_options(parser)

@@ -39,6 +39,7 @@ CONTEXT = np.dtype(
     ]
 )
 Context: TypeAlias = Any  # a record of CONTEXT
+Guide: TypeAlias = Any  # a record from `new_guide`; or None, and then its code is compiled away
 
 
 @inlined

@@ -15,6 +15,7 @@ from mpisearch.kernel.exact.bounds import Bounds
 from mpisearch.kernel.exact.context import (
     CONTEXT,
     Context,
+    Guide,
     bounds_from,
     read_export,
     remember,
@@ -32,8 +33,14 @@ from mpisearch.kernel.jit.words import Value
 LEARNED_WORK = MAX_WORK * 2 // 3  # bounds from the master are few, and worth keeping
 
 
-def _test(
-    shape: Shape, context: Context, mover: Value, opponent: Value, target: int, budget: int
+def run_test(
+    shape: Shape,
+    context: Context,
+    guide: Guide,
+    mover: Value,
+    opponent: Value,
+    target: int,
+    budget: int,
 ) -> int:
     node = make_node(shape, mover, opponent)
     empty, start = count_empty(shape, node), context.nodes
@@ -46,7 +53,7 @@ def _test(
     # At least this node is always expanded, so that a stopped search leaves a trail.
     context.node_limit = start + max(budget, 1)
     context.next_poll = min(start + POLL_NODES, context.node_limit)
-    bound = search(shape, context, node, empty, target)
+    bound = search(shape, context, guide, node, empty, target)
     if bound != STOPPED:
         key = table_key(shape, node, empty)
         bucket = bucket_of(shape, table_for(context, empty), key)
@@ -87,17 +94,22 @@ class EntryPoints(NamedTuple):
     absorb: Callable[..., None]
 
 
+def argument_types(board: Board) -> tuple[types.Type, types.Type, types.Type]:
+    """Those of the shape, the context, and one side's stones."""
+    shape = Constant(f"Shape_{board.width}_{board.height}_{board.connect}", Shape(board))
+    stones = types.uint64 if Shape(board).limbs == 1 else types.UniTuple(types.uint64, 2)
+    return shape, numba.from_dtype(CONTEXT), stones
+
+
 @functools.cache
 def load(board: Board) -> EntryPoints:
     """Compile for this board, or read the machine code from the cache."""
-    shape = Constant(f"Shape_{board.width}_{board.height}_{board.connect}", Shape(board))
-    common = shape, numba.from_dtype(CONTEXT)
-    stones = types.uint64 if Shape(board).limbs == 1 else types.UniTuple(types.uint64, 2)
+    *common, stones = argument_types(board)
     numbers = types.int64, types.int64
 
     def build(*, cached: bool) -> EntryPoints:
         return EntryPoints(
-            entry_point(_test, (*common, stones, stones, *numbers), cached),
+            entry_point(run_test, (*common, types.none, stones, stones, *numbers), cached),
             entry_point(_learn, (*common, stones, stones, *numbers, types.int64), cached),
             entry_point(_absorb, (*common, *numbers), cached),
         )

@@ -1,3 +1,4 @@
 """What both compiled searches stand on: Numba, its cache, and raw memory."""
 
 LIMB_BITS, LIMB_BYTES = 64, 8
+VECTOR_FLOATS = 64
