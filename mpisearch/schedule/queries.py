@@ -8,7 +8,7 @@ from each bound to the next is MTD(f).
 from __future__ import annotations
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from mpisearch.contracts import Policy, Searcher
@@ -46,6 +46,10 @@ class Interval:
 
     lower: int
     upper: int
+    first_upper: int = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        self.first_upper = self.upper
 
     def narrow(self, target: int, bound: int) -> None:
         if bound >= target:
@@ -68,7 +72,8 @@ def first_interval(game: Rules, state: State, weak: bool) -> Interval:
 def find_score(state: State, bounds: Interval) -> Query[int]:
     # A test for a quick win is shallow, so it costs little. A test near 0 may wander for long
     # in a game that is nearly decided.
-    for margin in range(bounds.upper - 3, max(4, bounds.upper * 9 // 20), -3):
+    most = bounds.first_upper  # so that a query which is started again asks no further tests
+    for margin in range(most - 3, max(4, most * 9 // 20), -3):
         for target in margin, 1 - margin:
             if bounds.lower < target <= bounds.upper:
                 bounds.narrow(target, (yield Test(state, target)))
