@@ -1,5 +1,8 @@
 """When a solve trains a guide, who helps, and how it is kept."""
 
+import contextlib
+import itertools
+
 import pytest
 from helpers import RELEASED, run_json
 from simulated import two_levels
@@ -10,6 +13,7 @@ from mpisearch.formats.naming import Notation
 from mpisearch.formats.progress import progress_lines
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.guide.layout import weights_type
+from mpisearch.schedule.queries import Interval, find_score
 from mpisearch.store.guide import VERSION, Guide, GuideFile
 
 OPENING, SCORE = "4453", -2
@@ -32,10 +36,27 @@ def test_a_short_solve_trains_nothing():
 
 def test_a_long_solve_trains_by_itself_and_repeats_exactly(monkeypatch, tmp_path):
     monkeypatch.setattr(guide, "LEAST_GAMES", 500)
+    monkeypatch.setattr(guide, "FIRST_LOOK_NODES", 300_000)
     first, second = (solved("44", journal=tmp_path / name) for name in "ab")
     assert first.score == second.score == 1
     assert 0 < first.guide_seconds < first.seconds
     assert first.nodes == second.nodes == first.total.nodes
+
+
+def test_a_query_that_is_started_again_goes_on_with_the_same_tests():
+    def targets(bounds):
+        query = find_score((0, 0), bounds)
+        target = next(query).target
+        with contextlib.suppress(StopIteration):
+            while True:  # the score is 1, and each test proves as little as it can
+                yield target
+                target = query.send(target if target <= 1 else target - 1).target
+
+    whole = list(targets(Interval(-24, 24)))
+    for done in range(len(whole)):
+        bounds = Interval(-24, 24)
+        list(itertools.islice(targets(bounds), done + 1))
+        assert list(targets(bounds)) == whole[done:]
 
 
 def test_a_guide_changes_no_answer_and_no_later_solve(solver):
