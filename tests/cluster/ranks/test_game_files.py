@@ -1,7 +1,7 @@
 """`--game file.py:Class`."""
 
 import pytest
-from helpers import messages, run, run_json
+from helpers import messages, run, run_json, run_script
 
 from mpisearch import InputError
 from mpisearch.games.catalog import game_named
@@ -76,3 +76,29 @@ def test_scale_names_the_line_of_a_failure(file, tmp_path):
     result = run("scale", "--game", f"{file}:Broken", cwd=tmp_path)
     (message,) = result.stderr.splitlines()
     assert (result.returncode, "take-1.0.py, line 17, in play" in message) == (1, True)
+
+
+ONLY_ON_RANK_ZERO = """
+import sys, types
+from mpisearch import GamePosition, Solver
+from mpisearch.games.tictactoe import TicTacToe
+
+with Solver(memory="16M", dedicated_master=True, {options}) as solver:
+    module = sys.modules["only_here"] = types.ModuleType("only_here")
+    module.Mine = type("Mine", (TicTacToe,), {{"__module__": "only_here"}})
+    for _ in range(2):
+        try:
+            solver.solve(GamePosition.from_moves(module.Mine()))
+        except Exception as error:
+            print(error)
+        print(solver.solve("112233").score)
+"""
+
+
+@pytest.mark.parametrize(("options", "ranks"), [("", 2), ("levels=2", 3), ("ranks=2", None)])
+def test_a_game_that_a_worker_cannot_import_fails_only_its_own_run(tmp_path, options, ranks):
+    result = run_script(tmp_path, ONLY_ON_RANK_ZERO.format(options=options), ranks)
+    assert result.returncode == 0, result.stderr
+    lines = result.stdout.splitlines()
+    assert lines[1::2] == ["18", "18"]
+    assert all("able to import the game: No module named 'only_here'" in e for e in lines[::2])
