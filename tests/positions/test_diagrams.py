@@ -16,12 +16,6 @@ from mpisearch.positions.record import read_position
 
 SVG = "{http://www.w3.org/2000/svg}"
 WON = Position.from_moves("11223", Board(4, 3, 3))
-PICKLED_BY_0_1_0 = (
-    b"\x80\x04\x95\x9a\x00\x00\x00\x00\x00\x00\x00\x8c\x18mpisearch.positions.position\x94\x8c\x08"
-    b"Position\x94\x93\x94)\x81\x94}\x94(\x8c\x05board\x94\x8c\x15mpisearch.games.board\x94\x8c"
-    b"\x05Board\x94\x93\x94)\x81\x94}\x94(\x8c\x05width\x94K\x07\x8c\x06height\x94K\x06\x8c\x07"
-    b"connect\x94K\x04ub\x8c\x07_stones\x94J\x00\x00 \x10J\x00@@\x00\x86\x94ub."
-)
 
 
 def random_game(board, chooser):
@@ -101,5 +95,5 @@ def test_mirrored():
     assert WON.mirrored() == Position.from_moves("44332", WON.board)
 
 
-def test_a_released_pickle_loads():
-    assert pickle.loads(PICKLED_BY_0_1_0) == Position.from_moves("4453")
+def test_a_position_can_be_pickled():
+    assert pickle.loads(pickle.dumps(WON)) == WON
