@@ -81,7 +81,7 @@ def test_a_drawing_has_no_moves_to_judge():
 
 
 def test_what_is_not_solved_in_time_is_unproven(solver, monkeypatch):
-    monkeypatch.setattr(reviews, "Limits", lambda seconds, stop: Limits(nodes=2000, stop=stop))
+    monkeypatch.setattr(reviews, "Limits", lambda seconds, stop: Limits(depth=3, stop=stop))
     moves = solver.review("1212134", board=HUGE).moves
     assert [move.verdict for move in moves] == ["unproven"] * 7
     assert (moves[0].score, moves[0].best_move, moves[0].best_score) == (None, None, None)

@@ -34,7 +34,7 @@ def assert_one_error(result, cause):
     [(">&-", CLOSED), pytest.param(">/dev/full", FULL, marks=needs_dev_full)],
 )
 @pytest.mark.parametrize(
-    "words", ["solve 112233", "solve 112233 --ranks 2", "batch -", "tree 1212121", "--help"]
+    "words", ["solve 112233", "solve 112233 --ranks 2", "batch - --quiet", "tree 1212121", "--help"]
 )
 def test_output_that_cannot_be_written_is_one_error(shell, words, redirection, cause):
     assert_one_error(shell(f"{words} {redirection}"), cause)
