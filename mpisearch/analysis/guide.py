@@ -28,7 +28,8 @@ TRAINING_SHARE = 0.15  # of the solve's expected length
 FIRST_LOOK_NODES = 30_000_000  # a shorter solve trains nothing
 LEAST_SHARE = 0.05  # of a test that counts as done, however little seems to be
 MOST_FORECAST = 10  # a solve is never expected to last more than this many times its past
-LEAST_GAMES, MOST_GAMES = 100_000, 20_000_000  # fewer teach too little to pay for themselves
+LEAST_GAMES, MOST_GAMES = 100_000, 10_000_000  # fewer teach too little to pay for themselves
+LEAST_GAMES_EACH = 30_000  # for a worker: a mean of copies that have hardly learnt is no better
 GROWTH = 4  # of the games, from one training to the next: a new order wastes some search
 LOOK_GROWTH = 1.25  # of the nodes, from one forecast to the next
 FORCED_GAMES, CELLS_PER_DOUBLING = 500_000, 2.4  # with `on`: the most games, and how they grow
@@ -112,10 +113,10 @@ class Trainer:
         self._games_due = 0
         if forced and not self._guide.games:  # a small position gets few games
             empty = self._shape.size - sum(query.state).bit_count()
-            self._games_due = min(round(2 ** (empty / CELLS_PER_DOUBLING)), FORCED_GAMES)
-        # Many workers learn less from each game, so it takes more games to be worth a start.
-        self._least_games = LEAST_GAMES * math.sqrt(workers)
-        first_look = FIRST_LOOK_NODES * math.sqrt(workers)
+            games = min(round(2 ** (empty / CELLS_PER_DOUBLING)), FORCED_GAMES)
+            self._games_due = max(games, min(games, LEAST_GAMES_EACH) * workers)
+        self._least_games = max(LEAST_GAMES, LEAST_GAMES_EACH * workers)
+        first_look = FIRST_LOOK_NODES * self._least_games / LEAST_GAMES
         self._next_look = max(first_look - self._earlier_nodes, first_look / MOST_FORECAST)
         self._test: Test | None = None
         self._test_start = 0
@@ -141,9 +142,8 @@ class Trainer:
         share = completion_of(root, run.completion_by_job()).share
         left = (nodes - self._test_start) * (1 - share) / max(share, LEAST_SHARE) * open_tests
         past = self._earlier_nodes + nodes
-        games = min(
-            min(past + left, MOST_FORECAST * past) * TRAINING_SHARE / GAME_NODES, MOST_GAMES
-        )
+        length = min(past + left, MOST_FORECAST * past)
+        games = min(length * TRAINING_SHARE / GAME_NODES, MOST_GAMES * math.sqrt(self._workers))
         if left >= past / 2 and games >= max(self._least_games, GROWTH * self._guide.games):
             self._games_due = round(games) - self._guide.games
             run.max_nodes = nodes + 1  # so a lone worker finishes its job, however long that takes
