@@ -30,7 +30,7 @@ LEAST_SHARE = 0.05  # of a test that counts as done, however little seems to be
 MOST_FORECAST = 10  # a solve is never expected to last more than this many times its past
 LEAST_GAMES, MOST_GAMES = 100_000, 10_000_000  # fewer teach too little to pay for themselves
 LEAST_GAMES_EACH = 30_000  # for a worker: a mean of copies that have hardly learnt is no better
-GROWTH = 4  # of the games, from one training to the next: a new order wastes some search
+GROWTH = 8  # of the games, from one training to the next: a new order wastes some search
 LOOK_GROWTH = 1.25  # of the nodes, from one forecast to the next
 FORCED_GAMES, CELLS_PER_DOUBLING = 500_000, 2.4  # with `on`: the most games, and how they grow
 STEP_GAMES, LEAST_STEP_GAMES, STEPS = 20_000, 1000, 30  # a worker's, between two averagings
@@ -142,7 +142,8 @@ class Trainer:
         share = completion_of(root, run.completion_by_job()).share
         left = (nodes - self._test_start) * (1 - share) / max(share, LEAST_SHARE) * open_tests
         past = self._earlier_nodes + nodes
-        length = min(past + left, MOST_FORECAST * past)
+        # A better guide saves less than the first, so it gets a share only of what is left.
+        length = min(left if self._guide.games else past + left, MOST_FORECAST * past)
         games = min(length * TRAINING_SHARE / GAME_NODES, MOST_GAMES * math.sqrt(self._workers))
         if left >= past / 2 and games >= max(self._least_games, GROWTH * self._guide.games):
             self._games_due = round(games) - self._guide.games
@@ -156,5 +157,6 @@ class Trainer:
 
     def finish_training(self, training: Training) -> None:
         self._guide, self._games_due = training.guide, 0
+        self._test = None  # it starts again, so the nodes so far say nothing of its share done
         if self._file:
             self._file.save(self._guide)

@@ -9,11 +9,15 @@ from simulated import two_levels
 
 from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
 from mpisearch.analysis import guide, solve
+from mpisearch.cluster.run import Cost, Run
 from mpisearch.formats.naming import Notation
 from mpisearch.formats.progress import progress_lines
+from mpisearch.games.connect import rules
+from mpisearch.kernel.engines import ExactEngine
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.guide.layout import weights_type
-from mpisearch.schedule.queries import Interval, find_score
+from mpisearch.schedule.queries import Interval, NullWindows, SolveQuery, find_score
+from mpisearch.schedule.speculative import Speculative
 from mpisearch.store.guide import VERSION, Guide, GuideFile
 
 OPENING, SCORE = "4453", -2
@@ -42,6 +46,32 @@ def test_a_long_solve_trains_by_itself_and_repeats_exactly(monkeypatch, tmp_path
     assert first.score == second.score == 1
     assert 0 < first.guide_seconds < first.seconds
     assert first.nodes == second.nodes == first.total.nodes
+
+
+def test_one_training_does_not_set_off_the_next(monkeypatch):
+    """Just after it, none of the test is done, although many nodes are spent."""
+    monkeypatch.setattr(guide, "FIRST_LOOK_NODES", 1)
+    query = SolveQuery(
+        NullWindows(rules(Board()), 1, fine_scores=False),
+        (0, 0),
+        weak=True,
+        analyze=False,
+        line_length=1,
+    )
+    query.start(policy := Speculative())
+    trainer = guide.Trainer(ExactEngine(Board()), query, None, 1, forced=False)
+    run = Run(trainer.engine, policy, Cost([]))
+
+    def is_due_at(nodes):
+        run.cost.nodes = nodes
+        trainer.look(run, policy.oldest_root, 1)
+        return trainer.is_due
+
+    assert [is_due_at(0), is_due_at(10**8)] == [False, True]
+    training = trainer.start_training()
+    training.guide = training.guide._replace(games=guide.LEAST_GAMES)
+    trainer.finish_training(training)
+    assert not is_due_at(2 * 10**8)
 
 
 def test_a_query_that_is_started_again_goes_on_with_the_same_tests():
