@@ -48,7 +48,7 @@ def test_a_long_solve_trains_by_itself_and_repeats_exactly(monkeypatch, tmp_path
     assert first.nodes == second.nodes == first.total.nodes
 
 
-def test_one_training_does_not_set_off_the_next(monkeypatch):
+def test_one_training_does_not_set_off_the_next(solver, monkeypatch):
     """Just after it, none of the test is done, although many nodes are spent."""
     monkeypatch.setattr(guide, "FIRST_LOOK_NODES", 1)
     query = SolveQuery(
@@ -60,7 +60,7 @@ def test_one_training_does_not_set_off_the_next(monkeypatch):
     )
     query.start(policy := Speculative())
     trainer = guide.Trainer(ExactEngine(Board()), query, None, 1, forced=False)
-    run = Run(trainer.engine, policy, Cost([]))
+    run = Run(trainer.engine, policy, Cost(solver.context.pool.workers))
 
     def is_due_at(nodes):
         run.cost.nodes = nodes
