@@ -3,6 +3,7 @@
 import pytest
 
 from mpisearch import TicTacToe
+from mpisearch.cluster.groups.protocol import Entries
 from mpisearch.cluster.memory import HostMemory
 from mpisearch.cluster.protocol import (
     Cancel,
@@ -80,7 +81,7 @@ def test_a_job_to_be_split_gets_somewhere_however_slow_its_game(monkeypatch):
     "message",
     [
         order(1),
-        Order(2, 0, Search((1, 2), -1, 1, 1, True), [], []),
+        Order(2, 0, Search((1, 2), -1, 1, 1, True), []),
         Reply(
             1, 3, Trail([(0, [(5, (1, 4), 0, None)])]), 9, 1.5, 0.25, b"x", [Proven((1, 2), 0, 0)]
         ),
@@ -94,4 +95,16 @@ def test_a_job_to_be_split_gets_somewhere_however_slow_its_game(monkeypatch):
     ],
 )
 def test_messages_arrive_with_their_types(message):
-    assert repr(Codec().decode(Codec().encode(message))) == repr(message)
+    arrived = Codec().decode(Codec().encode(message))
+    assert arrived == message
+    if isinstance(arrived, Order):  # its entries are a view of the message
+        arrived = arrived._replace(entries=message.entries)
+    assert repr(arrived) == repr(message)
+
+
+def test_entries_arrive_whole():
+    sent = Entries(3, b"\x00one"), order(1)._replace(entries=[b"one", b"two"])
+    assert [Codec().decode(Codec().encode(each)) for each in sent] == [
+        sent[0],
+        sent[1]._replace(entries=[b"onetwo"]),
+    ]

@@ -3,6 +3,7 @@
 Pickle imports a class each time that it meets one, which costs more than the rest of a small
 message. So the frequent kinds go as plain tuples, with a number for the kind. A message that may
 hold a user's game has its ids outside the pickle, so that an error can be addressed to its run.
+Table entries follow the pickle, since copying them in and out would take much of a master's time.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ _KINDS: tuple[Any, ...] = (
 )
 _NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
 _OTHER = -1
-_HEADER = struct.Struct("<bqq")  # the kind, and two ids
+_HEADER = struct.Struct("<bqqq")  # the kind, two ids, and where the entries start
 
 
 def _flatten(value: Any) -> tuple[int, Any]:
@@ -48,10 +49,13 @@ class Codec:
         """A reply that cannot be pickled goes as a failed one. Any other message raises."""
         kind, (number, fields) = type(message), _flatten(message)
         ids = message[:2] if kind in _JOBS else (message.engine_id if kind is Load else 0, 0)
+        entries = message.entries if kind is Order else ()
         if kind is Reply:
             fields = _flatten(fields[2]), *fields[3:]
         elif kind in _JOBS:
-            fields = _flatten(fields[2]), [*map(tuple, message.proven)], *fields[4:]
+            fields = _flatten(fields[2]), [*map(tuple, message.proven)]
+        elif kind is Entries:
+            fields, entries = message.engine_id, [message.entries]
         try:
             pickled: bytes = self._dumps(fields, pickle.HIGHEST_PROTOCOL)
         except Exception as cause:
@@ -59,13 +63,15 @@ class Codec:
             if kind is not Reply:
                 raise error from cause
             return self.encode(Reply(ids[0], ids[1], Failed(portable(error, message.rank))))
-        return _HEADER.pack(number, *ids) + pickled
+        return b"".join(
+            [_HEADER.pack(number, *ids, _HEADER.size + len(pickled)), pickled, *entries]
+        )
 
     def decode(self, data: bytes | bytearray) -> Any:
-        number, first, second = _HEADER.unpack_from(data)
+        number, first, second, end = _HEADER.unpack_from(data)
         kind = None if number == _OTHER else _KINDS[number]
         try:
-            fields = pickle.loads(data[_HEADER.size :])
+            fields = pickle.loads(data[_HEADER.size : end])
         except (Exception, SystemExit) as cause:  # it may have imported a user's file
             error = ClusterError(f"every rank must be able to import the game: {cause}")
             error.__cause__ = cause
@@ -78,5 +84,9 @@ class Codec:
             fields = first, second, _rebuild(*fields[0]), *fields[1:]
         elif kind in _JOBS:
             proven = [*map(Proven._make, fields[1])]
-            fields = first, second, _rebuild(*fields[0]), proven, *fields[2:]
+            fields = first, second, _rebuild(*fields[0]), proven
+            if end < len(data):
+                fields += ([memoryview(data)[end:]],)
+        elif kind is Entries:
+            fields = fields, memoryview(data)[end:]
         return _rebuild(number, fields)
