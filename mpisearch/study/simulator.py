@@ -39,7 +39,8 @@ from mpisearch.kernel.jit.pages import private_memory
 
 # What a message takes between hosts, beyond what it takes within one. These two are assumed.
 NETWORK_SECONDS, NETWORK_BYTES_PER_SECOND = 100e-6, 1e9
-ENTRY_BYTES = 16  # taking in one exported entry is charged as one node
+# Taking in an exported entry of 16 bytes takes a quarter as long as a node: 55 ns against 222 ns.
+ENTRY_BYTES_A_NODE = 64
 _CODEC = Codec()
 
 
@@ -162,7 +163,7 @@ class _VirtualLink(Link):
         message, costs = _CODEC.decode(data), self._costs
         self._rank.clock += costs.message
         if isinstance(message, Order):
-            bounds = len(message.proven) + sum(map(len, message.entries)) / ENTRY_BYTES
+            bounds = len(message.proven) + sum(map(len, message.entries)) / ENTRY_BYTES_A_NODE
             self._rank.clock += costs.job + bounds * costs.node
         return message
 
