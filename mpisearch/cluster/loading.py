@@ -12,11 +12,12 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from mpisearch.cluster.memory import table_size
-from mpisearch.cluster.protocol import Compiling, Load, Loaded, Transport, Unload
+from mpisearch.cluster.protocol import Compiling, Load, Loaded, Transport, Unload, WorkerInfo
 from mpisearch.contracts import Proven
 from mpisearch.kernel.engines import Engine, GuidedEngine
 from mpisearch.kernel.jit.pages import HUGE_PAGE
 
+EXPORTED_NODES, EXPORTED_NODES_PER_WORKER = 6, 0.5  # for each other table
 MAX_PENDING = 4096  # items kept for a table whose workers take no orders
 
 
@@ -69,6 +70,16 @@ class LoadedEngine:
     compiling: Sequence[str] = ()  # the names of the searches that had to be compiled
 
 
+def _exported_nodes(workers: Sequence[WorkerInfo]) -> int:
+    """What an entry must cost to be sent to the other tables.
+
+    Each table takes in the entries of all the rest, and on one level the master relays them all.
+    """
+    relayed = sum(not info.group for info in workers)
+    other_tables = len({info.table for info in workers}) - 1
+    return other_tables * max(EXPORTED_NODES, round(relayed * EXPORTED_NODES_PER_WORKER))
+
+
 def _table_owner(engine: Engine) -> Engine:
     return engine.base if isinstance(engine, GuidedEngine) else engine
 
@@ -81,8 +92,7 @@ class LoadedEngines:
     ) -> None:
         """`relayed` are the tables that each engine's relay serves."""
         self._transport, self._workers, self._relayed = transport, transport.workers, relayed
-        tables = {info.table for info in self._workers}
-        self._other_tables = len(tables) - 1 if share_bounds else 0
+        self._exported_nodes = _exported_nodes(self._workers) if share_bounds else 0
         self._limit = min(info.memory_limit for info in self._workers)
         self._worker_of = {info.rank: worker for worker, info in enumerate(self._workers)}
         self._ids = itertools.count()
@@ -106,7 +116,7 @@ class LoadedEngines:
         for old in [old for old in self.by_id.values() if old not in kept]:
             self.unload(old.id)
         offset, self._offset = self._offset, self._offset + max(size, HUGE_PAGE) + HUGE_PAGE
-        return self.load(Load(next(self._ids), engine, size, offset, self._other_tables), now)
+        return self.load(Load(next(self._ids), engine, size, offset, self._exported_nodes), now)
 
     def _load_guided(
         self, engine: GuidedEngine, in_use: Collection[LoadedEngine], now: float
@@ -116,7 +126,7 @@ class LoadedEngines:
         for old in list(self.by_id.values()):
             if isinstance(old.engine, GuidedEngine) and old not in in_use:
                 self.unload(old.id)
-        load = Load(next(self._ids), engine, base.table_bytes, 0, self._other_tables, base.id)
+        load = Load(next(self._ids), engine, base.table_bytes, 0, self._exported_nodes, base.id)
         return self.load(load, now)
 
     def load(self, load: Load, now: float) -> LoadedEngine:

@@ -32,7 +32,7 @@ class Load(NamedTuple):
     engine: Engine
     table_bytes: int
     offset: int  # of the table in the host's shared memory
-    other_tables: int  # that are to hear of its costly entries
+    exported_nodes: int  # an entry that cost so many goes to the other tables; if 0, none does
     table_of: int | None = None  # the id of an engine whose table it uses, in place of a new one
 
 

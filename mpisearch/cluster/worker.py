@@ -126,7 +126,7 @@ class Searchers:
     def _make_searcher(self, load: Load, interrupted: Callable[[], bool]) -> None:
         with self._reporting_errors(load):
             if table := self._tables.get(load.engine_id):  # or it was unloaded during its compile
-                searcher = load.engine.make_searcher(table.memory, load.other_tables, interrupted)
+                searcher = load.engine.make_searcher(table.memory, load.exported_nodes, interrupted)
                 table.wait_for_pages()
                 self._searchers[load.engine_id] = searcher
             self._reports.put(Loaded(load.engine_id, self.rank))

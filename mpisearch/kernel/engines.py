@@ -43,7 +43,7 @@ class Engine(Protocol):
         """Compile them in another process, and wait for it."""
 
     def make_searcher(
-        self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
+        self, table: np.ndarray, exported_nodes: int, interrupted: Callable[[], bool]
     ) -> Searcher: ...
 
 
@@ -81,11 +81,11 @@ class ExactEngine:
         cache.compile_aside(str(self.board), ["-m", __name__, "exact", *sides])
 
     def make_searcher(
-        self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
+        self, table: np.ndarray, exported_nodes: int, interrupted: Callable[[], bool]
     ) -> Searcher:
         from mpisearch.kernel.exact.searcher import ExactSearcher
 
-        return ExactSearcher(self.board, table, interrupted, other_tables, journal=self.journal)
+        return ExactSearcher(self.board, table, interrupted, exported_nodes, journal=self.journal)
 
 
 @dataclass(frozen=True)
@@ -108,13 +108,13 @@ class GuidedEngine:
         cache.compile_aside(cache.guided(self.base.board), ["-m", __name__, "guided", *sides])
 
     def make_searcher(
-        self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
+        self, table: np.ndarray, exported_nodes: int, interrupted: Callable[[], bool]
     ) -> Searcher:
         from mpisearch.kernel.guide.searcher import GuidedSearcher
 
         base = self.base
         searcher = GuidedSearcher(
-            base.board, table, interrupted, other_tables, journal=base.journal
+            base.board, table, interrupted, exported_nodes, journal=base.journal
         )
         searcher.use(self.weights)
         return searcher
@@ -138,7 +138,7 @@ class LimitedEngine:
         cache.compile_aside(cache.ANY_BOARD, ["-m", __name__, "limited"])
 
     def make_searcher(
-        self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
+        self, table: np.ndarray, exported_nodes: int, interrupted: Callable[[], bool]
     ) -> Searcher:
         from mpisearch.kernel.limited.searcher import LimitedSearcher
 
@@ -168,7 +168,7 @@ class GameEngine:
         pass
 
     def make_searcher(
-        self, table: np.ndarray, other_tables: int, interrupted: Callable[[], bool]
+        self, table: np.ndarray, exported_nodes: int, interrupted: Callable[[], bool]
     ) -> Searcher:
         return PlainSearcher(self.game, self.worker_table_bytes, interrupted)
 

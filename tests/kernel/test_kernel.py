@@ -120,7 +120,7 @@ def test_an_error_in_the_poll_is_raised():
     ("board", "moves"), [(Board(), "35333571"), (Board(10, 6), "fifdaaaeffifejgecgbccbdhcdej")]
 )
 def test_exported_entries_spare_another_table_the_work(board, moves):
-    first, second = (new_searcher(board, 1 << 22, other_tables=1) for _ in range(2))
+    first, second = (new_searcher(board, 1 << 22, exported_nodes=12) for _ in range(2))
     state = stones(board, moves)
     bound = first.test(state, -5, UNBOUNDED)
     second.learn([], [first.export_entries()])
@@ -129,7 +129,7 @@ def test_exported_entries_spare_another_table_the_work(board, moves):
 
 
 def test_a_long_job_exports_its_costliest_entries_and_none_of_the_near_table():
-    first, second = (new_searcher(Board(), 1 << 24, other_tables=1) for _ in range(2))
+    first, second = (new_searcher(Board(), 1 << 24, exported_nodes=12) for _ in range(2))
     state = stones(Board(), "44")
     bound = first.test(state, 0, UNBOUNDED)
     assert first.nodes > 20 * MAX_EXPORTS

@@ -40,7 +40,7 @@ from mpisearch.contracts import Failed, Proven, Unfinished
 from mpisearch.schedule.toptree import TopTree
 
 OTHER_HOSTS = -1  # in a relay, they count as one table
-ENTRIES_SECONDS = 0.0004  # between sendings, for each host that is sent to
+ENTRIES_SECONDS = 0.0008  # between sendings, for each host that is sent to
 OUTLOOK_ODDS = 1.5  # a smaller change of weight is not worth rank 0's time
 COMPLETION_SECONDS = 0.25
 

@@ -9,14 +9,13 @@ from mpisearch.kernel.exact.context import WORK_BYTE, Context, export_bytes
 from mpisearch.kernel.exact.shape import Shape
 
 MAX_EXPORTS = 1 << 14  # a job
-EXPORTED_NODES = 12  # for each other table, since each takes in the entries of all the rest
 
 
 class Exports:
-    def __init__(self, shape: Shape, context: Context, other_tables: int) -> None:
+    def __init__(self, shape: Shape, context: Context, exported_nodes: int) -> None:
         self._context = context
         self._rows = np.zeros((MAX_EXPORTS, export_bytes(shape)), np.uint8)
-        self._least_nodes = EXPORTED_NODES * other_tables or UNBOUNDED
+        self._least_nodes = exported_nodes or UNBOUNDED
         self._start = self._rows.ctypes.data
         context["exports_end"] = self._start + self._rows.nbytes
         self._keep(0, self._least_nodes)
