@@ -13,8 +13,11 @@ from mpisearch.games.game import Move, State
 UNBOUNDED = 1 << 40  # beyond every score
 SURE = 0.9995  # as a chance
 GLANCE_NODES = 200
+GLANCE_SHARE = 10**9
 RECORDED_NODES = 10_000  # for a journal: a cheaper proof is quicker to repeat than to keep
-SPLIT_SHARE = 1.2  # split only nodes that hold one part in this many of the job's nodes
+# A trail goes down through the nodes that hold one part in this many of the job's nodes. A deep one
+# gives more workers something to do, and a short one costs the master less.
+SHORT_TRAIL, DEEP_TRAIL = 1.2, 4.0
 
 
 # These are plain tuples, since named ones take the master longer to unpickle.
@@ -96,7 +99,7 @@ class Searcher(Protocol):
         bound. A search that is stopped, or passes `budget` nodes, returns None.
         """
 
-    def trail(self, state: State) -> list[Split]:
+    def trail(self, state: State, parts: float = SHORT_TRAIL) -> list[Split]:
         """Where the last test, of `state`, had got to when it returned None."""
 
     def negamax(self, search: Search) -> tuple[int, Move] | None:
@@ -135,13 +138,17 @@ class Probe(NamedTuple):
     state: State
     target: int
     budget: int
+    trail_parts: float = SHORT_TRAIL
 
     def run(self, searcher: Searcher) -> Bound | Trail:
         if (bound := searcher.test(self.state, self.target, self.budget)) is not None:
             return Bound(bound)
-        trail = searcher.trail(self.state)
+        trail = searcher.trail(self.state, self.trail_parts)
         # Many of the moves that wait their turn would cost less to search than to hand out.
-        target, glance = self.target, min(GLANCE_NODES, self.budget // 32)
+        target, glance = (
+            self.target,
+            min(max(GLANCE_NODES, self.budget // GLANCE_SHARE), self.budget // 32),
+        )
         for _, children in trail:
             target = 1 - target
             children[1:] = [
@@ -165,8 +172,18 @@ class Policy(Protocol):
     @property
     def finished(self) -> bool: ...
 
-    def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
-        """The job most likely to be needed, if its chance of that is above `least_chance`."""
+    @property
+    def speculating(self) -> bool:
+        """Whether idle workers are getting jobs that may not be needed."""
+        return False
+
+    def next_job(
+        self, table: int, budget: int, least_chance: float = 0.0, worker: int | None = None
+    ) -> Job | None:
+        """The job most likely to be needed, if its chance of that is above `least_chance`.
+
+        `worker` is None for a lone one. Any other prefers a job near its last.
+        """
 
     def accept(self, job_id: int, result: Any, nodes: int) -> None:
         """Take in a job's result, which may be `Unfinished`, and the nodes that it cost."""

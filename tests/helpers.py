@@ -100,9 +100,11 @@ def new_table(board, table_bytes):
     return private_memory(max(table_bytes, ExactEngine(board).smallest_table_bytes))
 
 
-def new_searcher(board, table_bytes=1 << 16, other_tables=0, interrupted=lambda: False, table=None):
+def new_searcher(
+    board, table_bytes=1 << 16, exported_nodes=0, interrupted=lambda: False, table=None
+):
     table = new_table(board, table_bytes) if table is None else table
-    return ExactEngine(board).make_searcher(table, other_tables, interrupted)
+    return ExactEngine(board).make_searcher(table, exported_nodes, interrupted)
 
 
 def new_limited_searcher(board, table_bytes=1 << 10):
@@ -119,7 +121,8 @@ def drive(policy, board, chooser, workers, budget, each_round=bool, make=new_sea
     while not policy.finished:
         while len(running) < workers:
             table = chooser.randrange(len(searchers))
-            job = policy.next_job(table, chooser.randint(1, budget))
+            worker = chooser.randrange(workers) if workers > 1 else None
+            job = policy.next_job(table, chooser.randint(1, budget), 0.0, worker)
             if job is None:
                 break
             running.append((job, searchers[table]))

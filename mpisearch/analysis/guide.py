@@ -134,7 +134,7 @@ class Trainer:
     def look(self, run: Run, root: Node, open_tests: int) -> None:
         """End the search's run if training is due. The master's thread calls it in each round."""
         nodes = run.cost.nodes
-        if (root.state, root.target) != self._test:
+        if Test(root.state, root.target) != self._test:
             self._test, self._test_start = Test(root.state, root.target), nodes
         if nodes < self._next_look or not self._query.open_scores():
             return

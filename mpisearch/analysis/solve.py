@@ -64,7 +64,7 @@ class TestWatch:
         if root is not self._root:
             self._root, self.test = root, None
         if self._trainer and root is not None:
-            self._trainer.look(self._run, root, len(self._policy.roots))
+            self._trainer.look(self._run, root, len(self._policy.asked_roots))
         if root is not None and now >= self._next_look:
             self._next_look = now + LOOK_SECONDS
             self.test = self._describe(root)

@@ -47,18 +47,22 @@ class ToWorkers(Dispatcher):
     def hand_out(self, run: Run, compete: bool) -> bool:
         """Idle workers get any job. Busy ones get one that is sure to be needed, to go on with.
 
-        A guess would be stale by the time that it starts.
+        A guess would be stale by the time that it starts. And while idle workers get only guesses,
+        a sure job is better kept for the next of them than left waiting behind a long job.
         """
         loaded, jobs = run.loaded, self._jobs
-        budget = run.budget.nodes(run.cost.seconds, run.cost.waiting_seconds)
+        most_idle = 2 * jobs.idle_workers > len(self._workers)
+        budget = run.budget.nodes(run.cost.seconds, run.cost.waiting_seconds, most_idle)
         if compete:
             budget = min(budget, SHARED_JOB_NODES)
-        # A lone worker holds no reserve, so that its search is exactly the sequential one.
-        chances = (0.0,) if compete or len(self._workers) == 1 else (0.0, SURE)
+        # A lone worker has no reserve and no preferences, so that its search is the sequential one.
+        alone = len(self._workers) == 1
+        chances = (0.0,) if compete or alone or run.policy.speculating else (0.0, SURE)
         for held, least_chance in enumerate(chances):
             while (worker := jobs.worker_holding(held, loaded.ready)) is not None:
                 table = self._workers[worker].table
-                if (job := run.policy.next_job(table, budget, least_chance)) is None:
+                job = run.policy.next_job(table, budget, least_chance, None if alone else worker)
+                if job is None:
                     return False
                 order = Order(job.id, loaded.id, job.task, *loaded.relay.take(table))
                 jobs.send(job.id, worker, order, run, splittable=type(job.task) is Probe)
@@ -67,7 +71,7 @@ class ToWorkers(Dispatcher):
         return False
 
     def rebalance(self, run: Run, now: float) -> None:
-        self._jobs.split(run.policy.worth_splitting())
+        self._jobs.split(run.policy.worth_splitting(), now - run.budget.unsplit_seconds)
 
     def job_ended(self, job: SentJob, reply: Reply | None) -> None:
         if reply is None or (run := job.run).ended:

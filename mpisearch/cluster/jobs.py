@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
@@ -60,6 +61,10 @@ class Jobs:
         self._timeout, self._next_check = STALL_SECONDS, 0.0
         self._timeout_set_at = 0.0
 
+    @property
+    def idle_workers(self) -> int:
+        return len(self._holding[0])
+
     def worker_holding(self, jobs: int, among: Container[int]) -> int | None:
         for worker in self._holding[jobs]:
             if worker in among:
@@ -73,11 +78,12 @@ class Jobs:
         self._change_held(worker, 1)
         run.jobs_out += 1
 
-    def split(self, job_ids: Iterable[int]) -> None:
-        for job_id in job_ids:
-            if (job := self.out.get(job_id)) and job.splittable and job.state is JobState.RUNNING:
+    def split(self, job_ids: Iterable[int], sent_by: float = math.inf) -> None:
+        """Ask for these jobs to be cut short, except any that were sent after that time."""
+        for job in filter(None, map(self.out.get, job_ids)):
+            if job.splittable and job.state is JobState.RUNNING and job.sent_at <= sent_by:
                 job.state = JobState.SPLITTING
-                self.transport.send(job.worker, SplitRequest(job_id))
+                self.transport.send(job.worker, SplitRequest(job.id))
 
     def cancel(self, job_ids: Iterable[int]) -> None:
         for job_id in job_ids:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from mpisearch.contracts import (
+    SHORT_TRAIL,
     UNBOUNDED,
     Proven,
     Search,
@@ -100,7 +101,7 @@ class PlainSearcher(Searcher):
             self._table.clear()
         self._table[state] = max(lower, known_lower), min(upper, known_upper), best_index
 
-    def trail(self, state: DepthState) -> list[Split]:
+    def trail(self, state: DepthState, parts: float = SHORT_TRAIL) -> list[Split]:
         return self._trail
 
     def learn(self, proven: Sequence[Proven], entries: Sequence[bytes]) -> None:

@@ -7,9 +7,11 @@ SMALLEST_IN_ALL = 400_000  # a few workers find enough to do in a coarse tree
 SMALLEST_PER_WORKER = 2000  # so that the master can serve every worker within one job
 SMALLEST_PER_GROUP_WORKER = 6000  # a leader has the root and the other leaders to attend to as well
 LARGEST = 4_000_000  # under a second, so that progress keeps showing
+STARTING_SHARE = 0.1  # of the budget, while most workers wait for a test to be split
 JOBS_PER_WORKER = 10
 MASTER_LOAD = 0.85
 PERIOD_SECONDS = 0.02
+UNSPLIT_SECONDS, LONGEST_UNSPLIT = 0.008, 2.0
 
 
 class Budget:
@@ -27,6 +29,7 @@ class Budget:
         lowest = max(SMALLEST, SMALLEST_IN_ALL / workers, per_worker * workers)
         self._floor = self._lowest_floor = lowest
         self._period_start = self._waited_before = 0.0
+        self.unsplit_seconds = 0.0  # for which a job runs before the master may have it split
 
     def spend(self, nodes: int) -> None:
         self._spent += nodes
@@ -35,20 +38,28 @@ class Budget:
         """The budget for a group. Even a group of one shares its subtrees, so is no lone worker."""
         return Budget(max(workers, 2), self._largest, SMALLEST_PER_GROUP_WORKER)
 
-    def nodes(self, seconds: float, waiting_seconds: float) -> int:
+    def nodes(self, seconds: float, waiting_seconds: float, most_idle: bool = False) -> int:
         """The budget after `seconds` of search, of which the master waited `waiting_seconds`."""
         if self._workers == 1:
             return self._largest  # and no clock is read, so that the node count repeats exactly
         if (period := seconds - self._period_start) > PERIOD_SECONDS:
             load = 1 - (waiting_seconds - self._waited_before) / period
             change = 1.5 if load > MASTER_LOAD else 0.8
+            unsplit = self.unsplit_seconds * change
+            self.unsplit_seconds = min(
+                max(unsplit, UNSPLIT_SECONDS * (change > 1)), LONGEST_UNSPLIT
+            )
             self._floor = min(max(self._floor * change, self._lowest_floor), 25 * LARGEST)
             self._period_start, self._waited_before = seconds, waiting_seconds
+        if most_idle and self._floor == self._lowest_floor:
+            return int(self._floor * STARTING_SHARE)
         share = self._spent / (self._workers * JOBS_PER_WORKER)
         return int(max(self._floor, min(share, self._largest)))
 
 
 class FixedBudget:
+    unsplit_seconds = 0.0
+
     def __init__(self, nodes: int) -> None:
         self._nodes = nodes
 
@@ -58,5 +69,5 @@ class FixedBudget:
     def for_group(self, workers: int) -> FixedBudget:
         return self
 
-    def nodes(self, seconds: float, waiting_seconds: float) -> int:
+    def nodes(self, seconds: float, waiting_seconds: float, most_idle: bool = False) -> int:
         return self._nodes

@@ -75,7 +75,9 @@ class ForkJoin(Policy):
     def finished(self) -> bool:
         return not self._unanswered
 
-    def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
+    def next_job(
+        self, table: int, budget: int, least_chance: float = 0.0, worker: int | None = None
+    ) -> Job | None:
         while self._ready and (self._reserves or not least_chance):
             strand = heapq.heappop(self._ready)
             if strand.ended:

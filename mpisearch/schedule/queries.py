@@ -21,6 +21,7 @@ Steps: TypeAlias = Generator[Any, Any, T]  # what it yields is for its own kind 
 class Test(NamedTuple):
     state: State
     target: int
+    later_targets: tuple[int, ...] = ()  # of the same state. Spare workers may begin them early
 
 
 Query: TypeAlias = Generator[Test, int, T]
@@ -31,9 +32,9 @@ def answer_alone(query: Query[T], searcher: Searcher, budget: int) -> T | None:
     """Answer a query on one searcher. None if it takes more than `budget` nodes."""
     limit = searcher.nodes + budget
     try:
-        state, target = next(query)
+        state, target, _ = next(query)
         while (bound := searcher.test(state, target, limit - searcher.nodes)) is not None:
-            state, target = query.send(bound)
+            state, target, _ = query.send(bound)
     except StopIteration as end:
         answer: T = end.value
         return answer
@@ -57,6 +58,10 @@ class Interval:
         else:
             self.upper = max(bound, self.lower)
 
+    def open_targets(self, *targets: int) -> tuple[int, ...]:
+        """Those whose tests would tell something new."""
+        return tuple(target for target in targets if self.lower < target <= self.upper)
+
     def settle(self, score: int) -> None:
         self.lower = self.upper = min(max(score, self.lower), self.upper)
 
@@ -76,12 +81,12 @@ def find_score(state: State, bounds: Interval) -> Query[int]:
     for margin in range(most - 3, max(4, most * 9 // 20), -3):
         for target in margin, 1 - margin:
             if bounds.lower < target <= bounds.upper:
-                bounds.narrow(target, (yield Test(state, target)))
+                bounds.narrow(target, (yield Test(state, target, bounds.open_targets(0))))
     # Stepping from each bound to the next costs fewer nodes than bisection.
     guess = 0
     while bounds.lower < bounds.upper:
         target = min(max(guess, bounds.lower + 1), bounds.upper)
-        guess = yield Test(state, target)
+        guess = yield Test(state, target, bounds.open_targets(target - 1, target + 1))
         bounds.narrow(target, guess)
     return bounds.lower
 

@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from mpisearch.contracts import Bound, Job, Policy, Probe, Proven, Trail, new_job_id
-from mpisearch.schedule.queries import Query
-from mpisearch.schedule.toptree import Node, TopTree
+from mpisearch.contracts import (
+    DEEP_TRAIL,
+    SHORT_TRAIL,
+    Bound,
+    Job,
+    Policy,
+    Probe,
+    Proven,
+    Trail,
+    new_job_id,
+)
+from mpisearch.schedule.queries import Query, Test
+from mpisearch.schedule.toptree import Node, TopTree, nodes_near
 
 ROOT_SHARE = 0.04  # of the budget, since other workers may be waiting for a root to be split
 # A running job is worth splitting if it is this many times as likely to be needed as the jobs now
 # handed out, and is no long shot itself.
-SPLIT_ODDS, LONG_SHOT = 5.0, 0.05
+SPLIT_ODDS, LONG_SHOT = 3.0, 0.05
+# An early test's weight is this share of the square of its chance, since the present test's entries
+# would have made it cheaper.
+EARLY_SHARE = 0.5
+SPECULATING = 0.9  # a usual chance below this shows that sure jobs are scarce
 RECENCY = 0.1  # the weight of the latest job in the usual chance
 
 
@@ -26,9 +40,23 @@ class Root:
 
 
 @dataclass
+class EarlyTest(Root):
+    """A test that is begun before its query has asked for it."""
+
+    pending: PendingQuery
+    node: Node
+    bound: int | None = None
+
+
+@dataclass
 class PendingQuery(Root):
     query: Query[Any]
     on_answer: Callable[[Any], None]
+    early: dict[int, EarlyTest] = field(default_factory=dict)  # by target
+
+    def take_early(self, test: Test) -> EarlyTest | None:
+        early = self.early.get(test.target)
+        return self.early.pop(test.target) if early and early.node.state == test.state else None
 
 
 class Speculative(Policy):
@@ -38,6 +66,7 @@ class Speculative(Policy):
         self.tree = tree or TopTree()
         self.roots: dict[Node, Root] = {}
         self.running: dict[int, tuple[Node, Root]] = {}  # by job id
+        self._last_paths: dict[int, list[Node]] = {}  # by worker: the way down to its last job
         self._obsolete: list[int] = []
         self._best_left = 1.0  # no idle leaf is likelier to be needed; it spares us a look
         self.usual_chance = 1.0  # of the jobs that idle workers have lately got
@@ -48,33 +77,73 @@ class Speculative(Policy):
         self.open(PendingQuery(query, on_answer))
 
     def open(self, pending: PendingQuery, bound: Any = None) -> None:
+        """Send a query the bound of its last test, and begin its next."""
         try:
             test = pending.query.send(bound)
+            while (early := pending.take_early(test)) and early.bound is not None:
+                test = pending.query.send(early.bound)
         except StopIteration as end:
+            self._give_up_early(pending, list(pending.early))
             pending.on_answer(end.value)
-        else:
-            self.roots[self.tree.add_root(*test)] = pending
-            self._best_left = 1.0
+            return
+        self.roots[early.node if early else self.tree.add_root(test.state, test.target)] = pending
+        self._begin_early(pending, test)
+        self._best_left = 1.0
+
+    def _begin_early(self, pending: PendingQuery, test: Test) -> None:
+        """Begin the tests that may follow this one, and give up any others."""
+        self._give_up_early(pending, pending.early.keys() - test.later_targets)
+        for target in test.later_targets:
+            if target not in pending.early:
+                node = self.tree.add_root(test.state, target)
+                self.roots[node] = pending.early[target] = EarlyTest(pending, node, weight=0.0)
+
+    def _give_up_early(self, pending: PendingQuery, targets: Iterable[int]) -> None:
+        for early in map(pending.early.pop, targets):
+            if self.roots.pop(early.node, None):
+                self.tree.remove_root(early.node)
+            if early.node.history:
+                self.tree.root_histories.remove(early.node.history)
 
     @property
     def finished(self) -> bool:
         return not self.roots
 
     @property
+    def speculating(self) -> bool:
+        return bool(self.roots) and self.usual_chance < SPECULATING
+
+    @property
     def oldest_root(self) -> Node | None:
         """Of equally urgent tests, it is the one that gets the next worker."""
-        return next(iter(self.roots), None)
+        return next(iter(self.asked_roots), None)
 
-    def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
+    @property
+    def asked_roots(self) -> list[Node]:
+        """The present test of each query."""
+        return [root for root, each in self.roots.items() if not isinstance(each, EarlyTest)]
+
+    def next_job(
+        self, table: int, budget: int, least_chance: float = 0.0, worker: int | None = None
+    ) -> Job | None:
         if (root := self._most_urgent_root(least_chance)) is None:
             if not least_chance:
                 self.usual_chance = 0.0
             return None
         self.usual_chance += (self._best_left - self.usual_chance) * RECENCY
-        node = root.most_urgent_leaf(table if self.tree.affinity else None)
-        return self.job_for(node, self.roots[root], table, budget)
+        near = nodes_near(self._last_paths[worker]) if worker in self._last_paths else ()
+        path = root.path_to_leaf(table if self.tree.affinity else None, near)
+        if worker is not None:
+            self._last_paths[worker] = path
+        waiting = self.roots[root]
+        payer = waiting.pending if isinstance(waiting, EarlyTest) else waiting
+        return self.job_for(
+            path[-1], payer, table, budget, SHORT_TRAIL if worker is None else DEEP_TRAIL
+        )
 
-    def job_for(self, node: Node, pending: Root, table: int, budget: int) -> Job:
+    def job_for(
+        self, node: Node, pending: Root, table: int, budget: int, trail_parts: float = SHORT_TRAIL
+    ) -> Job:
         """Hand out an idle leaf."""
         job_id = node.job_id = new_job_id()
         node.table = table
@@ -84,16 +153,25 @@ class Speculative(Policy):
             self._handed_out.add(job_id)
             node.history.job_ids.append(job_id)
         budget = int(budget * (ROOT_SHARE if node.is_root else 1))
-        return Job(job_id, Probe(node.state, node.target, budget))
+        return Job(job_id, Probe(node.state, node.target, budget, trail_parts))
+
+    def refresh(self) -> None:
+        """Work out the chances in the top tree again, and from them the early tests' weights."""
+        for root, pending in self.roots.items():
+            if root.stale:
+                root.refresh()
+            if isinstance(pending, PendingQuery):
+                for target, early in pending.early.items():
+                    chance = root.chance if target > root.target else 1 - root.chance
+                    early.weight = EARLY_SHARE * chance**2
 
     def _most_urgent_root(self, least_chance: float) -> Node | None:
         """The root whose idle leaf is likeliest to be needed, if that is above `least_chance`."""
         if self._best_left <= least_chance:
             return None
         most_urgent, self._best_left = None, 0.0
+        self.refresh()
         for root, pending in self.roots.items():
-            if root.stale:
-                root.refresh()
             if (chance := root.urgency * pending.weight) > self._best_left:
                 most_urgent, self._best_left = root, chance
         return most_urgent if self._best_left > least_chance else None
@@ -137,8 +215,11 @@ class Speculative(Policy):
 
     def _answer(self, root: Node, bound: int) -> None:
         pending = self.roots.pop(root)
-        assert isinstance(pending, PendingQuery)
-        self.open(pending, bound)
+        if isinstance(pending, EarlyTest):
+            pending.bound = bound
+        else:
+            assert isinstance(pending, PendingQuery)
+            self.open(pending, bound)
 
     def _note_abandoned(self) -> None:
         while self.tree.abandoned:

@@ -27,12 +27,14 @@ class TaskStack(Speculative):
     def finished(self) -> bool:
         return not self._tasks and not self._running_tasks and super().finished
 
-    def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
+    def next_job(
+        self, table: int, budget: int, least_chance: float = 0.0, worker: int | None = None
+    ) -> Job | None:
         # Speculation comes last: while tasks wait, no work need be wasted.
         return (
-            super().next_job(table, max(budget, self.least_sure_budget), SURE)
+            super().next_job(table, max(budget, self.least_sure_budget), SURE, worker)
             or self._next_task()
-            or super().next_job(table, budget, least_chance)
+            or super().next_job(table, budget, least_chance, worker)
         )
 
     def _next_task(self) -> Job | None:

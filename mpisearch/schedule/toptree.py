@@ -9,7 +9,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from mpisearch.contracts import UNBOUNDED, Child, Proven, Split, interval
@@ -22,6 +22,7 @@ CUT_SHARES = 0.75, 0.6, 0.5
 MAX_NODES = 100_000
 REMEMBERED_BOUNDS = 50_000
 HOME_ADVANTAGE = 1.5  # how much likelier a job must be to draw a worker from its table's subtrees
+NEAR_ADVANTAGE = 1.5  # or from near its last job, where its history orders moves best
 LATER_MOVE_COST = 0.8  # of the move before it; fitted to openings on 7x6, 8x5 and 6x8
 LEAST_SHARE = 0.003  # of the test. A smaller side branch is not worth the master's time
 
@@ -110,21 +111,25 @@ class Node:
             needed *= child.chance
         self.chance, self.urgency = 1.0 - needed, urgency
 
-    def most_urgent_leaf(self, table: int | None) -> Node:
-        """Of a fresh node that has an idle leaf. A `table` prefers its own subtrees."""
-        node = self
-        while node.children:
-            node = node.most_urgent if table is None else node._favourite_of(table)
-        return node
+    def path_to_leaf(self, table: int | None, near: Container[Node]) -> list[Node]:
+        """The way down from a fresh node to its most urgent idle leaf.
 
-    def _favourite_of(self, table: int) -> Node:
-        favourite, needed, highest = self.most_urgent, 1.0, 0.0
-        for child in self.children:
-            appeal = needed * child.urgency * (HOME_ADVANTAGE if child.table == table else 1.0)
-            if appeal > highest:
-                favourite, highest = child, appeal
-            needed *= child.chance
-        return favourite
+        A worker prefers the subtrees of its `table`, and the nodes that are `near` its last job.
+        """
+        path = [node := self]
+        while node.children:
+            favourite, needed, highest = node.most_urgent, 1.0, 0.0
+            for child in node.children if near or table is not None else ():
+                appeal = needed * child.urgency
+                if child.table == table:
+                    appeal *= HOME_ADVANTAGE
+                if child in near:
+                    appeal *= NEAR_ADVANTAGE
+                if appeal > highest:
+                    favourite, highest = child, appeal
+                needed *= child.chance
+            path.append(node := favourite)
+        return path
 
     def weight(self, known: dict[Node, float]) -> float:
         """The chance that this node is needed. `known` has the roots', and gains others."""
@@ -146,6 +151,15 @@ class Node:
                 child.collect_likely(needed, least, found)
             if (needed := needed * child.chance) < least:
                 break
+
+
+def nodes_near(path: Sequence[Node]) -> set[Node]:
+    """The nodes on the way down to a job, and those that were split off from it."""
+    near, node = set(path), path[-1]
+    while node.children:
+        near.update(node.children)
+        node = node.children[0]
+    return near
 
 
 class TopTree:

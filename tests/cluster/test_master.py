@@ -25,6 +25,7 @@ from mpisearch.cluster.protocol import (
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.contracts import Failed, Job, Probe, Unfinished, new_job_id
 from mpisearch.kernel.engines import ExactEngine, LimitedEngine
+from mpisearch.schedule.budget import FixedBudget
 
 ENGINE = ExactEngine(Board(), 1 << 20)
 
@@ -70,6 +71,8 @@ class ScriptedTransport(Transport):
 class Questions:
     """A policy that needs one result for each name, and writes down all that it is told."""
 
+    speculating = False
+
     def __init__(self, names):
         self.waiting, self.running, self.told = list(names), {}, []
 
@@ -77,7 +80,7 @@ class Questions:
     def finished(self):
         return not self.waiting and not self.running
 
-    def next_job(self, table, budget, least_chance=0.0):
+    def next_job(self, table, budget, least_chance=0.0, worker=None):
         if not self.waiting or least_chance:
             return None
         self.running[job_id := new_job_id()] = self.waiting.pop(0)
@@ -305,3 +308,25 @@ def test_closing_with_jobs_out_ends_the_run_and_the_transport(monkeypatch):
     assert (transport.closed, run.ended) == (True, True)
     with pytest.raises(RuntimeError, match="closed"):
         workers.load(ENGINE)
+
+
+def test_a_busy_worker_gets_a_reserve_only_while_sure_jobs_are_plentiful(monkeypatch):
+    next_job = Questions.next_job
+    monkeypatch.setattr(Questions, "next_job", lambda self, *given: next_job(self, *given[:2]))
+    for speculating, orders in (False, 4), (True, 2):
+        monkeypatch.setattr(Questions, "speculating", speculating)
+        (bench := Bench(2)).start("abcdef")
+        assert len(bench.orders()) == orders
+
+
+def test_a_busy_master_lets_jobs_run_for_a_while_before_it_has_them_split(monkeypatch):
+    monkeypatch.setattr(Questions, "worth_splitting", lambda self: list(self.running))
+    monkeypatch.setattr(FixedBudget, "unsplit_seconds", 0.5)
+    bench = Bench(2)
+    run = Run(ENGINE, Questions("ab"), Cost(bench.transport.workers))
+    run.budget = FixedBudget(100)
+    bench.master.start(run)
+    bench.work(0.4)
+    assert not bench.transport.of_kind(SplitRequest)
+    bench.work(0.3)
+    assert len(bench.transport.of_kind(SplitRequest)) == 2

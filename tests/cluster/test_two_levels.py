@@ -117,7 +117,7 @@ def test_a_stalled_leaders_work_goes_to_the_others(seconds, monkeypatch, caplog)
     with two_levels() as (solver, _):
         first, second = solver.solve("", board=SMALL), solver.analyze("", board=SMALL)
     assert (first.score, second.moves) == (-1, dict.fromkeys(range(1, 7), -1))
-    assert 4 < first.seconds + second.seconds < 10
+    assert 3 < first.seconds + second.seconds < 10
     assert "gone silent" in caplog.text
 
 

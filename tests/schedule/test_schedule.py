@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from reference import Reference
 
 from mpisearch import Board, InputError
-from mpisearch.contracts import UNBOUNDED, Trail
+from mpisearch.contracts import UNBOUNDED, Bound, Trail
 from mpisearch.games.connect import rules
-from mpisearch.schedule import batch
+from mpisearch.schedule import batch, queries
 from mpisearch.schedule.batch import Batch, Request
 from mpisearch.schedule.budget import Budget
 from mpisearch.schedule.queries import NullWindows, SolveQuery
@@ -128,13 +128,16 @@ def test_the_budget_rises_while_the_master_is_busy_and_falls_afterwards():
     calm = budget.nodes(0, 0)
     busy = [budget.nodes(second, waiting_seconds=0) for second in range(1, 11)]
     assert calm < busy[0] < busy[-1] / 10
+    assert budget.unsplit_seconds > 0.1
     idle = [budget.nodes(10 + second, waiting_seconds=second) for second in range(1, 30)]
     assert idle[-1] == calm
+    assert budget.unsplit_seconds < 0.001
+    assert budget.nodes(40, 30, most_idle=True) < calm
 
 
 def test_only_jobs_far_likelier_than_the_others_are_worth_splitting():
     def query():
-        yield "root", 0
+        yield queries.Test("root", 0)
 
     policy = Speculative()
     policy.ask(query())
@@ -148,3 +151,41 @@ def test_only_jobs_far_likelier_than_the_others_are_worth_splitting():
     assert (eldest.task.state, policy.worth_splitting()) == (0, [])
     assert policy.next_job(0, 1000) is None
     assert policy.worth_splitting() == [job.id for job in (eldest, *others)]
+
+
+def score_search():
+    policy, bounds = Speculative(TopTree(keep_history=True)), queries.Interval(-3, 3)
+    policy.ask(queries.find_score("root", bounds))
+    jobs = {job.task.target: job.id for job in iter(lambda: policy.next_job(0, 1000), None)}
+    return policy, bounds, jobs
+
+
+def test_spare_workers_begin_the_tests_that_may_come_next():
+    policy, bounds, jobs = score_search()
+    assert (next(iter(jobs)), set(jobs)) == (0, {-1, 0, 1})
+    policy.accept(jobs[-1], Bound(-1), 1)
+    assert (bounds, policy.oldest_root.target) == (queries.Interval(-3, 3), 0)
+    policy.accept(jobs[0], Bound(-1), 1)
+    assert (bounds, policy.finished) == (queries.Interval(-1, -1), True)
+    assert (policy.take_obsolete(), policy.wasted_jobs()) == ([jobs[1]], {jobs[1]})
+
+
+def test_an_early_test_goes_on_once_it_is_asked_for():
+    policy, bounds, jobs = score_search()
+    policy.accept(jobs[0], Bound(0), 1)
+    assert (policy.take_obsolete(), policy.oldest_root.job_id) == ([jobs[-1]], jobs[1])
+    policy.accept(jobs[1], Bound(0), 1)
+    assert (bounds, policy.finished) == (queries.Interval(0, 0), True)
+
+
+def test_a_worker_prefers_the_moves_that_it_has_split_off():
+    def next_of(worker):
+        policy = Speculative()
+        policy.ask(queries.Test("root", 0) for _ in range(1))
+        root = policy.next_job(0, 1000, 0.0, 9)
+        policy.accept(root.id, Trail([(-1, [(move, move, 9, None) for move in "ab"])]), 1)
+        for job in [policy.next_job(0, 1000, 0.0, each) for each in (0, 1)]:
+            policy.accept(job.id, Trail([(-1, [(job.task.state * 2,) * 2 + (0, None)])]), 1)
+        return policy.next_job(0, 1000, 0.0, worker).task.state
+
+    assert [next_of(worker) for worker in (0, 1, 2)] == ["aa", "bb", "aa"]

@@ -102,9 +102,11 @@ class GroupPolicy(Speculative):
         self.tree.remove_root(node)
         self._note_abandoned()
 
-    def next_job(self, table: int, budget: int, least_chance: float = 0.0) -> Job | None:
+    def next_job(
+        self, table: int, budget: int, least_chance: float = 0.0, worker: int | None = None
+    ) -> Job | None:
         if not self._waiting or least_chance:
-            return super().next_job(table, budget, least_chance)
+            return super().next_job(table, budget, least_chance, worker)
         job = self._passed_on[own_id := new_job_id()] = self._waiting.popleft()
         return Job(own_id, job.task)
 

@@ -210,7 +210,5 @@ def _policy(run: Run) -> Speculative:
 
 
 def _root_weights(policy: Speculative) -> dict[Node, float]:
-    for root in policy.roots:
-        if root.stale:
-            root.refresh()
-    return dict.fromkeys(policy.roots, 1.0)
+    policy.refresh()
+    return {node: root.weight for node, root in policy.roots.items()}

@@ -8,7 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from mpisearch.contracts import RECORDED_NODES, UNBOUNDED, Proven, Searcher, Split, interval
+from mpisearch.contracts import (
+    RECORDED_NODES,
+    SHORT_TRAIL,
+    UNBOUNDED,
+    Proven,
+    Searcher,
+    Split,
+    interval,
+)
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.kernel.exact import entry
@@ -33,7 +41,7 @@ class ExactSearcher(Searcher):
         board: Board,
         table: np.ndarray,
         interrupted: Callable[[], bool] = lambda: False,
-        other_tables: int = 0,
+        exported_nodes: int = 0,
         weights: Weights = WEIGHTS,
         journal: Sequence[Proven] | None = None,
     ) -> None:
@@ -53,13 +61,13 @@ class ExactSearcher(Searcher):
         fields = np.zeros(1, CONTEXT)
         self._counters = fields.view(np.int64).data  # far quicker to read than the record
         self._context = context = fields[0]
-        self._exports = exports = Exports(shape, context, other_tables)
+        self._exports = exports = Exports(shape, context, exported_nodes)
 
         def make_room_and_ask() -> bool:
             exports.make_room()
             return interrupted()
 
-        self._poller = Poller(make_room_and_ask if other_tables else interrupted)
+        self._poller = Poller(make_room_and_ask if exported_nodes else interrupted)
         context["interrupted"] = self._poller.address
         for name, memory in ("main", table), ("near", near):
             context[f"{name}_table"] = memory.ctypes.data
@@ -112,8 +120,8 @@ class ExactSearcher(Searcher):
         costly, self._costly = self._costly, []
         return costly
 
-    def trail(self, state: Stones) -> list[Split]:
-        return read_trail(self._shape, self._game, self._frames, state)
+    def trail(self, state: Stones, parts: float = SHORT_TRAIL) -> list[Split]:
+        return read_trail(self._shape, self._game, self._frames, state, parts)
 
     @contextlib.contextmanager
     def cold(self, table_bytes: int) -> Iterator[Searcher]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mpisearch.contracts import SPLIT_SHARE, Child, Split
+from mpisearch.contracts import Child, Split
 from mpisearch.games.connect import ConnectK, Stones
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.jit import LIMB_BITS, LIMB_BYTES, memory
@@ -46,10 +46,12 @@ def end_trail(shape: Shape, frames: Value, empty: Value) -> None:
     memory.store(frames + (empty * _frame_limbs(shape) + 1) * LIMB_BYTES, empty & 0)
 
 
-def read_trail(shape: Shape, game: ConnectK, frames: np.ndarray, state: Stones) -> list[Split]:
-    """The frames from `state` down, for as long as they hold much work."""
+def read_trail(
+    shape: Shape, game: ConnectK, frames: np.ndarray, state: Stones, parts: float
+) -> list[Split]:
+    """The frames from `state` down, for as long as they hold one in `parts` of the nodes."""
     empty = game.count_empty(state)
-    least_nodes = max(1, frames[empty, 1] // SPLIT_SHARE)
+    least_nodes = max(1, frames[empty, 1] // parts)
     trail = []
     while frames[empty, 1] >= least_nodes:
         best, _, *lanes = frames[empty].tolist()

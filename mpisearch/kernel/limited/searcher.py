@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mpisearch.contracts import SPLIT_SHARE, Child, Proven, Search, Searcher, Split
+from mpisearch.contracts import SHORT_TRAIL, Child, Proven, Search, Searcher, Split
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
 from mpisearch.games.horizon import THREATS, ConnectHorizon, DepthState
@@ -49,9 +49,9 @@ class LimitedSearcher(Searcher):
         self._poller.raise_failure()
         return None if bound == STOPPED else bound
 
-    def trail(self, state: DepthState) -> list[Split]:
+    def trail(self, state: DepthState, parts: float = SHORT_TRAIL) -> list[Split]:
         grid, empty, trail = self._grid, self._game.count_empty(state.state), []
-        least_nodes = max(1, grid["spent"][empty] // SPLIT_SHARE)
+        least_nodes = max(1, grid["spent"][empty] // parts)
         while grid["spent"][empty] >= least_nodes:
             moves = (grid["moves"][empty, : grid["move_count"][empty]] & ROW_MASK).tolist()
             states = [self._horizon.play(state, column + 1) for column in moves]
