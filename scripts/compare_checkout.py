@@ -1,7 +1,7 @@
 """Time one rank of this checkout against another, on random openings of several boards.
 
-    git worktree add ../release ace6038
-    python scripts/compare_checkout.py ../release
+    git worktree add ../other main
+    python scripts/compare_checkout.py ../other
 
 The two take turns. An opening counts if together they take some seconds over it and neither runs
 out of time, so the choice favours neither. The status is 1 if any score differs.
