@@ -25,14 +25,15 @@ from mpisearch.store.journal import Journal
 
 GAME_NODES = 150  # the search visits this many in the time of one game of training
 TRAINING_SHARE = 0.15  # of the solve's expected length
-FIRST_LOOK_NODES = 30_000_000  # a shorter solve trains nothing
+FIRST_LOOK_NODES = 30_000_000  # for each worker; a shorter solve trains nothing
 LEAST_SHARE = 0.05  # of a test that counts as done, however little seems to be
 MOST_FORECAST = 10  # a solve is never expected to last more than this many times its past
-LEAST_GAMES, MOST_GAMES = 100_000, 10_000_000  # fewer teach too little to pay for themselves
-LEAST_GAMES_EACH = 30_000  # for a worker: a mean of copies that have hardly learnt is no better
+# For each worker, since a mean of copies knows little more than one. Fewer games do not pay.
+LEAST_GAMES, MOST_GAMES = 300_000, 10_000_000
 GROWTH = 8  # of the games, from one training to the next: a new order wastes some search
 LOOK_GROWTH = 1.25  # of the nodes, from one forecast to the next
 FORCED_GAMES, CELLS_PER_DOUBLING = 500_000, 2.4  # with `on`: the most games, and how they grow
+FORCED_GAMES_EACH = 30_000  # the least for a worker, unless the position is small
 STEP_GAMES, LEAST_STEP_GAMES, STEPS = 20_000, 1000, 30  # a worker's, between two averagings
 MOMENTUM = 0.8
 
@@ -114,9 +115,9 @@ class Trainer:
         if forced and not self._guide.games:  # a small position gets few games
             empty = self._shape.size - sum(query.state).bit_count()
             games = min(round(2 ** (empty / CELLS_PER_DOUBLING)), FORCED_GAMES)
-            self._games_due = max(games, min(games, LEAST_GAMES_EACH) * workers)
-        self._least_games = max(LEAST_GAMES, LEAST_GAMES_EACH * workers)
-        first_look = FIRST_LOOK_NODES * self._least_games / LEAST_GAMES
+            self._games_due = max(games, min(games, FORCED_GAMES_EACH) * workers)
+        self._least_games = LEAST_GAMES * workers
+        first_look = FIRST_LOOK_NODES * workers
         self._next_look = max(first_look - self._earlier_nodes, first_look / MOST_FORECAST)
         self._test: Test | None = None
         self._test_start = 0
@@ -144,7 +145,7 @@ class Trainer:
         past = self._earlier_nodes + nodes
         # A better guide saves less than the first, so it gets a share only of what is left.
         length = min(left if self._guide.games else past + left, MOST_FORECAST * past)
-        games = min(length * TRAINING_SHARE / GAME_NODES, MOST_GAMES * math.sqrt(self._workers))
+        games = min(length * TRAINING_SHARE / GAME_NODES, MOST_GAMES * self._workers)
         if left >= past / 2 and games >= max(self._least_games, GROWTH * self._guide.games):
             self._games_due = round(games) - self._guide.games
             run.max_nodes = nodes + 1  # so a lone worker finishes its job, however long that takes

@@ -40,7 +40,6 @@ def test_a_short_solve_trains_nothing():
 
 def test_a_long_solve_trains_by_itself_and_repeats_exactly(monkeypatch, tmp_path):
     monkeypatch.setattr(guide, "LEAST_GAMES", 500)
-    monkeypatch.setattr(guide, "LEAST_GAMES_EACH", 500)
     monkeypatch.setattr(guide, "FIRST_LOOK_NODES", 300_000)
     first, second = (solved("44", journal=tmp_path / name) for name in "ab")
     assert first.score == second.score == 1
