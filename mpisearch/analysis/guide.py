@@ -111,10 +111,9 @@ class Trainer:
         self._earlier_nodes = journal.cost.nodes if journal else 0
         if self._file and self._earlier_nodes:
             self._guide = self._file.load(weights_type(self._shape).itemsize) or self._guide
-        self._games_due = 0
+        self._empty, self._games_due = self._shape.size - sum(query.state).bit_count(), 0
         if forced and not self._guide.games:  # a small position gets few games
-            empty = self._shape.size - sum(query.state).bit_count()
-            games = min(round(2 ** (empty / CELLS_PER_DOUBLING)), FORCED_GAMES)
+            games = min(round(2 ** (self._empty / CELLS_PER_DOUBLING)), FORCED_GAMES)
             self._games_due = max(games, min(games, FORCED_GAMES_EACH) * workers)
         self._least_games = LEAST_GAMES * workers
         first_look = FIRST_LOOK_NODES * workers
@@ -126,7 +125,8 @@ class Trainer:
     def engine(self) -> ExactEngine | GuidedEngine:
         """The search, with the guide if there is one yet."""
         weights = self._guide.weights
-        return GuidedEngine(self._engine, weights) if weights else self._engine
+        # Not at the root: a best move is the most central, so a cheaper one would not be enough.
+        return GuidedEngine(self._engine, weights, self._empty - 1) if weights else self._engine
 
     @property
     def is_due(self) -> bool:

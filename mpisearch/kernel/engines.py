@@ -94,6 +94,7 @@ class GuidedEngine:
 
     base: ExactEngine
     weights: bytes = field(repr=False)
+    most_empty: int  # cells, in a position whose moves it orders
     smallest_table_bytes = usual_table_bytes = requested_table_bytes = 0
 
     def goes_with(self, other: Engine) -> bool:
@@ -116,7 +117,7 @@ class GuidedEngine:
         searcher = GuidedSearcher(
             base.board, table, interrupted, exported_nodes, journal=base.journal
         )
-        searcher.use(self.weights)
+        searcher.use(self.weights, self.most_empty)
         return searcher
 
 

@@ -14,7 +14,7 @@ from mpisearch.kernel.guide.searcher import GuidedSearcher
 
 def guided(board, weights, table_bytes=1, interrupted=lambda: False, **options):
     searcher = GuidedSearcher(board, new_table(board, table_bytes), interrupted)
-    searcher.use(weights, **options)
+    searcher.use(weights, board.width * board.height - 1, **options)
     return searcher
 
 

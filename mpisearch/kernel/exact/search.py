@@ -79,7 +79,7 @@ def search(
         return highest(moves.lower)
 
     # 4. In a long solve, a learnt guide improves the order high in the tree.
-    if guide is not None and empty >= guide.least_empty:
+    if guide is not None and guide.least_empty <= empty <= guide.most_empty:
         choices, lines = still_open(priorities, moves, target), follow_up.surviving_lines
         if has_choice(choices):
             predict(guide, node, children, lines, empty, target, lanes_of(shape, choices))

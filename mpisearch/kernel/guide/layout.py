@@ -82,6 +82,7 @@ def guide_type(shape: Shape) -> np.dtype:
         ("costs", FLOAT, (lanes,)),
         # For the search.
         ("least_empty", "i8"),
+        ("most_empty", "i8"),
         ("bonuses", "i8", (lanes,)),
         # For training: the game that was played, by the number of empty cells.
         ("random", "u8"),
@@ -101,13 +102,14 @@ def guide_type(shape: Shape) -> np.dtype:
     return np.dtype(fields, align=True)
 
 
-def new_guide(shape: Shape, weights: bytes, least_empty: int) -> np.ndarray:
+def new_guide(shape: Shape, weights: bytes, least_empty: int, most_empty: int) -> np.ndarray:
     """An array of one record, which starts with a copy of the weights."""
     kind = guide_type(shape)
     memory = private_memory(kind.itemsize)
     memory[: len(weights)] = np.frombuffer(weights, np.uint8)
     guide = memory.view(kind)
-    guide["least_empty"], guide["first_rows"] = least_empty, _first_rows(shape)[:-1]
+    guide["least_empty"], guide["most_empty"] = least_empty, most_empty
+    guide["first_rows"] = _first_rows(shape)[:-1]
     links, counts = guide["links"][0], guide["link_counts"][0]
     for number, window in enumerate(_windows(shape)):
         for place, cell in enumerate(window):

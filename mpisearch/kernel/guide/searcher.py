@@ -38,10 +38,10 @@ def load_guided(board: Board) -> tuple[Callable[..., int], Callable[..., None]]:
 
 
 class GuidedSearcher(ExactSearcher):
-    def use(self, weights: bytes, least_empty: int = LEAST_EMPTY) -> None:
-        """Order moves with these weights, in positions with at least so many empty cells."""
+    def use(self, weights: bytes, most_empty: int, least_empty: int = LEAST_EMPTY) -> None:
+        """Order moves with these weights, where the empty cells are within these limits."""
         self._test, self._self_play = load_guided(self._board)
-        self._guide = new_guide(self._shape, weights, least_empty)[0]
+        self._guide = new_guide(self._shape, weights, least_empty, most_empty)[0]
 
     def test(self, state: Stones, target: int, budget: int) -> int | None:
         # From the empty board again, or rounding errors would build up in the sum.
@@ -63,7 +63,7 @@ class GuidedSearcher(ExactSearcher):
         # The games' last moves are searched with no guide, and on a small table of their own.
         table = private_memory(max(NEAR_TABLE_BYTES, self._shape.smallest_table_bytes))
         endings = ExactSearcher(self._board, table)
-        guide = new_guide(self._shape, weights, least_empty=MAX_BITS)
+        guide = new_guide(self._shape, weights, MAX_BITS, self._guide["most_empty"])
         guide["random"] = seed
         for turn, played in enumerate(range(0, games, POLL_GAMES), start=seed):
             state, *bounds = roots[turn % len(roots)]

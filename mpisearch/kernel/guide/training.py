@@ -49,6 +49,7 @@ ENDING_CELLS, ENDING_NODES = 20, 20_000  # from here on the search gives the res
 # A move is played with a chance in proportion to the exponential of its liking: a weighted sum of
 # its usual merit, and either its appeal, or its logit and its cost.
 BY_MERIT, BY_APPEAL, BY_LOGIT, BY_COST = float32(0.0002), float32(4), float32(0.8), float32(2)
+ROOT_BY_COST, LEAST_NEEDED = float32(1), float32(0.05)
 AT_RANDOM = float32(0.01)
 SERIES_GAMES = 10  # then the target starts from 0 again
 # The move that was played counts as this share of its label, and for the rest as its prediction.
@@ -71,9 +72,12 @@ def _chance(logit: float32) -> float32:
 
 
 @compiled
-def _choose(guide: Guide, priorities: Value, lanes: int) -> int:
-    """A side that expects to win plays a cheap win, and the other a costly defence."""
-    expects_win, rest = False, lanes
+def _choose(guide: Guide, priorities: Value, lanes: int, guided: bool) -> int:
+    """A side that expects to win plays a cheap win, and the other a costly defence.
+
+    Where the search is not `guided`, it goes from the centre outwards until a move wins.
+    """
+    expects_win, needed, rest = False, ONE, lanes
     while rest:
         expects_win, rest = expects_win | (guide.logits[lowest_bit(rest)] > 0), without_lowest(rest)
     at_random, top, rest = _uniform(guide) < AT_RANDOM, LOWEST, lanes
@@ -84,6 +88,9 @@ def _choose(guide: Guide, priorities: Value, lanes: int) -> int:
         liking += (
             BY_APPEAL * appeal(logit, cost) if expects_win else BY_LOGIT * logit + BY_COST * cost
         )
+        if not guided:
+            liking = np.log(needed) + ROOT_BY_COST * cost
+            needed *= max(_chance(-logit), LEAST_NEEDED)
         guide.likings[lane] = ZERO if at_random else liking
         top = max(top, guide.likings[lane])
     total, chosen = ZERO, lowest_bit(lanes)
@@ -134,7 +141,7 @@ def _play(
         priorities = move_priorities(shape, weights, rows, node, children, follow_up)
         lanes = lanes_of(shape, still_open(priorities, moves, target))
         predict(guide, node, children, follow_up.surviving_lines, empty, target, lanes)
-        lane = _choose(guide, priorities, lanes)
+        lane = _choose(guide, priorities, lanes, empty <= guide.most_empty)
         node = child_in(children, lane)
         _write_move(guide, empty, lanes, lane, lowest_bit(node.last_move))
         empty, target = empty - 1, 1 - target
