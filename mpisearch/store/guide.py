@@ -10,7 +10,6 @@ import struct
 import zlib
 from dataclasses import astuple
 from pathlib import Path
-from typing import NamedTuple
 
 from mpisearch.errors import log
 from mpisearch.games.board import Board
@@ -20,12 +19,7 @@ from mpisearch.store.files import replace_file
 VERSION = 1  # it changes whenever the meaning of the weights does
 MAGIC = b"MPSGUIDE"
 _HEADER = struct.Struct(">8sHBBB16s16s")  # magic, version, the board, and each side's stones
-_GAMES, _CHECKSUM = struct.Struct(">Q"), struct.Struct(">I")
-
-
-class Guide(NamedTuple):
-    weights: bytes  # little-endian float32s
-    games: int  # that it was trained on
+_CHECKSUM = struct.Struct(">I")
 
 
 class GuideFile:
@@ -45,20 +39,20 @@ class GuideFile:
             pass
         return b""
 
-    def load(self, weight_bytes: int) -> Guide | None:
-        """None unless the file is whole, of this version, and for this position."""
-        start = _HEADER.size + _GAMES.size
-        content = self._read(start + weight_bytes + _CHECKSUM.size)
-        body, checksum = content[: start + weight_bytes], content[start + weight_bytes :]
+    def load(self, weight_bytes: int) -> bytes:
+        """The weights. Nothing, unless the file is whole, of this version and for this position."""
+        end = _HEADER.size + weight_bytes
+        content = self._read(end + _CHECKSUM.size)
+        body, checksum = content[:end], content[end:]
         if not body.startswith(self._header) or checksum != _CHECKSUM.pack(zlib.crc32(body)):
-            return None
-        return Guide(body[start:], *_GAMES.unpack_from(body, _HEADER.size))
+            return b""
+        return body[_HEADER.size :]
 
-    def save(self, guide: Guide) -> None:
+    def save(self, weights: bytes) -> None:
         if os.path.lexists(self.path) and self._read(len(MAGIC)) != MAGIC:
             log.warning("the guide is not saved, since another file is in the way: %s", self.path)
             return
-        body = self._header + _GAMES.pack(guide.games) + guide.weights
+        body = self._header + weights
         try:
             replace_file(self.path, body + _CHECKSUM.pack(zlib.crc32(body)))
         except OSError as error:

@@ -18,14 +18,14 @@ from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.guide.layout import weights_type
 from mpisearch.schedule.queries import Interval, NullWindows, SolveQuery, find_score
 from mpisearch.schedule.speculative import Speculative
-from mpisearch.store.guide import VERSION, Guide, GuideFile
+from mpisearch.store.guide import VERSION, GuideFile
 
 OPENING, SCORE = "4453", -2
 
 
 @pytest.fixture(autouse=True)
 def _few_games(monkeypatch):
-    monkeypatch.setattr(guide, "FORCED_GAMES", 3000)
+    monkeypatch.setattr(guide, "GAMES", 3000)
 
 
 def solved(moves=OPENING, **options):
@@ -39,17 +39,15 @@ def test_a_short_solve_trains_nothing():
 
 
 def test_a_long_solve_trains_by_itself_and_repeats_exactly(monkeypatch, tmp_path):
-    monkeypatch.setattr(guide, "LEAST_GAMES", 500)
-    monkeypatch.setattr(guide, "FIRST_LOOK_NODES", 300_000)
+    monkeypatch.setattr(guide, "LEAST_LEFT", 500_000)
+    monkeypatch.setattr(guide, "LEAST_PAST", 300_000)
     first, second = (solved("44", journal=tmp_path / name) for name in "ab")
     assert first.score == second.score == 1
     assert 0 < first.guide_seconds < first.seconds
     assert first.nodes == second.nodes == first.total.nodes
 
 
-def test_one_training_does_not_set_off_the_next(solver, monkeypatch):
-    """Just after it, none of the test is done, although many nodes are spent."""
-    monkeypatch.setattr(guide, "FIRST_LOOK_NODES", 1)
+def test_a_solve_trains_only_once_it_is_long_and_then_never_again(solver):
     query = SolveQuery(
         NullWindows(rules(Board()), 1, fine_scores=False),
         (0, 0),
@@ -66,11 +64,9 @@ def test_one_training_does_not_set_off_the_next(solver, monkeypatch):
         trainer.look(run, policy.oldest_root, 1)
         return trainer.is_due
 
-    assert [is_due_at(0), is_due_at(10**8)] == [False, True]
-    training = trainer.start_training()
-    training.guide = training.guide._replace(games=guide.LEAST_GAMES)
-    trainer.finish_training(training)
-    assert not is_due_at(2 * 10**8)
+    assert [is_due_at(nodes) for nodes in (0, 9 * 10**7, 10**8)] == [False, False, True]
+    trainer.finish_training(trainer.start_training())
+    assert not is_due_at(10**12)
 
 
 def test_a_query_that_is_started_again_goes_on_with_the_same_tests():
@@ -102,7 +98,7 @@ def test_it_may_be_forced_on_a_game_that_is_decided_or_nearly_over(solver, moves
 
 def test_progress_tells_of_training_and_a_time_limit_ends_it(solver, monkeypatch):
     monkeypatch.setattr(solve, "PROGRESS_SECONDS", 0)
-    monkeypatch.setattr(guide, "FORCED_GAMES", 10**9)
+    monkeypatch.setattr(guide, "GAMES", 10**9)
     monkeypatch.setattr(guide, "CELLS_PER_DOUBLING", 1)
     reports = []
     with pytest.raises(TimeLimitReached) as stop:
@@ -155,5 +151,5 @@ def test_another_file_of_the_guides_name_is_left_alone(tmp_path, caplog):
 
 
 def test_the_saved_format_keeps_its_meaning():
-    assert GuideFile(RELEASED / "sample", Board(), (1, 2)).load(8) == Guide(bytes(range(8)), 1234)
+    assert GuideFile(RELEASED / "sample", Board(), (1, 2)).load(8) == bytes(range(8))
     assert (VERSION, weights_type(Shape(Board())).itemsize) == (1, 817_712)
