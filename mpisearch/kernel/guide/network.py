@@ -33,7 +33,7 @@ from mpisearch.kernel.jit.words import Value, from_limbs, limbs, popcount, where
 
 LEAK = float32(0.1)
 CAUTION = float32(3)  # in a move's appeal: the weight of its chance, against that of its cost
-APPEAL_MERIT = float32(6000)  # what the search adds to a move's merit for each unit of appeal
+APPEAL_MERIT = float32(4000)  # what the search adds to a move's merit for each unit of appeal
 MOST_BONUS = 1 << 28  # far less than a merit, so a safe move's priority stays above 0
 
 

@@ -19,7 +19,7 @@ from mpisearch.kernel.jit import cache
 from mpisearch.kernel.jit.compiler import entry_point
 from mpisearch.kernel.jit.pages import private_memory
 
-LEAST_EMPTY = 25  # nearer the end, the guide costs more than it saves
+LEAST_EMPTY = 30  # nearer the end, the history orders moves as well, and sooner
 POLL_GAMES = 50  # about two milliseconds
 
 
