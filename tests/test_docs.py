@@ -71,7 +71,7 @@ def test_links(page):
         target = page.parent / name if name else page
         assert target.exists()
         if anchor:
-            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
+            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower().replace(",", "")
 
 
 def parsers(parser):

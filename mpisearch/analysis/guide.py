@@ -134,7 +134,8 @@ class Trainer:
 
     def start_training(self) -> Training:
         roots = [(state, each.lower, each.upper) for state, each in self._query.open_scores()]
-        return Training(first_weights(self._shape), roots, self._games, self._workers)
+        self._weights = first_weights(self._shape)
+        return Training(self._weights, roots, self._games, self._workers)
 
     def finish_training(self, training: Training) -> None:
         self._weights = training.weights

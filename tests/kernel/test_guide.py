@@ -57,7 +57,7 @@ def test_training_saves_nodes():
     weights = first_weights(Shape(board))
     for step in range(4):
         weights = guided(board, weights).train(weights, roots, 15_000, 1 - step / 4, step)
-    plain, helped = new_searcher(board, 32 << 20), guided(board, weights, 32 << 20)
+    plain, helped = new_searcher(board, 32 << 20), guided(board, weights, 32 << 20, least_empty=25)
     assert plain.test((0, 0), 1, UNBOUNDED) == helped.test((0, 0), 1, UNBOUNDED) == 1
     assert helped.nodes < 0.8 * plain.nodes
 
