@@ -13,7 +13,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-# A shell ignores Ctrl-C in a background job, and the processes that we start would inherit that.
+# A background job ignores Ctrl-C, and `nohup` SIGHUP. Our own processes would inherit that.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 

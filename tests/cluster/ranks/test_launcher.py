@@ -240,7 +240,9 @@ def test_a_killed_rank_is_one_error_and_leaves_nothing_behind(rank):
         mapped = re.findall(r"/dev/shm/\S+", Path(f"/proc/{victim}/maps").read_text())
         os.kill(victim, signal.SIGKILL)
         stdout, stderr = process.communicate(timeout=TIMEOUT)
-    assert (process.returncode, stdout) == (1, "")
+    assert process.returncode == 1
+    # Open MPI warns rank 0, which then says what it has proven.
+    assert re.fullmatch(r"(Interrupted\. Proven so far: .*\n.* nodes in .*\n)?", stdout)
     assert "a rank was killed" in messages(stderr)[-1]
     assert mapped
     assert eventually(lambda: not any(map(os.path.exists, mapped)))

@@ -124,4 +124,4 @@ def test_a_rank_zero_that_cannot_reach_us_is_an_error(from_afar):
     with from_afar(command("batch", "-", "--ranks", 2), env=settings) as process:
         stdout, stderr = process.communicate("112233\n", timeout=TIMEOUT)
     (message,) = messages(stderr)
-    assert (process.returncode, stdout, "did not reach" in message) == (1, "", True)
+    assert (process.returncode, stdout, "did not reach" in message) == (1, "", True), stderr
