@@ -236,7 +236,6 @@ def _start(ranks: int, hostfile: Path | None, invitation: str) -> subprocess.Pop
 def _run_rank() -> None:
     world.relax_garbage_collector()
     invitation, failure = take_invitation(), None
-    assert invitation is not None
     try:
         if joined := world.join(ours_alone=True):
             joined.exit_status = 0  # the parent hears of a failure from us, not from the launcher
@@ -244,6 +243,8 @@ def _run_rank() -> None:
         if membership.launcher_rank():
             return
         failure = error
+    if invitation is None:  # the launcher has put us on a host that we did not know of
+        return
     with contextlib.suppress(ParentGone, EOFError, ConnectionError):
         parent = Parent(invitation)
         parent.connection.send(failure)
