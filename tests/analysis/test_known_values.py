@@ -5,6 +5,7 @@ import pytest
 from mpisearch import Board, InputError, Position
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sides", "score"),
     [

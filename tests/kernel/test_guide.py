@@ -32,10 +32,7 @@ def weights_of(kind, board):
     "sides",
     [
         (7, 6, 4),
-        *(
-            pytest.param(sides, marks=pytest.mark.slow)
-            for sides in [(16, 7, 6), (8, 7, 4), (20, 2, 3), (1, 4, 2), (3, 3, 4)]
-        ),
+        *(pytest.param(sides, marks=pytest.mark.slow) for sides in [(8, 8, 5), (4, 4, 3)]),
     ],
     ids=str,
 )

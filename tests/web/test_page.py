@@ -12,6 +12,8 @@ from helpers import eventually
 from playwright.sync_api import expect, sync_playwright
 from serving import serving
 
+pytestmark = pytest.mark.slow
+
 BROWSER = os.environ.get("MPISEARCH_BROWSER") or shutil.which("chromium")
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 FLAGS = (
@@ -84,7 +86,7 @@ def firefox_tab(tmp_path_factory):
         yield tab
 
 
-@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+@pytest.fixture(params=["chromium", "firefox"])
 def visit_in_both(request, server):
     if request.param == "chromium":
         return request.getfixturevalue("visit")
@@ -382,7 +384,6 @@ def test_hidden_results_are_hidden_everywhere(visit):
     assert page.locator(".verdict").count() == 0
 
 
-@pytest.mark.slow
 def test_a_large_board_says_what_is_proven(visit):
     page = visit("pos=fgfgf&board=12x10", **PHONE)
     expect(column(page, "f")).to_have_accessible_name(re.compile("a guess"))
@@ -397,7 +398,6 @@ def test_a_large_board_says_what_is_proven(visit):
         keys(page, "g", "a")
 
 
-@pytest.mark.slow
 def test_the_page_outlasts_a_server_that_hangs_and_is_restarted(visit):
     with serving("--memory", "32M") as first:
         page = visit("pos=44", first.url)
@@ -488,7 +488,6 @@ def test_a_phone_in_the_dark(visit):
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 31)"
 
 
-@pytest.mark.slow
 def test_a_page_of_a_named_site_calls_solve(browser, server):
     site = server.url.replace("127.0.0.1", "localhost")
     with (
