@@ -16,6 +16,7 @@ from mpisearch.contracts import Unfinished
 from mpisearch.games.connect import rules
 from mpisearch.kernel.engines import ExactEngine, LimitedEngine
 from mpisearch.kernel.jit.pages import private_memory
+from mpisearch.store.entries import read_journal
 
 TIMEOUT = 90
 ROOT = Path(__file__).parent.parent
@@ -161,3 +162,8 @@ def pid_of_rank(process, rank):
 
 def wait_for_lines(path, count):
     assert eventually(lambda: path.exists() and path.read_bytes().count(b"\n") >= count, 60)
+
+
+def load_journal(path):
+    with path.open("rb") as file:
+        return read_journal(file, path)

@@ -9,7 +9,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from helpers import RELEASED, TIMEOUT, command, messages, run, run_json, started
+from helpers import RELEASED, TIMEOUT, command, load_journal, messages, run, run_json, started
 
 import mpisearch
 from mpisearch import (
@@ -22,7 +22,6 @@ from mpisearch import (
 )
 from mpisearch.formats.trace import read_trace
 from mpisearch.store.book import Book
-from mpisearch.store.journal import load_journal
 from mpisearch.study.measurements import read_measurements
 
 SMALL = "--board", "5x4"

@@ -33,11 +33,6 @@ SYNC_SECONDS = 5.0  # what a power cut can lose; a killed process loses nothing 
 LOCK_SECONDS = 1.0  # the ranks of a run that was just killed may take a moment to go
 
 
-def load_journal(path: Path) -> Contents:
-    with naming_file("read", path), path.open("rb") as file:
-        return entries.read_journal(file, path)
-
-
 class Journal:
     """An open journal, for any thread. Once it is closed or has failed, it takes no records."""
 
@@ -182,11 +177,6 @@ class Journal:
     def _cost_lines(self) -> list[bytes]:
         cost = self._updated_cost()
         return [entries.cost_line(cost)] if cost else []
-
-    @property
-    def is_open(self) -> bool:
-        """Whether it takes records. After a failed sync, it does until that has been reported."""
-        return self._open
 
     def close(self) -> None:
         """Close the file, once every record is on disk."""

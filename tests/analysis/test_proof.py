@@ -8,7 +8,7 @@ import shutil
 import sys
 
 import pytest
-from helpers import ROOT, messages, run, run_json
+from helpers import ROOT, load_journal, messages, run, run_json
 from reference import Reference
 from samples import JOURNAL, line
 from simulated import SMALL, two_levels
@@ -27,7 +27,6 @@ from mpisearch.analysis import proof_graph
 from mpisearch.games.connect import rules
 from mpisearch.games.history import moves_to
 from mpisearch.store.audit import audit_proof
-from mpisearch.store.journal import load_journal
 from mpisearch.store.proof import load_draft, read_proof
 
 SCRIPT = ROOT / "scripts" / "check_proof.py"

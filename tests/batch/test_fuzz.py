@@ -8,6 +8,7 @@ import struct
 import zlib
 
 import pytest
+from helpers import load_journal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import (
@@ -28,7 +29,6 @@ from mpisearch.formats.trace import read_trace
 from mpisearch.sizes import parse_size
 from mpisearch.store.audit import audit, audit_proof
 from mpisearch.store.book import Book
-from mpisearch.store.journal import load_journal
 from mpisearch.store.proof import read_proof
 from mpisearch.study.explain import Walk, tree_from_json
 from mpisearch.study.measurements import read_measurements

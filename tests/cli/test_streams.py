@@ -5,9 +5,7 @@ import shlex
 import subprocess
 
 import pytest
-from helpers import TIMEOUT, command, messages, started
-
-from mpisearch.store.journal import load_journal
+from helpers import TIMEOUT, command, load_journal, messages, started
 
 CLOSED, FULL = "stdout is closed", "No space left on device"
 needs_dev_full = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import eventually, run
+from helpers import eventually, load_journal, run
 
 from mpisearch import Board, StorageError
 from mpisearch.games.connect import rules
@@ -15,7 +15,7 @@ from mpisearch.games.layers import layers
 from mpisearch.store import journal as journals
 from mpisearch.store.book import Book
 from mpisearch.store.entries import Checkpoint
-from mpisearch.store.journal import Journal, load_journal
+from mpisearch.store.journal import Journal
 
 STATES = [rules(Board()).canonical(state) for state in list(layers(rules(Board()), 4))[-1]]
 
@@ -109,7 +109,7 @@ def test_a_failed_sync_is_reported_once_by_a_later_record(disk, journal, number)
     with pytest.raises(StorageError, match=os.strerror(number)):
         eventually(lambda: record(journal, STATES[0]))
     record(journal, STATES[1])
-    assert not journal.is_open
+    assert not journal._open
     assert list(load_journal(journal.path).bounds) == STATES[:1]
 
 

@@ -2,7 +2,7 @@ import json
 import resource
 
 import pytest
-from helpers import messages, run, run_json
+from helpers import load_journal, messages, run, run_json
 from samples import JOURNAL, line
 
 from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
@@ -10,7 +10,7 @@ from mpisearch.games.connect import rules
 from mpisearch.games.layers import layers
 from mpisearch.store import journal as journals
 from mpisearch.store.audit import audit, journal_gaps
-from mpisearch.store.journal import Journal, load_journal
+from mpisearch.store.journal import Journal
 
 
 @pytest.fixture

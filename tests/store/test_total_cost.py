@@ -4,13 +4,13 @@ import json
 import shutil
 
 import pytest
-from helpers import RELEASED, command, run, run_json, started, wait_for_lines
+from helpers import RELEASED, command, load_journal, run, run_json, started, wait_for_lines
 
 from mpisearch import Board, Solver, TimeLimitReached, TotalCost, __version__
 from mpisearch.games.connect import rules
 from mpisearch.games.layers import layers
 from mpisearch.store import journal as journals
-from mpisearch.store.journal import Journal, load_journal
+from mpisearch.store.journal import Journal
 
 
 @pytest.fixture
