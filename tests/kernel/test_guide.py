@@ -64,3 +64,11 @@ def test_training_counts_its_nodes_and_can_be_interrupted():
     searcher = guided(Board(), weights, interrupted=lambda: searcher.nodes > 10_000)
     assert searcher.train(weights, [((0, 0), 0, 1)], 10**9, 1.0, 0) is None
     assert 10_000 < searcher.nodes < 20_000
+
+
+@pytest.mark.slow
+def test_guides_for_two_boards_from_the_cache_do_not_share_code(solver):
+    """A solver compiles each in a process of its own, where Numba may give both the same names."""
+    for board, moves in (Board(), "4453"), (Board(6, 5), "33"):
+        on, off = (solver.solve(moves, board=board, guide=mode) for mode in ("on", "off"))
+        assert on.score == off.score

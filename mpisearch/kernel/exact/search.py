@@ -82,7 +82,7 @@ def search(
     if guide is not None and guide.least_empty <= empty <= guide.most_empty:
         choices, lines = still_open(priorities, moves, target), follow_up.surviving_lines
         if has_choice(choices):
-            predict(guide, node, children, lines, empty, target, lanes_of(shape, choices))
+            predict(shape, guide, node, children, lines, empty, target, lanes_of(shape, choices))
             priorities = with_advice(shape, guide, priorities, choices)
 
     # 5. Search the moves that are left, best first, until one reaches the target.

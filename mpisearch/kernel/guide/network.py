@@ -107,7 +107,7 @@ def flip_codes(guide: Guide, cell: int, side: int) -> None:
 
 
 @compiled
-def _set_stones(guide: Guide, side: int, stones: tuple[int, int]) -> None:
+def _set_stones(shape: Shape, guide: Guide, side: int, stones: tuple[int, int]) -> None:
     for limb in range(2):
         while guide.stones[side, limb] != stones[limb]:
             cell = limb * 64 + lowest_bit(guide.stones[side, limb] ^ stones[limb])
@@ -130,12 +130,19 @@ def leaky(value: float32) -> float32:
 
 @compiled
 def predict(
-    guide: Guide, node: Node, children: Node, lines: Value, empty: int, target: int, lanes: int
+    shape: Shape,
+    guide: Guide,
+    node: Node,
+    children: Node,
+    lines: Value,
+    empty: int,
+    target: int,
+    lanes: int,
 ) -> None:
     """Fill in the logit and the cost of each move in `lanes`, which has a bit for each."""
     side = empty & 1
-    _set_stones(guide, side, _two_limbs(node.mover))
-    _set_stones(guide, 1 - side, _two_limbs(node.opponent))
+    _set_stones(shape, guide, side, _two_limbs(node.mover))
+    _set_stones(shape, guide, 1 - side, _two_limbs(node.opponent))
     aim = max(-MOST_TARGET, min(1 - target if side else target, MOST_TARGET))
     while lanes:
         lane, lanes = lowest_bit(lanes), without_lowest(lanes)

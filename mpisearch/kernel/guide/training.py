@@ -72,7 +72,7 @@ def _chance(logit: float32) -> float32:
 
 
 @compiled
-def _choose(guide: Guide, priorities: Value, lanes: int, guided: bool) -> int:
+def _choose(shape: Shape, guide: Guide, priorities: Value, lanes: int, guided: bool) -> int:
     """A side that expects to win plays a cheap win, and the other a costly defence.
 
     Where the search is not `guided`, it goes from the centre outwards until a move wins.
@@ -140,15 +140,17 @@ def _play(
         rows = history_rows(shape, context.history, node, empty)
         priorities = move_priorities(shape, weights, rows, node, children, follow_up)
         lanes = lanes_of(shape, still_open(priorities, moves, target))
-        predict(guide, node, children, follow_up.surviving_lines, empty, target, lanes)
-        lane = _choose(guide, priorities, lanes, empty <= guide.most_empty)
+        predict(shape, guide, node, children, follow_up.surviving_lines, empty, target, lanes)
+        lane = _choose(shape, guide, priorities, lanes, empty <= guide.most_empty)
         node = child_in(children, lane)
         _write_move(guide, empty, lanes, lane, lowest_bit(node.last_move))
         empty, target = empty - 1, 1 - target
 
 
 @compiled
-def _labels(guide: Guide, empty: int, value: float32, cost: float32) -> tuple[float32, float32]:
+def _labels(
+    shape: Shape, guide: Guide, empty: int, value: float32, cost: float32
+) -> tuple[float32, float32]:
     """The labels of the move that led here, given those of the move that was played from here."""
     lanes, played = guide.line_choices[empty], guide.line_lanes[empty]
     best_other, best_appeal, cost_of_best, all_nodes = LOWEST, LOWEST, cost, ONE
@@ -179,7 +181,9 @@ def _descend(guide: Guide, row: int, gradient: Value, rate: float32) -> None:
 
 
 @compiled
-def _correct(guide: Guide, empty: int, value: float32, cost: float32, rate: float32) -> None:
+def _correct(
+    shape: Shape, guide: Guide, empty: int, value: float32, cost: float32, rate: float32
+) -> None:
     """Backpropagate from the labels of the move played. The windows' gradient is only summed."""
     lane, side, step = guide.line_lanes[empty], empty & 1, rate * UNIT_RATE
     value_error = _chance(guide.line_logits[empty, lane]) - value
@@ -208,7 +212,7 @@ def _correct(guide: Guide, empty: int, value: float32, cost: float32, rate: floa
 
 
 @compiled
-def _take_back(guide: Guide, cell: int, side: int, empty: int, rate: float32) -> None:
+def _take_back(shape: Shape, guide: Guide, cell: int, side: int, empty: int, rate: float32) -> None:
     """Remove a stone. Each row that leaves takes one step, for all the moves that it was in."""
     for change in range(list_changes(guide, cell, side)):
         window, row = guide.changes[change, 0], guide.changes[change, 1]
@@ -221,7 +225,7 @@ def _take_back(guide: Guide, cell: int, side: int, empty: int, rate: float32) ->
 
 @compiled
 def _learn(
-    guide: Guide, top: int, end: int, value: float32, cost: float32, rate: float32
+    shape: Shape, guide: Guide, top: int, end: int, value: float32, cost: float32, rate: float32
 ) -> float32:
     """Learn from the game just played, given its last move's labels, and empty the board.
 
@@ -232,13 +236,15 @@ def _learn(
         guide.changed_at[window] = end
     flip_codes(guide, guide.line_cells[end + 1], (end + 1) & 1)  # `predict` has seen all the others
     for empty in range(end + 1, top + 1):
-        _correct(guide, empty, value, cost, rate)
-        _take_back(guide, guide.line_cells[empty], empty & 1, empty, rate)
-        value, cost = _labels(guide, empty, value, cost)
+        _correct(shape, guide, empty, value, cost, rate)
+        _take_back(shape, guide, guide.line_cells[empty], empty & 1, empty, rate)
+        value, cost = _labels(shape, guide, empty, value, cost)
     for side in range(2):
         for limb in range(2):
             while guide.stones[side, limb]:
-                _take_back(guide, limb * 64 + lowest_bit(guide.stones[side, limb]), side, top, rate)
+                _take_back(
+                    shape, guide, limb * 64 + lowest_bit(guide.stones[side, limb]), side, top, rate
+                )
     store(guide.sum, 0)
     return ONE - value
 
@@ -266,6 +272,8 @@ def self_play(
         target = min(max(target if game % SERIES_GAMES else 0, lower + 1), upper)
         end, wins, nodes = _play(shape, context, guide, root, top, target)
         if end < top:
-            chance = _learn(guide, top, end, float32(not wins), float32(math.log(nodes)), rate)
+            chance = _learn(
+                shape, guide, top, end, float32(not wins), float32(math.log(nodes)), rate
+            )
             wins = bool(_uniform(guide) < chance)
         target += 1 if wins else -1

@@ -126,6 +126,11 @@ OPTIONS: dict[str, Any] = {
 
 
 def compiled(function: Function) -> Function:
+    """A function for compiled code to call. If its code depends on the board, it must take a shape.
+
+    Numba names machine code by its argument types, and a record type only by a serial number. So
+    code from the cache for another board may have the same name, and would be called in its place.
+    """
     return cast(Function, numba.njit(no_cpython_wrapper=True, **OPTIONS)(function))
 
 
