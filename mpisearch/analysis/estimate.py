@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from mpisearch.analysis.context import Context
+from mpisearch.analysis.guide import LEAST_LEFT, LEAST_PAST
+from mpisearch.analysis.settings import OFF
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.contracts import Searcher, Unfinished
 from mpisearch.errors import InputError
@@ -35,7 +37,7 @@ FIRST_BUDGET, LARGEST_BUDGET = 2000, 32_000_000  # of a line
 SAMPLE_SHARE = 0.1  # of the estimate: enough has been seen
 BUDGET_STEP = 8  # at most, from one round to the next
 
-# The model, fitted to 81 solves of 10 million to 6 billion nodes.
+# The model, fitted to 81 unguided solves of 10 million to 6 billion nodes.
 DEEP_LINE_BIAS = 0.4  # lines that stay hard for long stand for more of the tree
 # A ply multiplies the cost by e to the power of this, less the second over the board's width.
 PLY_GROWTH, NARROW_BOARD, LEAST_GROWTH = 0.793, 2.01, 0.1
@@ -46,6 +48,8 @@ FITTED_NODES, FITTED_RATIO = 10e9, 16_000
 SPREAD_POWER = 0.15
 BEYOND_POWER = 0.5  # unchecked: it brings open boards near the growth of the solved ones
 LARGE_TABLE_SLOWDOWN = 1.2  # the sample's tables fit the processor's cache
+GUIDE_GAIN, GUIDED_SLOWDOWN = 1.6, 1.1  # in nodes after the training, and in the time of each
+TRAINING_NODES = 75_000_000  # the search visits so many in the time that training takes
 NODES_PER_ENTRY, LARGEST_TABLE = 8, 64 << 30
 
 
@@ -156,7 +160,16 @@ def estimate(
             least = whole.nodes
     nodes = max(nodes, least * spread)
     node_seconds = sum(each.seconds for each in samples) / sum(each.nodes for each in samples)
-    return _estimate_of(board, cost, nodes, spread, nodes * node_seconds * LARGE_TABLE_SLOWDOWN)
+    nodes, work = (nodes, nodes) if context.settings.guide == OFF else with_guide(nodes)
+    return _estimate_of(board, cost, nodes, spread, work * node_seconds * LARGE_TABLE_SLOWDOWN)
+
+
+def with_guide(nodes: float) -> tuple[float, float]:
+    """The nodes of a solve that may train a guide, and its time, counted in unguided nodes."""
+    if nodes < LEAST_PAST + LEAST_LEFT:
+        return nodes, nodes
+    guided = (nodes - LEAST_PAST) / GUIDE_GAIN
+    return LEAST_PAST + guided, LEAST_PAST + TRAINING_NODES + guided * GUIDED_SLOWDOWN
 
 
 def predict(board: Board, weak: bool, budget: int, samples: Sequence[Sample]) -> float:

@@ -72,6 +72,13 @@ def test_deeper_lines_and_wider_boards_cost_more():
     assert nodes(7, 4, 4) < nodes(7, 8, 8) < nodes(7, 4, 12) < nodes(9, 4, 12)
 
 
+def test_a_long_solve_is_expected_to_gain_from_its_guide():
+    position = Position(Board(10, 6))
+    with Solver(memory="1M") as usual, Solver(memory="1M", guide="off") as plain:
+        guided, unguided = (each.estimate(position, time=1e-9) for each in (usual, plain))
+    assert 1.2 < unguided.nodes / guided.nodes < 3
+
+
 def test_the_advice_on_memory():
     sizes = [table_for(Board(), nodes) for nodes in (0, 1e7, 1e9, 1e15)]
     assert sizes == [128 << 20, 128 << 20, 1 << 30, 64 << 30]
