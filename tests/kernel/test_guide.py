@@ -49,13 +49,13 @@ def test_every_bound_is_true_whatever_the_weights(sides, kind):
 
 
 def test_training_saves_nodes():
+    """Rounding differs among processors, so the margin is wide: seeds give 0.15 to 0.2 of them."""
     board = Board()
-    roots = [((0, 0), 0, 1)]
-    weights = first_weights(Shape(board))
+    state, weights = stones(board, "1"), first_weights(Shape(board))
     for step in range(4):
-        weights = guided(board, weights).train(weights, roots, 15_000, 1 - step / 4, step)
+        weights = guided(board, weights).train(weights, [(state, 1, 2)], 15_000, 1 - step / 4, step)
     plain, helped = new_searcher(board, 32 << 20), guided(board, weights, 32 << 20, least_empty=25)
-    assert plain.test((0, 0), 1, UNBOUNDED) == helped.test((0, 0), 1, UNBOUNDED) == 1
+    assert plain.test(state, 2, UNBOUNDED) == helped.test(state, 2, UNBOUNDED) == 2
     assert helped.nodes < 0.8 * plain.nodes
 
 
