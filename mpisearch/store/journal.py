@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import errno
-import fcntl
 import heapq
 import os
 import stat
@@ -27,6 +25,7 @@ from mpisearch.results import TotalCost
 from mpisearch.store import entries
 from mpisearch.store.entries import Bounds, Checkpoint, Contents
 from mpisearch.store.files import replace_file, sync_folder, write_all
+from mpisearch.store.locks import lock
 
 KEPT_BOUNDS = 20_000  # the costliest, besides the roots, when the file is compacted
 SYNC_SECONDS = 5.0  # what a power cut can lose; a killed process loses nothing written
@@ -66,7 +65,7 @@ class Journal:
         while True:
             file = FileIO(self.path, "a+")
             try:
-                _lock(file)
+                lock(file)  # where there are no locks, a journal is still worth more than none
                 # The holder may have put a compacted file in its place while we waited.
                 if os.path.samestat(os.fstat(file.fileno()), self.path.stat()):
                     return file
@@ -104,7 +103,7 @@ class Journal:
 
         @contextlib.contextmanager
         def switching_to(file: FileIO) -> Iterator[None]:
-            _lock(file)
+            lock(file)
             yield
             with self._file:
                 self._file = FileIO(os.dup(file.fileno()), "a+")
@@ -256,7 +255,7 @@ class Journal:
 
         @contextlib.contextmanager
         def switching_to(file: FileIO) -> Iterator[None]:
-            _lock(file)
+            lock(file)
             with self._mutex:
                 write_all(file, b"".join(backlog))
                 yield
@@ -265,12 +264,3 @@ class Journal:
             old.close()
 
         replace_file(path, b"".join(lines), switching_to)
-
-
-def _lock(file: FileIO) -> None:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        # Some cluster file systems have no locks. A journal is worth more there than none.
-        if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
-            raise

@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import json
 import resource
 
@@ -76,6 +78,32 @@ def test_another_board_or_another_run_is_refused(path, monkeypatch):
     holder.close()
     with pytest.raises(InputError, match="is for 6x5 connect-4, not 7x6"):
         solve(path)
+
+
+def refusing(code):
+    def call(*_):
+        raise OSError(code, "refused")
+
+    return call
+
+
+@pytest.mark.parametrize("flock", [refusing(524), lambda *_: None], ids=["DVS", "GPFS"])
+def test_the_lock_holds_where_flock_does_not(path, monkeypatch, flock):
+    monkeypatch.setattr(journals, "LOCK_SECONDS", 0)
+    monkeypatch.setattr(fcntl, "flock", flock)
+    holder = Journal(path, Board())
+    path.read_bytes()  # closing a descriptor would end a lock that belongs to the process
+    with pytest.raises(InputError, match="in use by another run"):
+        Journal(path, Board())
+    holder.close()
+    Journal(path, Board()).close()
+
+
+@pytest.mark.parametrize("code", [524, errno.ENOLCK, errno.ENOSYS])
+def test_a_journal_works_without_locks(path, monkeypatch, code):
+    monkeypatch.setattr(fcntl, "fcntl", refusing(code))
+    assert solve(path, "112233").score == 18
+    assert load_journal(path).cost.runs == 1
 
 
 def test_compaction_keeps_the_costliest_the_roots_and_the_lock(path, monkeypatch):

@@ -1,0 +1,39 @@
+"""A lock on a file that holds across the nodes of a cluster.
+
+`flock` is refused on Cray's DVS, and stays within one node on GPFS. The locks of `fcntl` work on
+both. Linux has a kind of them that belongs to the open file, as `flock`'s do, and not to the
+process, which would lose it by closing any other descriptor of that file.
+"""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import struct
+import sys
+from typing import IO
+
+ENOTSUPP = 524  # Linux's own code, which some file systems let out
+NO_LOCKS = errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.EINVAL, ENOTSUPP
+
+
+def lock(file: IO[bytes], *, shared: bool = False) -> bool:
+    """Lock the file until it is closed, or raise BlockingIOError if another holds it.
+
+    Returns False if its file system has no locks.
+    """
+    try:
+        if sys.platform == "linux":
+            whole_file = struct.pack(
+                "hhqqq", fcntl.F_RDLCK if shared else fcntl.F_WRLCK, 0, 0, 0, 0
+            )
+            fcntl.fcntl(file, fcntl.F_OFD_SETLK, whole_file)
+        else:
+            fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except PermissionError:  # POSIX allows this in the place of EAGAIN
+        raise BlockingIOError from None
+    except OSError as error:
+        if error.errno not in NO_LOCKS:
+            raise
+        return False
+    return True
