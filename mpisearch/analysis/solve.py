@@ -36,6 +36,8 @@ from mpisearch.store.journal import Journal
 
 LOOK_SECONDS = 0.1
 PROGRESS_SECONDS = 0.1
+TEST_RECORD_SECONDS = 5.0  # how often a journal is told of the present test
+OPEN_PLIES = 16
 
 
 class TestWatch:
@@ -83,7 +85,18 @@ class TestWatch:
             target=root.target if move is None else 1 - root.target,
             short_moves=tuple(short),
             share_done=share,
+            open_moves=(*([] if move is None else [(move,)]), *self._open_moves(root)),
         )
+
+    def _open_moves(self, node: Node) -> list[tuple[int, ...]]:
+        game, state, plies = self._game, node.state, list[tuple[int, ...]]()
+        while node.children and len(plies) < OPEN_PLIES:
+            # A node stands for its mirror image too, so its own state may not be this line's.
+            leads_to = {move: game.canonical(game.play(state, move)) for move in game.moves(state)}
+            keys = [game.canonical(child.state) for child in node.children]
+            plies.append(tuple(move for key in keys for move in leads_to if leads_to[move] == key))
+            node, state = node.children[0], game.play(state, plies[-1][0])
+        return plies
 
 
 class _Plan(NamedTuple):
@@ -153,6 +166,8 @@ def solve(
     trainer = _trainer(context, engine, query, journal, guide)
     cost, guide_seconds, next_report = Cost(pool.workers), 0.0, PROGRESS_SECONDS
     watch: TestWatch | None = None
+    last_test: PresentTest | None = None  # it outlasts the gaps between tests, and the training
+    next_record = TEST_RECORD_SECONDS  # by then a resumed run is back where it stopped
 
     def new_run(policy: Policy) -> Run:
         searcher = trainer.engine if trainer else engine
@@ -197,12 +212,16 @@ def solve(
             journal.record(known, root=True)
 
     def drive() -> None:
-        nonlocal next_report, guide_seconds
+        nonlocal next_report, next_record, guide_seconds, last_test
         run.on_proven, run.budget = first.on_proven, first.budget
         trained_since = cost.seconds - guide_seconds
         with pool.drive(run, stop) as turns:
             for _ in itertools.chain(turns, [None]):
                 record_roots()  # or a killed solve could pass for a finished weak one
+                last_test = (watch and watch.test) or last_test
+                if journal and last_test and cost.seconds >= next_record:
+                    next_record = cost.seconds + TEST_RECORD_SECONDS
+                    journal.record_solve(root, last_test)
                 if isinstance(run.policy, Training):
                     guide_seconds = cost.seconds - trained_since
                 if progress is not None and cost.seconds >= next_report:
@@ -211,6 +230,8 @@ def solve(
 
     run = first = search_run()
     record_roots()
+    if journal and not ((latest := journal.contents.latest) and latest.state == root):
+        journal.record_solve(root, None)
     try:
         with recording(journal, first):
             # An answer from the book needs no table, and waits for no compile.
@@ -230,8 +251,10 @@ def solve(
         raise
     cost.add(0, method.take_master_nodes())  # so that the workers' nodes add up to the tree's
     record_roots()
-    final = snapshot()
-    if isinstance(run.policy, Training) or not run.policy.finished:
+    final, finished = snapshot(), run.policy.finished and not isinstance(run.policy, Training)
+    if journal and (finished or last_test):
+        journal.record_solve(root, None if finished else last_test)
+    if not finished:
         raise TimeLimitReached(final)
     return Solution(
         score=final.lower,

@@ -37,7 +37,7 @@ MODULES = (
         "explain",
         "tree",
     ),
-    *("book", "verify", "bench", "scale", "plot"),
+    *("book", "status", "verify", "bench", "scale", "plot"),
 )
 
 

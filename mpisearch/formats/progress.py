@@ -32,7 +32,7 @@ def progress_lines(
         count = f"{len(solved)} of {len(progress.moves)} moves solved"
         lines.append(f"{count}: {_names(solved, notation)}")
     if progress.test and isinstance(position, Position):
-        lines += _test_lines(position, progress.test, notation)
+        lines += describe_test(position, progress.test, notation)
     if progress.training is not None:
         lines.append(f"training a guide for the search: {progress.training:.0%} done")
     if progress.proof_leaves is not None:
@@ -55,7 +55,7 @@ def describe_proven(position: AnyPosition, progress: Progress, *, weak: bool) ->
     )
 
 
-def _test_lines(position: Position, test: PresentTest, notation: Notation) -> list[str]:
+def describe_test(position: Position, test: PresentTest, notation: Notation) -> list[str]:
     if test.target > 1:
         aim = f"win by move {winning_move_number(position, test.target)}"
     elif test.target < 0:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import UTC, datetime
+
 from mpisearch.positions.game_position import AnyPosition
 from mpisearch.positions.position import Position
 from mpisearch.results import Choice, TotalCost
@@ -82,6 +84,11 @@ def describe_seconds(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{seconds / length:,.1f} {unit}"
     return f"{seconds:.1f} s"
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """A moment, or else the present, in UTC as ISO 8601 writes it."""
+    return f"{(moment or datetime.now(UTC)).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def rough_time(seconds: float, figures: int = 1) -> str:

@@ -12,7 +12,7 @@ from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import ConnectK, Stones, rules
 from mpisearch.positions import grids
-from mpisearch.results import TotalCost
+from mpisearch.results import PresentTest, TotalCost
 
 VERSIONS = 1, 2  # the runs of version 1 may have recorded no cost
 VERSION = VERSIONS[-1]
@@ -24,6 +24,7 @@ COST_FIELDS = {
     "seconds": (int, float),
     "core_seconds": (int, float),
 }
+TEST_FIELDS = "target", "move", "short_moves", "share_done", "open_moves"
 
 
 class Bounds(NamedTuple):
@@ -31,6 +32,13 @@ class Bounds(NamedTuple):
     upper: int
     nodes: int  # what they cost
     root: bool  # a user asked for this position, so it is kept whatever it cost
+
+
+class LatestSolve(NamedTuple):
+    """The position of the latest solve, as it was asked and not mirrored, and its present test."""
+
+    state: Stones
+    test: PresentTest | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,7 @@ class Contents:
     board: Board
     bounds: dict[Stones, Bounds] = field(default_factory=dict)  # one for each mirror pair
     checkpoint: Checkpoint | None = None
+    latest: LatestSolve | None = None
     clashes: list[str] = field(default_factory=list)  # records that contradict earlier ones
     lines: int = 0
     whole_bytes: int = 0  # up to a torn last record
@@ -84,13 +93,29 @@ def header_line(board: Board, *, complete: bool = True) -> bytes:
     return _line(header if complete else header | {"complete": False})
 
 
-def bounds_line(
-    game: ConnectK, state: Stones, bounds: Bounds, cost: TotalCost | None = None
-) -> bytes:
+def _bounds_record(game: ConnectK, state: Stones, bounds: Bounds) -> dict[str, Any]:
     record = {"position": grids.write_fen(game, state), **bounds._asdict()}
     if not bounds.root:
         del record["root"]
+    return record
+
+
+def bounds_line(
+    game: ConnectK, state: Stones, bounds: Bounds, cost: TotalCost | None = None
+) -> bytes:
+    record = _bounds_record(game, state, bounds)
     return _line(record | _cost_record(cost) if cost else record)
+
+
+def solve_line(game: ConnectK, solve: LatestSolve) -> bytes:
+    """A root's record that claims no bound, with the further key `test`."""
+    record = _bounds_record(game, solve.state, Bounds(*game.possible_scores(solve.state), 0, True))
+    return _line(record | {"test": solve.test and test_object(solve.test)})
+
+
+def test_object(test: PresentTest) -> dict[str, Any]:
+    record = {name: getattr(test, name) for name in TEST_FIELDS}
+    return record | {"share_done": round(test.share_done, 4)}
 
 
 def _cost_record(cost: TotalCost) -> dict[str, Any]:
@@ -127,7 +152,8 @@ def read_journal(file: IO[bytes], name: object) -> Contents:
     for line in lines:
         place = f"the journal {name} is damaged at line {contents.lines + 1}"
         if (record := _checked(line)) is None:
-            if next(lines, None):  # only the last record can be a write that was cut short
+            # Only the last record can be a write that was cut short, or is still going on.
+            if (line.endswith(b"\n") or len(line) == MAX_LINE) and next(lines, None):
                 raise InputError(f"{place}: the checksum is wrong")
             break
         try:
@@ -169,6 +195,27 @@ def _read_cost(cost: Any, *, complete: bool) -> TotalCost:
     return TotalCost(**{name: cost[name] for name in COST_FIELDS}, complete=complete)
 
 
+def _read_test(game: ConnectK, state: Stones, record: Any) -> PresentTest:
+    try:
+        target, move, short, share, plies = (record[name] for name in TEST_FIELDS)
+        named = [*short, *([] if move is None else [move])]
+        for moves in filter(None, [named, *plies]):
+            if any(type(each) is not int or each not in game.moves(state) for each in moves):
+                raise ValueError
+            state = state if moves is named else game.play(state, moves[0])
+        if type(target) is not int or not 0 <= share <= 1 or not all(plies):
+            raise ValueError
+    except (KeyError, TypeError, ValueError):
+        raise InputError("the test has the wrong fields") from None
+    return PresentTest(
+        target=target,
+        move=move,
+        short_moves=tuple(short),
+        share_done=share,
+        open_moves=tuple(map(tuple, plies)),
+    )
+
+
 def _read_record(contents: Contents, record: dict[str, Any]) -> None:
     if "cost" in record:
         contents.cost = _read_cost(record["cost"], complete=contents.cost.complete)
@@ -190,6 +237,9 @@ def _read_record(contents: Contents, record: dict[str, Any]) -> None:
     least, most = game.possible_scores(state)
     if "cost" in record and bounds == (least, most, 0, False):
         return  # version 1 had no record for a cost alone, and wrote this in its place
+    if "test" in record:
+        test = None if record["test"] is None else _read_test(game, state, record["test"])
+        contents.latest = LatestSolve(state, test)
     known = contents.add(state, bounds) or bounds
     if max(known.lower, least) > min(known.upper, most):
         contents.clashes.append(f"line {contents.lines + 1} leaves no possible score for {fen}")

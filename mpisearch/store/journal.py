@@ -21,9 +21,9 @@ from mpisearch.contracts import RECORDED_NODES
 from mpisearch.errors import InputError, StorageError, naming_file
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
-from mpisearch.results import TotalCost
+from mpisearch.results import PresentTest, TotalCost
 from mpisearch.store import entries
-from mpisearch.store.entries import Bounds, Checkpoint, Contents
+from mpisearch.store.entries import Bounds, Checkpoint, Contents, LatestSolve
 from mpisearch.store.files import replace_file, sync_folder, write_all
 from mpisearch.store.locks import lock
 
@@ -139,6 +139,14 @@ class Journal:
             self._roots += len(lines) * root
             self._append(lines)
 
+    def record_solve(self, state: Stones, test: PresentTest | None) -> None:
+        """Append where a solve stands, for `status`. Resuming does not need it."""
+        solve = LatestSolve(state, test)
+        with self._mutex:
+            if self._open and solve != self.contents.latest:
+                self.contents.latest = solve
+                self._append([entries.solve_line(self._game, solve), *self._cost_lines()])
+
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
         with self._mutex:
             if self._open:
@@ -246,11 +254,12 @@ class Journal:
             if len(costliest) == KEPT_BOUNDS:
                 self._least_nodes = max(self._least_nodes, costliest[-1][1].nodes // 2)
             contents.bounds, self._roots = dict(roots + costliest), len(roots)
-            checkpoint, cost = contents.checkpoint, contents.cost
+            checkpoint, latest, cost = contents.checkpoint, contents.latest, contents.cost
             backlog = self._backlog = list[bytes]()
         lines = [entries.header_line(contents.board, complete=cost.complete)]
         lines += [entries.cost_line(cost)] if cost.runs else []
         lines += (entries.bounds_line(self._game, *item) for item in roots + costliest)
+        lines += [entries.solve_line(self._game, latest)] if latest else []
         lines += map(entries.checkpoint_line, filter(None, [checkpoint]))
 
         @contextlib.contextmanager

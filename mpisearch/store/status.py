@@ -1,0 +1,85 @@
+"""How a journal's solve stands. It only reads, so a run may be writing meanwhile."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from mpisearch.errors import InputError, naming_file
+from mpisearch.games.connect import Stones, rules
+from mpisearch.results import PresentTest
+from mpisearch.store.entries import Contents, read_journal
+from mpisearch.store.locks import lock
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What is proven of one position, and of each of its moves, for the side to move."""
+
+    state: Stones
+    lower: int
+    upper: int
+    moves: dict[int, tuple[int, int]]
+    test: PresentTest | None
+
+
+@dataclass(frozen=True)
+class Status:
+    contents: Contents
+    running: bool | None  # None if the file system has no locks
+    updated: datetime
+    standing: Standing | None  # None if no position was asked for, as in a batch
+
+
+def read_status(path: Path) -> Status:
+    with naming_file("read the journal", path):
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a journal: it is not a regular file")
+        with open(path, "rb") as file:
+            contents = read_journal(file, path)
+        running, updated = _is_in_use(path), datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    if contents.clashes:
+        raise InputError(f"the journal {path} is damaged: {contents.clashes[0]}")
+    return Status(contents, running, updated, _standing(contents))
+
+
+def _is_in_use(path: Path) -> bool | None:
+    while True:
+        with open(path, "rb") as file:  # for a moment only: a run that starts now waits longer
+            try:
+                has_locks = lock(file, shared=True)
+            except BlockingIOError:
+                return True
+            # A run unlocks the old file when it has put a compacted one in its place.
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                return False if has_locks else None
+
+
+def _standing(contents: Contents) -> Standing | None:
+    """That of the latest solve, or else of the root with the fewest stones."""
+    game, roots = rules(contents.board), [s for s, known in contents.bounds.items() if known.root]
+    if not roots:
+        return None
+    state, test = contents.latest or (max(roots, key=game.count_empty), None)
+
+    def recorded(state: Stones) -> tuple[int, int]:
+        least, most = game.possible_scores(state)
+        known = contents.bounds.get(game.canonical(state))
+        return (max(least, known.lower), min(most, known.upper)) if known else (least, most)
+
+    lower, upper = recorded(state)
+    moves: dict[int, tuple[int, int]] = {}
+    for move in sorted(game.moves(state)) if game.final_score(state) is None else ():
+        least, most = recorded(game.play(state, move))
+        if test and move in test.short_moves:  # one that was cheap to refute has no record
+            least = max(least, 1 - test.target)
+        moves[move] = -most, min(-least, upper)
+    if moves:
+        lower = max(lower, *(least for least, _ in moves.values()))
+        upper = max(most for _, most in moves.values())
+    if test:
+        least, most = (lower, upper) if test.move is None else moves[test.move]
+        test = test if least < test.target <= most else None  # the run has since answered it
+    return Standing(state, lower, upper, moves, test)
