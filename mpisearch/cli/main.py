@@ -19,7 +19,14 @@ from mpisearch.cli.options import Parser
 from mpisearch.cli.ranks import run_on_ranks
 from mpisearch.cluster.start import joining, membership, world
 from mpisearch.cluster.start.launch import Parent
-from mpisearch.errors import INTERRUPTED, ClusterError, InputError, StorageError, describe_failure
+from mpisearch.errors import (
+    INTERRUPTED,
+    ClusterError,
+    InputError,
+    StorageError,
+    describe_failure,
+    log,
+)
 
 FAILED, BAD_INPUT = 1, 2
 MODULES = (
@@ -152,6 +159,7 @@ def _run(words: Sequence[str]) -> int:
         sys.path.append(os.getcwd())  # for `module:Class`
     quiet = getattr(arguments, "quiet", False)
     logging.basicConfig(handlers=[terminal.NoteHandler()], level="ERROR" if quiet else "WARNING")
+    log.setLevel("ERROR" if quiet else "INFO")
 
     ranks, hostfile = getattr(arguments, "ranks", None), getattr(arguments, "hostfile", None)
     if hostfile is not None and not hostfile.is_file():

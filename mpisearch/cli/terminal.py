@@ -11,7 +11,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from mpisearch.formats.prose import printable
+from mpisearch.formats.prose import printable, timestamp
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -85,12 +85,17 @@ def note(message: str) -> None:
     print(f"mpisearch: {printable(message)}", file=sys.stderr, flush=True)
 
 
+def log_line(text: str) -> None:
+    print(timestamp(), text, file=sys.stderr, flush=True)
+
+
 class NoteHandler(logging.Handler):
-    """Prints log records as notes, so that they appear above live progress."""
+    """Prints warnings as notes and other records as lines of the log, above live progress."""
 
     def emit(self, record: logging.LogRecord) -> None:
         with contextlib.suppress(OSError):
-            note(record.getMessage())
+            write = note if record.levelno >= logging.WARNING else log_line
+            write(printable(record.getMessage()))
 
 
 def resume_advice(journal: str) -> str:
@@ -119,7 +124,7 @@ class StatusLine:
 
             self._live, self._next = draw_progress(self._live, parts), elapsed + 0.05
         else:
-            print("; ".join(parts).replace("?;", "?"), file=sys.stderr, flush=True)
+            log_line("; ".join(parts).replace("?;", "?"))
             self._next = elapsed + min(max(LOG_SECONDS, elapsed / 5), 60)
 
     def count(self, done: int, total: int) -> None:

@@ -18,7 +18,7 @@ from io import FileIO
 from pathlib import Path
 
 from mpisearch.contracts import RECORDED_NODES
-from mpisearch.errors import InputError, StorageError, naming_file
+from mpisearch.errors import InputError, StorageError, log, naming_file
 from mpisearch.games.board import Board
 from mpisearch.games.connect import Stones, rules
 from mpisearch.results import PresentTest, TotalCost
@@ -46,6 +46,8 @@ class Journal:
             except BaseException:
                 self._file.close()
                 raise
+        if self.contents.lines > 1:
+            log.info("resumed from the journal %s", path)
         self._roots = sum(bounds.root for bounds in self.contents.bounds.values())
         self._ended_cost = self.contents.cost  # of the runs that are over
         self._meters: list[Callable[[], TotalCost]] = []  # of the others

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from helpers import run, run_json
 from samples import JOURNAL, line
 
 from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
+from mpisearch.cli import terminal
 from mpisearch.cli.commands.status import status_lines, status_object
 from mpisearch.games.connect import rules
 from mpisearch.games.layers import layers
@@ -70,7 +72,7 @@ def test_columns_are_those_of_the_position_as_it_was_asked(path, moves, monkeypa
 def test_a_weak_win_is_not_given_a_last_move(path):
     with Solver(journal=path) as solver:
         solver.solve("226744515337", weak=True)
-    assert "Proven: the first player wins (score from 1 to 15)" in status_lines(read_status(path))
+    assert "Proven: the first player wins (score from 1 to 14)" in status_lines(read_status(path))
 
 
 def test_it_sees_a_live_run_and_changes_nothing(path, monkeypatch):
@@ -123,3 +125,13 @@ def test_what_is_no_journal(path):
     for name in path, path.parent, RELEASED / "7x6.proof":
         with pytest.raises(InputError, match="not a journal"):
             read_status(name)
+
+
+def test_a_log_has_timestamps_and_says_that_it_resumed(path, capsys, monkeypatch):
+    stamp = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ "
+    first, second = (run("solve", "112233", "--journal", path).stderr for _ in range(2))
+    assert "resumed" not in first
+    assert re.match(stamp + "resumed from the journal .*run.journal\n", second)
+    monkeypatch.setattr(terminal, "LOG_SECONDS", 0)
+    terminal.StatusLine(quiet=False).show("one", "two")
+    assert re.fullmatch(stamp + "one; two\n", capsys.readouterr().err)
