@@ -56,7 +56,7 @@ NODES_PER_ENTRY, LARGEST_TABLE = 8, 64 << 30
 class Sample(NamedTuple):
     depth: int  # the fewest plies after which the line was solved within the budget
     nodes: int
-    seconds: float
+    seconds: float  # of the processor, so that a busy login node does not look slow
 
 
 class SampleLine(NamedTuple):
@@ -76,12 +76,12 @@ class SampleLine(NamedTuple):
         # The solver's own table, a book or a journal would make any position look cheap.
         with searcher.cold(WHOLE_TABLE_BYTES if self.seed is None else TABLE_BYTES) as cold:
             line = [self.state] if self.seed is None else self._random_line(cold)
-            start, limit = time.perf_counter(), cold.nodes + self.budget
+            start, limit = time.thread_time(), cold.nodes + self.budget
             while line and self._solves(cold, line[-1], limit - cold.nodes):
                 line.pop()
             if line and cold.nodes < limit:
                 return Unfinished()  # the job was stopped
-            return Sample(len(line), cold.nodes - limit + self.budget, time.perf_counter() - start)
+            return Sample(len(line), cold.nodes - limit + self.budget, time.thread_time() - start)
 
     def _solves(self, searcher: Searcher, state: Stones, budget: int) -> bool:
         query = find_score(state, first_interval(rules(self.board), state, self.weak))

@@ -1,6 +1,8 @@
 """Estimates of a solve's cost. Node counts repeat exactly on one rank, so nothing here is timed."""
 
+import itertools
 import math
+import time
 
 import pytest
 from helpers import new_searcher, run, run_json
@@ -90,9 +92,9 @@ def test_refusals(solver):
         solver.estimate(GamePosition.from_moves(TicTacToe(), ""))
     with pytest.raises(InputError, match="too large to solve"):
         solver.estimate(Position(Board(20, 20)))
-    for time in 0, -1, math.nan:
+    for seconds in 0, -1, math.nan:
         with pytest.raises(InputError, match="above 0"):
-            solver.estimate("", time=time)
+            solver.estimate("", time=seconds)
     with Solver(algorithm="split") as classic, pytest.raises(InputError, match="default algorithm"):
         classic.estimate("")
 
@@ -108,3 +110,11 @@ def test_the_command():
     assert "likely from" in run("estimate").stdout
     keys = {"nodes", "nodes_low", "nodes_high", "core_seconds", "memory"}
     assert keys <= run_json("estimate", "112233").keys()
+
+
+def test_time_that_other_programs_take_does_not_count(monkeypatch):
+    ticks = itertools.count(step=1000)
+    for clock in "perf_counter", "monotonic", "time":
+        monkeypatch.setattr(time, clock, lambda: next(ticks))
+    sample = SampleLine(Board(), (0, 0), False, 10**5, None).run(new_searcher(Board()))
+    assert 0 < sample.seconds < 1000
