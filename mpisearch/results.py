@@ -135,14 +135,20 @@ class TimeLimitReached(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
-    """What a solve is likely to cost on one core. If the sample finished it, low equals high."""
+    """What a solve is likely to cost on so many workers. If that is known, low equals high."""
 
+    workers: int
     nodes: int
     nodes_low: int
     nodes_high: int
     core_seconds: float
     core_seconds_low: float
     core_seconds_high: float
+    wall_seconds: float
+    wall_seconds_low: float
+    wall_seconds_high: float
+    proof_nodes: int  # what a proof would add
+    proof_wall_seconds: float
     memory: int  # the table to ask for, in bytes
     extrapolated: bool  # the solve is beyond those that the model was checked on
     sample_nodes: int

@@ -303,14 +303,15 @@ class Solver(Settings):
         time: float = ESTIMATE_SECONDS,
         stop: Callable[[], bool] | None = None,
         board: Board | None = None,
+        workers: int = 1,
     ) -> Estimate:
-        """What `solve` would cost with an empty table and no book.
+        """What `solve` would cost on so many `workers`, with an empty table and no book.
 
         It samples for at most `time` seconds, or until `stop` returns true, but always for a few
         hundredths of a second.
         """
         position = as_position(position, board)
-        return estimate(self.context, position, weak=weak, seconds=time, stop=stop)
+        return estimate(self.context, position, weak=weak, seconds=time, workers=workers, stop=stop)
 
     def best(
         self,

@@ -35,6 +35,7 @@ TRIAL_NODES, TRIAL_SPREAD = 100_000_000, 1.5
 LINES = 64  # in a round
 FIRST_BUDGET, LARGEST_BUDGET = 2000, 32_000_000  # of a line
 SAMPLE_SHARE = 0.1  # of the estimate: enough has been seen
+MOST_WORKERS = 1_000_000
 BUDGET_STEP = 8  # at most, from one round to the next
 
 # The model, fitted to 81 unguided solves of 10 million to 6 billion nodes.
@@ -50,6 +51,11 @@ BEYOND_POWER = 0.5  # unchecked: it brings open boards near the growth of the so
 LARGE_TABLE_SLOWDOWN = 1.2  # the sample's tables fit the processor's cache
 GUIDE_GAIN, GUIDED_SLOWDOWN = 1.6, 1.1  # in nodes after the training, and in the time of each
 TRAINING_NODES = 75_000_000  # the search visits so many in the time that training takes
+# On P workers the nodes grow as P to the first power, and the busy share falls as P to the second.
+NODE_GROWTH, IDLE_GROWTH = 0.2, 0.04
+WORKERS_SPREAD = 1.3  # they widen the range by this, either way
+LEAST_WORKER_NODES = 200_000  # of the solve on one core. Further workers gain little
+PROOF_RATIO = 2.0  # to the nodes of a solve with no guide
 NODES_PER_ENTRY, LARGEST_TABLE = 8, 64 << 30
 
 
@@ -110,12 +116,15 @@ def estimate(
     *,
     weak: bool,
     seconds: float,
+    workers: int,
     stop: Callable[[], bool] | None,
 ) -> Estimate:
     if not isinstance(position, Position):
         raise InputError("estimates are for connect-k only")
     if not 0 < seconds < math.inf:
         raise InputError(f"the time must be above 0, not {seconds}")
+    if not 1 <= workers <= MOST_WORKERS or workers % 1:
+        raise InputError(f"the workers must number from 1 to {MOST_WORKERS:,}, not {workers}")
     context.require_default_algorithm("estimates")
     pool = context.pool
     board, cost = position.board, Cost(pool.workers)
@@ -132,6 +141,31 @@ def estimate(
         pool.complete(run, stop if may_stop else None)
         return samples if policy.finished else []
 
+    def result(nodes: float, spread: float, node_seconds: float) -> Estimate:
+        guided = context.settings.guide != OFF
+        all_nodes, work = on_workers(nodes, workers, guided=guided)
+        proof_nodes, proof_work = on_workers(nodes * PROOF_RATIO, workers, guided=False)
+        wall, extrapolated = work * node_seconds, spread > SPREAD
+        spread *= WORKERS_SPREAD if useful_workers(nodes, workers) > 1 else 1
+        return Estimate(
+            workers=workers,
+            nodes=round(all_nodes),
+            nodes_low=math.ceil(all_nodes / spread),
+            nodes_high=round(all_nodes * spread),
+            core_seconds=wall * workers,
+            core_seconds_low=wall * workers / spread,
+            core_seconds_high=wall * workers * spread,
+            wall_seconds=wall,
+            wall_seconds_low=wall / spread,
+            wall_seconds_high=wall * spread,
+            proof_nodes=round(proof_nodes),
+            proof_wall_seconds=proof_work * node_seconds,
+            memory=table_for(board, on_workers(nodes, 1, guided=guided)[0]),
+            extrapolated=extrapolated,
+            sample_nodes=cost.nodes,
+            sample_seconds=cost.seconds,
+        )
+
     lines, budget = max(LINES, len(pool.workers)), FIRST_BUDGET
     # The first round always ends, so that there is an answer however short the time.
     samples = run_round(budget, range(lines), may_stop=False)
@@ -139,7 +173,7 @@ def estimate(
     if nodes < FITTED_NODES:  # random lines miss a quick win, which makes any board cheap
         for whole in run_round(QUICK_NODES, [None]):
             if whole.depth == 0:
-                return _estimate_of(board, cost, whole.nodes, 1.0, whole.seconds)
+                return result(whole.nodes, 1.0, whole.seconds / max(whole.nodes, 1))
             least = whole.nodes
 
     while True:
@@ -156,20 +190,29 @@ def estimate(
     if nodes / spread < TRIAL_NODES:
         for whole in run_round(TRIAL_NODES, [None]):
             if whole.depth == 0:
-                return _estimate_of(board, cost, whole.nodes, TRIAL_SPREAD, whole.seconds)
+                return result(whole.nodes, TRIAL_SPREAD, whole.seconds / max(whole.nodes, 1))
             least = whole.nodes
     nodes = max(nodes, least * spread)
     node_seconds = sum(each.seconds for each in samples) / sum(each.nodes for each in samples)
-    nodes, work = (nodes, nodes) if context.settings.guide == OFF else with_guide(nodes)
-    return _estimate_of(board, cost, nodes, spread, work * node_seconds * LARGE_TABLE_SLOWDOWN)
+    return result(nodes, spread, node_seconds * LARGE_TABLE_SLOWDOWN)
 
 
-def with_guide(nodes: float) -> tuple[float, float]:
-    """The nodes of a solve that may train a guide, and its time, counted in unguided nodes."""
-    if nodes < LEAST_PAST + LEAST_LEFT:
-        return nodes, nodes
-    guided = (nodes - LEAST_PAST) / GUIDE_GAIN
-    return LEAST_PAST + guided, LEAST_PAST + TRAINING_NODES + guided * GUIDED_SLOWDOWN
+def useful_workers(nodes: float, workers: int) -> float:
+    return max(min(workers, nodes / LEAST_WORKER_NODES), 1)
+
+
+def on_workers(nodes: float, workers: int, *, guided: bool) -> tuple[float, float]:
+    """What becomes of the nodes that one core takes with no guide.
+
+    Returns the nodes of all workers, and the wall time, counted in unguided nodes.
+    """
+    useful = useful_workers(nodes, workers)
+    each = work = nodes * useful**NODE_GROWTH / useful
+    if guided and each >= LEAST_PAST + LEAST_LEFT:
+        after_training = (each - LEAST_PAST) / GUIDE_GAIN
+        each = LEAST_PAST + after_training
+        work = LEAST_PAST + TRAINING_NODES + after_training * GUIDED_SLOWDOWN
+    return each * useful, work * useful**IDLE_GROWTH
 
 
 def predict(board: Board, weak: bool, budget: int, samples: Sequence[Sample]) -> float:
@@ -186,20 +229,3 @@ def table_for(board: Board, nodes: float) -> int:
     wanted = max(nodes / NODES_PER_ENTRY * Shape(board).entry_bytes, 1)
     size = min(1 << math.ceil(math.log2(wanted)), LARGEST_TABLE)
     return max(size, ExactEngine(board).usual_table_bytes)
-
-
-def _estimate_of(
-    board: Board, cost: Cost, nodes: float, spread: float, core_seconds: float
-) -> Estimate:
-    return Estimate(
-        nodes=round(nodes),
-        nodes_low=math.ceil(nodes / spread),
-        nodes_high=round(nodes * spread),
-        core_seconds=core_seconds,
-        core_seconds_low=core_seconds / spread,
-        core_seconds_high=core_seconds * spread,
-        memory=table_for(board, nodes),
-        extrapolated=spread > SPREAD,
-        sample_nodes=cost.nodes,
-        sample_seconds=cost.seconds,
-    )

@@ -97,6 +97,11 @@ def rough_time(seconds: float, figures: int = 1) -> str:
     return f"{_rounded(seconds / length, figures)} {unit}"
 
 
+def rough_hours(seconds: float) -> str:
+    """Core time, which sites charge by the hour however long it is."""
+    return f"{_rounded(seconds / 3600, 2)} h" if seconds >= 3600 else rough_time(seconds, 2)
+
+
 def rough_count(count: float) -> str:
     unit, size = next((each for each in COUNT_UNITS if count >= each[1]), COUNT_UNITS[-1])
     return f"{_rounded(count / size, 2)} {unit}".strip()

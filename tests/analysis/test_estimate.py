@@ -8,10 +8,10 @@ import pytest
 from helpers import new_searcher, run, run_json
 
 from mpisearch import Board, GamePosition, InputError, Position, Solver, TicTacToe
-from mpisearch.analysis.estimate import Sample, SampleLine, predict, table_for
+from mpisearch.analysis.estimate import Sample, SampleLine, on_workers, predict, table_for
 from mpisearch.cli.commands.estimate import describe
 from mpisearch.contracts import Unfinished
-from mpisearch.formats.prose import rough_count, rough_time
+from mpisearch.formats.prose import rough_count, rough_hours, rough_time
 
 
 @pytest.mark.slow
@@ -81,6 +81,30 @@ def test_a_long_solve_is_expected_to_gain_from_its_guide():
     assert 1.2 < unguided.nodes / guided.nodes < 3
 
 
+def test_many_workers_take_less_wall_time_and_more_core_time(solver):
+    position = Position(Board(10, 6))
+    one, many = (solver.estimate(position, time=1e-9, workers=count) for count in (1, 256))
+    assert one.wall_seconds == one.core_seconds
+    assert many.core_seconds == pytest.approx(256 * many.wall_seconds)
+    assert many.wall_seconds_low < many.wall_seconds < many.wall_seconds_high
+    assert 2 < many.nodes / one.nodes < 5
+    assert one.nodes < one.proof_nodes < many.proof_nodes
+    assert many.memory == one.memory
+    assert "simulated" in describe(many)
+    assert "simulated" not in describe(one)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "workers", "speedup"), [(88e6, 2, 1.78), (11e6, 16, 7.6), (438e6, 256, 70)]
+)
+def test_the_model_of_many_workers_is_near_the_measured_runs(nodes, workers, speedup):
+    assert nodes / on_workers(nodes, workers, guided=False)[1] == pytest.approx(speedup, rel=0.2)
+
+
+def test_workers_do_not_speed_up_a_small_solve(solver):
+    assert solver.estimate("112233", workers=256).nodes == solver.estimate("112233").nodes
+
+
 def test_the_advice_on_memory():
     sizes = [table_for(Board(), nodes) for nodes in (0, 1e7, 1e9, 1e15)]
     assert sizes == [128 << 20, 128 << 20, 1 << 30, 64 << 30]
@@ -95,6 +119,9 @@ def test_refusals(solver):
     for seconds in 0, -1, math.nan:
         with pytest.raises(InputError, match="above 0"):
             solver.estimate("", time=seconds)
+    for workers in 0, 2.5, 10**400:
+        with pytest.raises(InputError, match="workers must number"):
+            solver.estimate("", workers=workers)
     with Solver(algorithm="split") as classic, pytest.raises(InputError, match="default algorithm"):
         classic.estimate("")
 
@@ -102,14 +129,23 @@ def test_refusals(solver):
 def test_rough_figures():
     counts = [rough_count(n) for n in (0, 123, 1_234_567, 4.56e10, 7.89e15)]
     assert counts == ["0", "120", "1.2 million", "46 billion", "7,900 trillion"]
+    assert [rough_hours(s) for s in (100, 4.44e7)] == ["100 s", "12,000 h"]
     assert [rough_time(s, 2) for s in (0.123, 100, 9000)] == ["0.12 s", "100 s", "2.5 h"]
 
 
 @pytest.mark.slow
 def test_the_command():
     assert "likely from" in run("estimate").stdout
-    keys = {"nodes", "nodes_low", "nodes_high", "core_seconds", "memory"}
-    assert keys <= run_json("estimate", "112233").keys()
+    keys = {
+        "nodes",
+        "nodes_low",
+        "nodes_high",
+        "core_seconds",
+        "memory",
+        "wall_seconds",
+        "proof_nodes",
+    }
+    assert keys <= run_json("estimate", "112233", "--workers", 4).keys()
 
 
 def test_time_that_other_programs_take_does_not_count(monkeypatch):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import json
+from collections.abc import Callable
 
 from mpisearch.cli import options
 from mpisearch.cli.terminal import StatusLine
-from mpisearch.formats.prose import describe_seconds, rough_count, rough_time
+from mpisearch.formats.prose import describe_seconds, rough_count, rough_hours, rough_time
 from mpisearch.results import Estimate
 from mpisearch.sizes import format_size
 from mpisearch.solver import ESTIMATE_SECONDS
@@ -21,10 +22,12 @@ def register(commands: options.Commands) -> None:
         run,
         "predict the nodes, time and memory of a solve, from a short sample",
         "mpisearch estimate --board 9x5",
-        "mpisearch estimate --board 10x7 --weak --ranks 8",
+        "mpisearch estimate --board 10x7 --weak --workers 512",
     )
     options.add_position(parser)
     parser.add_argument("--weak", action="store_true", help="of a solve for win, draw or loss")
+    cores = "of a solve on so many cores like this one (default: 1)"
+    parser.add_argument("--workers", type=options.positive, default=1, metavar="P", help=cores)
     parser.add_argument(
         "--time",
         type=options.seconds,
@@ -46,25 +49,45 @@ def run(arguments: argparse.Namespace) -> int:
             return False
 
         estimate = solver.estimate(
-            position, weak=arguments.weak, time=arguments.time, stop=show_status
+            position,
+            weak=arguments.weak,
+            workers=arguments.workers,
+            time=arguments.time,
+            stop=show_status,
         )
     print(json.dumps(dataclasses.asdict(estimate)) if arguments.json else describe(estimate))
     return 0
 
 
 def describe(estimate: Estimate) -> str:
+    workers = estimate.workers
     if estimate.nodes_low == estimate.nodes_high:
-        cost = f"{estimate.nodes:,} nodes and {describe_seconds(estimate.core_seconds)}"
-        return f"The sample finished the solve, in {cost}. The default --memory is enough."
-    nodes = [rough_count(n) for n in (estimate.nodes, estimate.nodes_low, estimate.nodes_high)]
-    seconds = estimate.core_seconds, estimate.core_seconds_low, estimate.core_seconds_high
+        cost = f"{estimate.nodes:,} nodes and {describe_seconds(estimate.wall_seconds)}"
+        return f"The sample finished the solve, in {cost}. One core and the default --memory do."
+
+    def likely(write: Callable[[float], str], name: str) -> str:
+        figures = (write(getattr(estimate, name + end)) for end in ("", "_low", "_high"))
+        return "about {}, likely from {} to {}".format(*figures)
+
+    def time(seconds: float) -> str:
+        return rough_time(seconds, 2)
+
+    proof = estimate.proof_wall_seconds
     lines = [
-        "nodes      about {}, likely from {} to {}".format(*nodes),
-        "core time  about {}, likely from {} to {}".format(*(rough_time(s, 2) for s in seconds)),
+        f"nodes      {likely(rough_count, 'nodes')}",
+        f"wall time  {likely(time, 'wall_seconds')}",
+        f"core time  {likely(rough_hours, 'core_seconds')}",
+        f"a proof    adds about {rough_count(estimate.proof_nodes)} nodes, {time(proof)} of wall "
+        f"time and {rough_hours(proof * workers)} of core time",
         f"memory     --memory {format_size(estimate.memory)}, or as near to it as a host allows",
         "",
-        f"From a sample of {describe_seconds(estimate.sample_seconds)}, for one core like this. "
-        "Many ranks take more nodes.",
+        f"From a sample of {describe_seconds(estimate.sample_seconds)}, "
+        + (
+            "for one core like this. For more, pass --workers."
+            if workers == 1
+            else f"for {workers:,} cores like this. The extra nodes and idle time on so many are "
+            "fitted to simulated runs of up to 256 workers."
+        ),
     ]
     if estimate.extrapolated:
         times = rough_count(estimate.nodes / estimate.sample_nodes)
