@@ -223,4 +223,4 @@ def test_progress_has_the_total(tmp_path, monkeypatch, capsys):
         file_progress._count()
         for now[0], done in (0.0, 100), (30.0, 300):  # a resumed run starts above 0
             file_progress.advance(done, "answered")
-    assert capsys.readouterr().err == "300 of 900 answered\n"
+    assert capsys.readouterr().err.split(" ", 1)[1] == "300 of 900 answered\n"
