@@ -38,6 +38,7 @@ def test_a_short_solve_trains_nothing():
     assert (auto.nodes, auto.guide_seconds) == (off.nodes, 0)
 
 
+@pytest.mark.slow
 def test_a_long_solve_trains_by_itself_and_repeats_exactly(monkeypatch, tmp_path):
     monkeypatch.setattr(guide, "LEAST_LEFT", 500_000)
     monkeypatch.setattr(guide, "LEAST_PAST", 300_000)
@@ -116,6 +117,7 @@ def test_every_worker_of_two_levels_trains():
     assert trainers >= {1, 2, 3, 4}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["messages", "shared-queue", "mailboxes"])
 def test_real_ranks_train(transport):
     options = "--guide", "on", "--ranks", 2, "--transport", transport

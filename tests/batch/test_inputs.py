@@ -276,6 +276,7 @@ def test_nothing_is_silently_misread(tmp_path, content, line, cause):
     assert errors == [(line, True)]
 
 
+@pytest.mark.slow
 def test_output_by_extension_carries_columns_as_text(tmp_path):
     source = tmp_path / "in.csv"
     source.write_text('name;Moves;score\n"=1+1";112233;-5\n"é, ""x""";1212121;\n', encoding="utf-8")

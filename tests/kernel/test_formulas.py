@@ -13,11 +13,12 @@ from mpisearch.kernel.exact.bounds import best_hope, even_follow_up, odd_follow_
 from mpisearch.kernel.exact.keys import key_of, merge_mirror
 from mpisearch.kernel.exact.shape import NO_BOUND, Shape
 
-SHAPES = [
-    (4, 4, 4), (4, 4, 3), (5, 3, 3), (3, 5, 3), (5, 4, 4), (4, 5, 4), (5, 5, 4), (6, 4, 4),
-    (6, 5, 4), (5, 6, 4), (7, 6, 4), (6, 7, 4), (7, 7, 4), (6, 6, 5), (8, 2, 3), (9, 1, 3),
+SHAPES = [(4, 4, 4), (4, 4, 3), (3, 5, 3), (6, 5, 4), (7, 6, 4), (6, 7, 4), (9, 1, 3), (6, 6, 5)]
+MORE_SHAPES = [
+    (5, 3, 3), (5, 4, 4), (4, 5, 4), (5, 5, 4), (6, 4, 4), (5, 6, 4), (7, 7, 4), (8, 2, 3),
     (2, 8, 3), (7, 3, 4), (3, 7, 4), (8, 8, 5),
 ]  # fmt: skip
+SLOW_SHAPES = [pytest.param(sides, marks=pytest.mark.slow) for sides in MORE_SHAPES]
 
 
 def explore(sides, games=10, empty_cells=10):
@@ -37,7 +38,7 @@ def explore(sides, games=10, empty_cells=10):
     return reference, game, seen
 
 
-@pytest.fixture(scope="module", params=SHAPES, ids=str)
+@pytest.fixture(scope="module", params=SHAPES + SLOW_SHAPES, ids=str)
 def explored(request):
     reference, game, seen = explore(request.param)
     assert len(seen) > 100

@@ -25,6 +25,7 @@ def lines_of(result):
     return result.stdout.splitlines()
 
 
+@pytest.mark.slow
 def test_every_rank_comes_back_and_groups_solve_side_by_side(tmp_path):
     source = """
         from mpi4py import MPI

@@ -2,6 +2,7 @@
 
 import signal
 
+import pytest
 from helpers import (
     TIMEOUT,
     command,
@@ -23,6 +24,7 @@ def test_the_results_table_names_each_workers_leader():
     assert [(row[0], row[2]) for row in rows] == [("2", "1"), ("4", "3")]
 
 
+@pytest.mark.slow
 def test_one_solver_serves_each_kind_of_run_and_the_ranks_come_back(tmp_path):
     source = """
         from concurrent.futures import ThreadPoolExecutor
