@@ -72,8 +72,9 @@ def _limits_for_tables(ranks: int) -> Iterator[MemoryLimit]:
         yield MemoryLimit(
             limit - RANK_ADDRESSES, f"the address space on {host}", ", or raise `ulimit -v`"
         )
-    if ranks > 1 and SHARED_MEMORY.is_dir():
-        free = shutil.disk_usage(SHARED_MEMORY).free * 9 // 10  # MPI needs some too
+    # A tmpfs that has no limit reports a size of 0.
+    if ranks > 1 and SHARED_MEMORY.is_dir() and (disk := shutil.disk_usage(SHARED_MEMORY)).total:
+        free = disk.free * 9 // 10  # MPI needs some too
         yield MemoryLimit(free, f"{SHARED_MEMORY} on {host}", SHARED_MEMORY_ADVICE)
 
 

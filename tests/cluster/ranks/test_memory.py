@@ -17,9 +17,22 @@ def test_a_limit_on_the_address_space_gets_the_usual_advice():
     assert run("solve", "112233", "--memory", "256M", **limit).returncode == 0
 
 
-def test_losing_a_race_for_shared_memory_gets_the_usual_advice(tmp_path):
+def with_shared_memory(size, job):
+    """The stdout and stderr of a job that has a /dev/shm of its own."""
     if subprocess.run(["unshare", "--mount", "true"], timeout=10).returncode:
         pytest.skip("a /dev/shm of our own needs the right to make a mount namespace")
+    shell = f"mount -t tmpfs -o size={size} tmpfs /dev/shm && {shlex.join(job)}"
+    with started(["unshare", "--mount", "sh", "-c", shell]) as process:
+        return process.communicate("", timeout=TIMEOUT)
+
+
+def test_shared_memory_without_a_limit_has_room():
+    source = "from mpisearch.cluster.memory import *; print(memory_for_tables(2).size >> 20)"
+    stdout, stderr = with_shared_memory(0, command(python=["-c", source]))
+    assert int(stdout) >= 128, stderr
+
+
+def test_losing_a_race_for_shared_memory_gets_the_usual_advice(tmp_path):
     source = """
         import os, shutil
         from mpisearch import Board, InputError, Solver
@@ -41,8 +54,6 @@ def test_losing_a_race_for_shared_memory_gets_the_usual_advice(tmp_path):
         print(before - free() < 20)
     """
     (tmp_path / "script.py").write_text(textwrap.dedent(source))
-    job = shlex.join(command(ranks=2, python=[str(tmp_path / "script.py")]))
-    shell = f"mount -t tmpfs -o size=256m tmpfs /dev/shm && {job}"
-    with started(["unshare", "--mount", "sh", "-c", shell]) as process:
-        stdout, stderr = process.communicate("", timeout=TIMEOUT)
+    job = command(ranks=2, python=[str(tmp_path / "script.py")])
+    stdout, stderr = with_shared_memory("256m", job)
     assert stdout.split() == ["True", "-2", "True", "0", "True", "True"], stderr
