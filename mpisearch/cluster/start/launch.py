@@ -9,13 +9,13 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Connection
@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import Any
 
 from mpisearch.cluster.start import membership, world
+from mpisearch.cluster.start.hostfile import hostfile_text, read_hostfile
 from mpisearch.cluster.start.joining import INSTALL_ADVICE
 from mpisearch.cluster.start.rendezvous import (
     PARENT,
@@ -31,7 +32,7 @@ from mpisearch.cluster.start.rendezvous import (
     ParentGone,
     take_invitation,
 )
-from mpisearch.errors import ClusterError, InputError, portable
+from mpisearch.errors import ClusterError, portable
 
 STOP_SECONDS = 5.0
 FINISH_SECONDS = 60.0  # that the launcher may take, once rank 0 has finished
@@ -81,34 +82,13 @@ def launch_command(
     """The command that runs Python with `arguments` on every rank."""
     launcher, options = find_launcher(), []
     if hostfile is not None:
-        _hosts_in(hostfile)
-        options = ["-machinefile", str(hostfile.absolute())]
+        options = ["-machinefile", str(hostfile)]
         environment = environment or launch_environment()
         # Open MPI passes on only what is named. It refuses -x beside a list of the user's.
         # Give no values here: anyone can read a command line, and one of them is a secret.
         if OPEN_MPI_FORWARDED not in environment and is_open_mpi(launcher):
             options += [word for name in _forwarded(environment) for word in ("-x", name)]
     return [launcher, *options, "-n", str(ranks), sys.executable, *arguments]
-
-
-def _hosts_in(hostfile: Path) -> list[str]:
-    """The hosts of a hostfile, whose lines are `host:N` or `[user@]host slots=N`."""
-    if not hostfile.is_file():
-        raise InputError(f"the hostfile {hostfile} does not exist")
-    try:
-        lines = hostfile.read_text("utf-8-sig", errors="replace").splitlines()
-    except OSError as error:
-        raise InputError(f"cannot read the hostfile {hostfile}: {error.strerror}") from None
-    entries = (line.partition("#")[0].split() for line in lines)
-    return [words[0].rpartition("@")[2].partition(":")[0] for words in entries if words]
-
-
-def other_hosts(hostfile: Path | None, environment: Mapping[str, str]) -> list[str]:
-    """Where the launcher may put ranks. After `salloc`, our own host need not be among them."""
-    allocated = environment.get("SLURM_JOB_NODELIST", "").split()  # perhaps as `node[1-4]`
-    hosts = _hosts_in(hostfile) if hostfile else allocated
-    here = rf"localhost|127\.[\d.]+|{re.escape(socket.gethostname())}"
-    return [host for host in hosts if not re.fullmatch(here, host)]
 
 
 def launch_environment(added: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -148,12 +128,18 @@ class LaunchedJob:
     def __init__(
         self, ranks: int, hostfile: Path | None, program: Callable[[Parent], object]
     ) -> None:
-        self._listener = Listener(other_hosts(hostfile, launch_environment()))
-        try:
+        hosts = read_hostfile(hostfile) if hostfile else []
+        # After `salloc`, our own host need not be in the allocation, which may be `node[1-4]`.
+        allocated = launch_environment().get("SLURM_JOB_NODELIST", "").split()
+        with contextlib.ExitStack() as starting:
+            self._listener = Listener([host.machine for host in hosts] or allocated)
+            starting.callback(self._listener.close)
+            if hosts:
+                text = hostfile_text(hosts, open_mpi=is_open_mpi(find_launcher()))
+                hostfile = Path(starting.enter_context(tempfile.TemporaryDirectory()), "hosts")
+                hostfile.write_text(text)
             self._process = _start(ranks, hostfile, self._listener.invitation)
-        except BaseException:
-            self._listener.close()
-            raise
+            self._starting = starting.pop_all()
         try:
             self.socket = self.accept()
             self.connection = Connection(os.dup(self.socket.fileno()))
@@ -174,7 +160,8 @@ class LaunchedJob:
         raise ClusterError(f"the ranks could not start: {cause}")
 
     def stop_listening(self) -> None:
-        self._listener.close()
+        """Close the port, and remove the launcher's hostfile."""
+        self._starting.close()
 
     def receive(self) -> Any:
         """The next object that the program sends, or returns. If it has failed, that is raised."""

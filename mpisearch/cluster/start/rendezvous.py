@@ -36,9 +36,9 @@ class ParentGone(Exception):
 
 
 class Listener:
-    """The parent's side. It listens beyond this host only if rank 0 may be on `other_hosts`."""
+    """The parent's side. It listens beyond this host only if one of `hosts` is another."""
 
-    def __init__(self, other_hosts: Sequence[str]) -> None:
+    def __init__(self, hosts: Sequence[str]) -> None:
         self._secret = secrets.token_bytes(TOKEN_BYTES)
         self._sockets: list[socket.socket] = []
         self._unproven: dict[socket.socket, bytes] = {}  # our challenge, then the reply so far
@@ -46,12 +46,12 @@ class Listener:
         if ABSTRACT_SOCKETS:
             routes.append(name := f"\0mpisearch-{secrets.token_hex(8)}")
             self._sockets.append(socket.create_server(name, family=socket.AF_UNIX))
-        if other_hosts:
+        if other_host := next(filter(_is_another_host, hosts), None):
             both = socket.has_dualstack_ipv6()
             family = socket.AF_INET6 if both else socket.AF_INET
             self._sockets.append(socket.create_server(("", 0), family=family, dualstack_ipv6=both))
             port = self._sockets[-1].getsockname()[1]
-            routes += [(address, port) for address in dict.fromkeys(_our_addresses(other_hosts[0]))]
+            routes += [(address, port) for address in dict.fromkeys(_our_addresses(other_host))]
         elif not ABSTRACT_SOCKETS:
             self._sockets.append(socket.create_server((LOOPBACK, 0)))
             routes.append(self._sockets[-1].getsockname())
@@ -105,6 +105,18 @@ def _proofs(secret: bytes, challenges: bytes, listener: bytes | tuple[str, int])
         place = socket.gethostname()
     sides = "rank 0", "parent"
     return [hmac.digest(secret, challenges + f"{s} {place}".encode(), "sha256") for s in sides]
+
+
+def _is_another_host(host: str) -> bool:
+    """Judged by its address, since a host has many names: short, full, and one for each network."""
+    if host.lower() in ("localhost", socket.gethostname().lower()):
+        return False
+    with contextlib.suppress(OSError, UnicodeError):
+        family, kind, _, _, address = socket.getaddrinfo(host, 0, type=socket.SOCK_DGRAM)[0]
+        with socket.socket(family, kind) as probe:
+            probe.bind(address)  # only an address of our own can be bound
+            return False
+    return True
 
 
 def _our_addresses(other_host: str) -> Iterator[str]:

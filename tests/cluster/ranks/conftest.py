@@ -7,8 +7,6 @@ import subprocess
 import pytest
 from helpers import ADDRESSES, eventually, ip, started
 
-from mpisearch.cluster.start.launch import find_launcher, is_open_mpi
-
 # Stands in for ssh. Each host has its own name and its own shared memory.
 REMOTE_SHELL = """#!/bin/sh
 echo "$*" >> "$0.log"
@@ -70,15 +68,14 @@ def remote_shell(hosts, tmp_path):
 
 @pytest.fixture
 def from_afar(hosts, remote_shell, tmp_path):
-    """Starts Python on the first host, with a hostfile that has only the second.
+    """Starts Python on the first host, with a hostfile that has only the second, as SGE's does.
 
     As with ssh, the launcher's helper on that host inherits none of our variables.
     """
     ssh, hostfile = tmp_path / "ssh", tmp_path / "hostfile"
     ssh.write_text(f'#!/bin/sh\ncd /\nexec env -i PATH="$PATH" HOME="$HOME" {remote_shell} "$@"\n')
     ssh.chmod(0o755)
-    slots = " slots=2" if is_open_mpi(find_launcher()) else ":2"
-    hostfile.write_text(f"# Rank 0 is not where we are.\n{ADDRESSES[1]}{slots}\n")
+    hostfile.write_text(f"{ADDRESSES[1]} 1 a.q UNDEFINED\n{ADDRESSES[1]} 1 b.q UNDEFINED\n")
     settings = {
         "HYDRA_LAUNCHER": "ssh",
         "HYDRA_LAUNCHER_EXEC": str(ssh),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from helpers import (
+    ADDRESSES,
     TIMEOUT,
     command,
     descendants,
@@ -117,6 +118,7 @@ def test_a_solver_answers_and_its_ranks_end_with_a_killed_script(from_afar, host
 def test_a_rank_zero_that_cannot_reach_us_is_an_error(from_afar):
     # Only the launcher knows of the other host, so nothing listens on the network, and the
     # local socket belongs to our network namespace.
+    from_afar.hostfile.write_text(f"{ADDRESSES[1]}\n" * 2)  # a form that every launcher reads
     settings = dict.fromkeys(
         ["HYDRA_HOST_FILE", "OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile"],
         str(from_afar.hostfile),

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mpisearch.cluster.start import rendezvous
-from mpisearch.cluster.start.launch import other_hosts
 from mpisearch.cluster.start.rendezvous import (
     LOOPBACK,
     TOKEN_BYTES,
@@ -64,18 +63,26 @@ def test_rank_zero_refuses_another_listener_and_tells_it_no_secret(listener):
 
 
 @pytest.mark.parametrize(
-    ("text", "others"),
+    ("names", "opens_a_port"),
     [
-        ("localhost:4\n127.0.0.1 slots=2\n", []),
-        (f"\ufeff{socket.gethostname()}:2\r\n\r\n# node9\r\n", []),
-        ("node1:2 # fast\n  me@node2\tslots=2", ["node1", "node2"]),
+        (["localhost", LOOPBACK, socket.gethostname().upper()], False),
+        (["here.cluster.test", "here-ib"], False),
+        (["here-ib", "node[1-2]"], True),
     ],
 )
-def test_the_network_is_used_only_if_another_host_is_named(tmp_path, text, others):
-    (hostfile := tmp_path / "hosts").write_bytes(text.encode())
-    assert other_hosts(hostfile, {}) == others
+def test_a_port_is_opened_only_if_another_host_is_named(monkeypatch, names, opens_a_port):
+    def look_up(host, port, **_):
+        if not host.startswith(("here", LOOPBACK)):
+            raise socket.gaierror
+        return [(socket.AF_INET, socket.SOCK_DGRAM, 0, "", (LOOPBACK, port))]
 
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    asked, create = [], socket.create_server
 
-def test_a_slurm_allocation_names_hosts_too():
-    assert other_hosts(None, {"SLURM_JOB_NODELIST": "node[1-2]"}) == ["node[1-2]"]
-    assert other_hosts(None, {}) == []
+    def on_loopback(address, **_):
+        asked.append(address)
+        return create((LOOPBACK, 0))
+
+    monkeypatch.setattr(socket, "create_server", on_loopback)
+    Listener(names).close()
+    assert (("", 0) in asked) == opens_a_port

@@ -1,0 +1,55 @@
+"""Hostfiles as launchers, schedulers and people write them."""
+
+import pytest
+from helpers import ROOT
+
+from mpisearch import InputError
+from mpisearch.cluster.start.hostfile import count_slots, hostfile_text, read_hostfile
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "hosts").write_bytes(text.encode(encoding))
+        return read_hostfile(tmp_path / "hosts")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a:2\nb.org:3\n",
+        "a slots=2\nb.org slots=3",
+        "a 2 all.q@a UNDEFINED\nb.org 1 all.q@b.org <NULL>\nb.org 2 long.q@b.org 0,0:0,1\n",  # SGE
+        "a\na\nb.org\nb.org\nb.org\n",  # PBS and LSF
+        "a\nb.org\na\nb.org\nb.org\n",
+        "\ufeff# ours\r\n\r\n  a : 2 # fast\r\nb.org\tSlots = 3\xa0\r\n",
+    ],
+)
+def test_every_kind_gives_the_same_hosts(read, text):
+    assert count_slots(hosts := read(text)) == 5
+    assert hostfile_text(hosts, open_mpi=True) == "a slots=2\nb.org slots=3\n"
+
+
+def test_the_order_and_the_launchers_options_are_kept(read):
+    hosts = read("me@a max_slots=8 slots=2\nb\nc 4 all.q@c UNDEFINED\nb:1 ifhn=b-ib\nfd00::1\n")
+    expected = "me@a:2 max_slots=8\nb\nc:4\nb:1 ifhn=b-ib\nfd00::1\n"
+    assert hostfile_text(hosts, open_mpi=False) == expected
+
+
+@pytest.mark.parametrize("line", ["a b", "a,b", "a:x", "a slots=x", "a:2 slots=2", "-a", "n[1-2]"])
+def test_a_bad_line_is_named(read, line):
+    with pytest.raises(InputError, match="line 2 of the hostfile"):
+        read(f"z:1\n{line}\n")
+
+
+def test_a_file_without_hosts_is_refused(read):
+    with pytest.raises(InputError, match="names no host"):
+        read("# none\n")
+    with pytest.raises(InputError, match="UTF-8"):
+        read("a:2\n", "utf-16")
+
+
+def test_the_examples_are_read():
+    assert {count_slots(read_hostfile(path)) for path in ROOT.glob("hostfiles/*")} == {4, 32}
