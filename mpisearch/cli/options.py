@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import math
 import os
 import re
@@ -70,12 +71,19 @@ def natural(text: str) -> int:
 
 
 def seconds(text: str) -> float:
-    try:
-        if 0 < float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+    """A number of seconds, or a time as Slurm prints it: M:SS, H:MM:SS or D-HH:MM:SS."""
+    total = math.nan
+    if clock := re.fullmatch(
+        r"(?:(?:(\d{1,9})-)?(\d{1,9}):(?=[0-5]\d:))?(\d{1,9}):([0-5]\d)", text
+    ):
+        days, hours, minutes, rest = map(int, clock.groups("0"))
+        total = 60.0 * (60 * (24 * days + hours) + minutes) + rest
+    else:
+        with contextlib.suppress(ValueError):
+            total = float(text)
+    if 0 < total < math.inf:
+        return total
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0, or H:MM:SS")
 
 
 def _sides(text: str) -> tuple[int, int]:

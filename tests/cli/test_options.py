@@ -54,3 +54,17 @@ def test_scale_gives_an_option_to_the_algorithms_that_use_it(tmp_path, monkeypat
         (t.settings.split_depth, t.settings.share_bounds) for t in scale._checked_trials(arguments)
     ]
     assert found == [(None, True), (2, True), (None, False)]
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("1.5", 1.5), ("0:07", 7), ("90:00", 5400), ("1:02:03", 3723), ("2-01:00:30", 176_430)],
+)
+def test_a_time_is_seconds_or_as_slurm_prints_it(text, seconds):
+    assert parse(f"solve --time-limit {text}").time_limit == seconds
+
+
+@pytest.mark.parametrize("text", ["0:00", "1:60", "1:60:00", "1:5", "2-12", "2-12:30", "UNLIMITED"])
+def test_any_other_time_is_refused(text):
+    with pytest.raises(InputError, match="or H:MM:SS"):
+        parse(f"solve --time-limit {text}")
