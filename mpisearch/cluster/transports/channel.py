@@ -19,7 +19,8 @@ from mpisearch.errors import ClusterError
 SHORTEST_SLEEP = 20e-6
 MASTER_SLEEP, WORKER_SLEEP = 0.0005, 0.004  # the longest, when no wake-up will come
 WAKEUP_SLEEP = 0.01  # when whoever we wait for can wake us
-_RANK_DIED = MPI.ERR_PROC_FAILED, MPI.ERR_PROC_FAILED_PENDING
+# Where MPI has no such errors, as in Intel's, mpi4py gives them the number of ERR_UNKNOWN.
+_RANK_DIED = {MPI.ERR_PROC_FAILED, MPI.ERR_PROC_FAILED_PENDING} - {MPI.ERR_UNKNOWN}
 
 
 def back_off(longest: float) -> Iterator[None]:

@@ -103,3 +103,19 @@ def test_with_ulfm_the_search_outlives_a_worker(tmp_path):
         pytest.skip("--with-ft ulfm needs Open MPI 5")
     with searching(tmp_path, launcher_flags=["--with-ft", "ulfm"]) as process:
         os.kill(pid_of_rank(process, 2), signal.SIGKILL)
+
+
+def test_an_unknown_error_is_no_dead_rank_where_mpi_cannot_report_one():
+    source = """if True:
+        from mpi4py import MPI
+        MPI.ERR_PROC_FAILED = MPI.ERR_PROC_FAILED_PENDING = MPI.ERR_UNKNOWN  # as with Intel's
+        from mpisearch.cluster.transports.channel import MessageChannel
+
+        class Unknown(Exception):
+            def Get_error_class(self):
+                return MPI.ERR_UNKNOWN
+
+        MessageChannel._survive(None, Unknown())
+    """
+    result = run(python=["-c", source], env={"MPI4PY_RC_INITIALIZE": "0"})
+    assert result.stderr.splitlines()[-1] == "Unknown"
