@@ -6,7 +6,7 @@ import subprocess
 import textwrap
 
 import pytest
-from helpers import TIMEOUT, command, messages, run, started
+from helpers import TIMEOUT, command, messages, run, run_script, started
 
 
 def test_a_limit_on_the_address_space_gets_the_usual_advice():
@@ -57,3 +57,24 @@ def test_losing_a_race_for_shared_memory_gets_the_usual_advice(tmp_path):
     job = command(ranks=2, python=[str(tmp_path / "script.py")])
     stdout, stderr = with_shared_memory("256m", job)
     assert stdout.split() == ["True", "-2", "True", "0", "True", "True"], stderr
+
+
+@pytest.mark.slow
+def test_a_shared_window_need_not_be_zeroed(tmp_path):
+    source = """
+        from mpisearch import Solver
+        from mpisearch.cluster import ranks
+        from mpisearch.kernel.jit.pages import aligned
+
+        def dirty(window, *arguments):
+            if ranks.MPI.COMM_WORLD.rank == 0:
+                window.fill(1)
+            return aligned(window, *arguments)
+
+        ranks.aligned = dirty
+        for transport in "shared-queue", "mailboxes":
+            with Solver(transport=transport, memory="1M", dedicated_master=True) as solver:
+                print(solver.solve("112233").score)
+    """
+    result = run_script(tmp_path, source, ranks=2)
+    assert (result.returncode, result.stdout) == (0, "18\n18\n"), result.stderr
