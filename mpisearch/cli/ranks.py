@@ -31,6 +31,7 @@ def run_on_ranks(
             job.connection.send(number)
 
     try:
+        job.note_unused()
         if job.socket.family == socket.AF_UNIX:
             with contextlib.suppress(ConnectionError):  # `result` reports it
                 socket.send_fds(job.socket, [b"\0"], STREAMS)

@@ -30,10 +30,6 @@ INSTALL_ADVICE = (
     "On a laptop, run `pip install mpich`. On a cluster, load the site's MPI first "
     "(often `module load mpi`), or name its library in MPI4PY_LIBMPI."
 )
-NO_MPI_FROM_SRUN = (
-    "srun offers its tasks no MPI, so each runs alone. For one job, use mpiexec, `srun --mpi=pmix` "
-    "or `--mpi=pmi2`, or set MPISEARCH_MPI=1. For a task farm, MPISEARCH_MPI=0 hides this note"
-)
 DIFFERENT_COMMANDS = (
     "the ranks were given different commands, so each runs alone. For one job with rank 0's "
     "command, set MPISEARCH_MPI=1. For a task farm, MPISEARCH_MPI=0 hides this note"
@@ -59,7 +55,7 @@ def find_world(thread_level: str | None = None) -> MPI.Intracomm | None:
     if MPI.COMM_WORLD.size > 1:
         membership.note_joined()
         return MPI.COMM_WORLD
-    if (size := membership.launcher_size()) > 1:
+    if (size := membership.launcher_size() or 1) > 1:
         raise ClusterError(
             f"the launcher started {size} ranks, but it does not match the MPI library "
             f"in use ({MPI.get_vendor()[0]}), so each rank is alone. Use that library's own "
@@ -96,10 +92,8 @@ def leave_a_task_farm(words: Sequence[str]) -> str | None:
     Only this tells a task farm from a job where the launcher offers MPI to both. On the first
     task, returns a note for a user who may have meant a job.
     """
-    if membership.users_choice() is not None:
+    if membership.users_choice() is not None or (rank := launcher_rank()) is None:
         return None
-    if (rank := launcher_rank()) is None:
-        return NO_MPI_FROM_SRUN if membership.is_first_of_sruns_tasks() else None
     if "mpi4py.MPI" in sys.modules:  # a script has been here, perhaps not on every rank
         return None
     with explaining_a_wait(None if membership.parent_is_launcher() else rank, WHY_A_TASK_WAITS):

@@ -1,4 +1,4 @@
-"""Starting ranks with the launcher that matches our MPI library, and running a program on rank 0.
+"""Starting ranks, and running a program on rank 0.
 
 `--ranks`, `Solver(ranks=N)` and `scale` differ only in that program. Every rank runs this module.
 The job lives only as long as its connection to the process that started it.
@@ -7,9 +7,7 @@ The job lives only as long as its connection to the process that started it.
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -17,14 +15,19 @@ import sys
 import sysconfig
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from mpisearch.cluster.start import membership, world
-from mpisearch.cluster.start.hostfile import hostfile_text, read_hostfile
-from mpisearch.cluster.start.joining import INSTALL_ADVICE
+from mpisearch.cluster.start import allocation, membership, world
+from mpisearch.cluster.start.hostfile import Host, hostfile_text, read_hostfile
+from mpisearch.cluster.start.mpiexec import (
+    find_launcher,
+    is_open_mpi,
+    launch_command,
+    launch_environment,
+)
 from mpisearch.cluster.start.rendezvous import (
     PARENT,
     Invitation,
@@ -40,66 +43,6 @@ UNREACHED = (
     "rank 0 did not reach this process. If it runs on another host, that one must be in the "
     "hostfile, and able to connect to this one over TCP; or put this host first in the hostfile"
 )
-# The names, or their beginnings, of the variables that ranks on other hosts need.
-FORWARDED = ("MPISEARCH_", "NUMBA_", "MPI4PY_", "PYTHON", "LD_LIBRARY_PATH", "XDG_CACHE_HOME")
-OPEN_MPI_FORWARDED = "OMPI_MCA_mca_base_env_list"
-# Open MPI 4 and 5: allow root and more ranks than cores, and leave rank 0's threads unpinned.
-OPEN_MPI_DEFAULTS = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_hwloc_base_binding_policy": "none",
-    "PRTE_MCA_rmaps_default_mapping_policy": "slot:oversubscribe",  # or all go to one host
-    "PRTE_MCA_hwloc_default_binding_policy": "none",
-}
-
-
-def find_launcher() -> str:
-    """mpi4py prefers a library in this environment to the system's, so we do too."""
-    name = os.environ.get("MPISEARCH_MPIEXEC", "mpiexec")
-    launcher = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
-    if launcher is None:
-        raise ClusterError(f"{name} was not found. {INSTALL_ADVICE}")
-    return launcher
-
-
-@functools.cache
-def is_open_mpi(launcher: str) -> bool:
-    version = subprocess.run([launcher, "--version"], stdin=subprocess.DEVNULL, capture_output=True)
-    return b"Open MPI" in version.stdout or b"OpenRTE" in version.stdout
-
-
-def _forwarded(environment: Mapping[str, str]) -> list[str]:
-    return sorted(name for name in environment if name.startswith(FORWARDED))
-
-
-def launch_command(
-    ranks: int,
-    arguments: Sequence[str],
-    hostfile: Path | None = None,
-    environment: Mapping[str, str] | None = None,
-) -> list[str]:
-    """The command that runs Python with `arguments` on every rank."""
-    launcher, options = find_launcher(), []
-    if hostfile is not None:
-        options = ["-machinefile", str(hostfile)]
-        environment = environment or launch_environment()
-        # Open MPI passes on only what is named. It refuses -x beside a list of the user's.
-        # Give no values here: anyone can read a command line, and one of them is a secret.
-        if OPEN_MPI_FORWARDED not in environment and is_open_mpi(launcher):
-            options += [word for name in _forwarded(environment) for word in ("-x", name)]
-    return [launcher, *options, "-n", str(ranks), sys.executable, *arguments]
-
-
-def launch_environment(added: Mapping[str, str] | None = None) -> dict[str, str]:
-    environment = OPEN_MPI_DEFAULTS | membership.environment_outside_the_job()
-    environment.pop(PARENT, None)
-    environment |= added or {}
-    if (listed := environment.get(OPEN_MPI_FORWARDED)) is not None:
-        delimiter = environment.get(f"{OPEN_MPI_FORWARDED}_delimiter", ";")
-        names = filter(None, [*_forwarded(environment), listed])
-        environment[OPEN_MPI_FORWARDED] = delimiter.join(names)
-    return environment
 
 
 class Parent:
@@ -128,28 +71,27 @@ class LaunchedJob:
     def __init__(
         self, ranks: int, hostfile: Path | None, program: Callable[[Parent], object]
     ) -> None:
-        hosts = read_hostfile(hostfile) if hostfile else []
+        self._ranks, self._hosts = ranks, read_hostfile(hostfile) if hostfile else []
         # After `salloc`, our own host need not be in the allocation, which may be `node[1-4]`.
         allocated = launch_environment().get("SLURM_JOB_NODELIST", "").split()
         with contextlib.ExitStack() as starting:
-            self._listener = Listener([host.machine for host in hosts] or allocated)
+            self._listener = Listener([host.machine for host in self._hosts] or allocated)
             starting.callback(self._listener.close)
-            if hosts:
-                text = hostfile_text(hosts, open_mpi=is_open_mpi(find_launcher()))
-                hostfile = Path(starting.enter_context(tempfile.TemporaryDirectory()), "hosts")
-                hostfile.write_text(text)
-            self._process = _start(ranks, hostfile, self._listener.invitation)
+            self._process = _start(ranks, self._hosts, self._listener.invitation, starting)
             self._starting = starting.pop_all()
         try:
             self.socket = self.accept()
             self.connection = Connection(os.dup(self.socket.fileno()))
-            self.receive()  # raises if the ranks could not join
+            self._machines: int = self.receive()  # raises if the ranks could not join
             with contextlib.suppress(ConnectionError):  # the next `receive` reports it
                 self.connection.send(sys.path)
                 self.connection.send(program)
         except BaseException as error:
             self.end(STOP_SECONDS if isinstance(error, Exception) else 0)
             raise
+
+    def note_unused(self) -> None:
+        allocation.note_unused(self._ranks, self._machines, self._hosts)
 
     def accept(self) -> socket.socket:
         """The next connection from rank 0."""
@@ -201,13 +143,18 @@ class LaunchedJob:
         return self._process.wait()
 
 
-def _start(ranks: int, hostfile: Path | None, invitation: str) -> subprocess.Popen[bytes]:
-    lone = ranks == 1 and hostfile is None  # it needs no MPI
+def _start(
+    ranks: int, hosts: Sequence[Host], invitation: str, starting: contextlib.ExitStack
+) -> subprocess.Popen[bytes]:
+    """Run the launcher. Its hostfile lasts until `starting` is closed."""
+    lone, hostfile = ranks == 1 and not hosts, None  # a lone rank needs no MPI
+    if hosts:
+        hostfile = Path(starting.enter_context(tempfile.TemporaryDirectory()), "hosts")
+        hostfile.write_text(hostfile_text(hosts, open_mpi=is_open_mpi(find_launcher())))
     added = {PARENT: invitation, membership.CHOICE: "0" if lone else "1"}
-    environment = launch_environment(added)
     if (home := str(Path(__file__).parents[3])) != sysconfig.get_path("purelib"):  # a checkout
-        paths = filter(None, [environment.get("PYTHONPATH"), home])
-        environment = launch_environment(added | {"PYTHONPATH": os.pathsep.join(paths)})
+        added["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), home]))
+    environment = launch_environment(added, hosts)
     # -P: a file in the current folder must not hide a module that we need to get started.
     arguments = ["-P", "-m", __name__]
     command = [sys.executable, *arguments]
@@ -222,7 +169,7 @@ def _start(ranks: int, hostfile: Path | None, invitation: str) -> subprocess.Pop
 
 def _run_rank() -> None:
     world.relax_garbage_collector()
-    invitation, failure = take_invitation(), None
+    invitation, failure, joined = take_invitation(), None, None
     try:
         if joined := world.join(ours_alone=True):
             joined.exit_status = 0  # the parent hears of a failure from us, not from the launcher
@@ -234,7 +181,7 @@ def _run_rank() -> None:
         return
     with contextlib.suppress(ParentGone, EOFError, ConnectionError):
         parent = Parent(invitation)
-        parent.connection.send(failure)
+        parent.connection.send(failure or (joined.machines if joined else 1))
         if failure:
             return
         sys.path[:] = parent.connection.recv()

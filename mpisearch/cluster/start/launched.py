@@ -44,6 +44,7 @@ class LaunchedTransport(Transport):
         self._connection = self._job.connection
         try:
             self._job.stop_listening()
+            self._job.note_unused()
             self.workers = self._job.receive()
         except BaseException as error:
             self._job.end(CLOSE_PATIENCE if isinstance(error, Exception) else 0)

@@ -1,7 +1,13 @@
 """Whether this process was launched as a rank, judged without starting MPI.
 
 A launcher's variables are not proof, since they are inherited. A process that starts MPI with
-another's variables hangs or aborts, and may take that job with it.
+another's variables hangs or aborts, and may take that job with it. The rules are:
+
+1. MPISEARCH_MPI decides, if it is set.
+2. A child of a rank runs alone.
+3. A process that mpiexec started, or that has started MPI, is a rank.
+4. So is one that a wrapper started, in a job of several ranks, unless an earlier command has taken
+   the rank's place or the wrapper is an interactive Slurm shell.
 """
 
 from __future__ import annotations
@@ -31,19 +37,11 @@ RANK_VARIABLES = (
     "ALPS_APP_PE",
 )
 SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE")
-STEP_SIZE = "SLURM_STEP_NUM_TASKS"  # also set in shells and task farms, so it makes no rank
 _PLACE_VARIABLES = (*RANK_VARIABLES, *SIZE_VARIABLES, "PMI_FD", "PMI_PORT", "PMIX_NAMESPACE")
 _LAUNCHER = re.compile(r"mpiexec|mpirun|hydra_|pmi_proxy|[op]rte(run|d)?$")
-# What a launcher gives its ranks, as against the user's settings for it.
-_SET_BY_LAUNCHER = re.compile(
-    r"PMI_|PMIX_(?!MCA_|INSTALL_PREFIX|PREFIX)|HYDI_|MPI_LOCAL|MV2_COMM_WORLD_|PALS_|ALPS_APP_"
-    r"|MPIR_CVAR_CH3_INTERFACE_HOSTNAME|PRTE_LAUNCHED|ORTE_SCHIZO_"
-    r"|OMPI_(APP_CTX|ARGV|COMM_WORLD|COMMAND|FILE_LOC|FIRST_RANKS|NUM_APP|UNIVERSE|WORLD_)"
-    r"|OMPI_MCA_(ess|pmix$|initial_wdir|num_procs|cpu_type|mpi_oversubscribe|shmem_RUNTIME"
-    r"|orte_(app_num|bound|ess_|hnp_uri|local_daemon|launch$|num_|precondition|\w*session_dir))"
-)
 
-_FORKED_WITHOUT_EXEC = 0x40  # among the flags of a Linux process
+_PARENT, _TERMINAL, _FLAGS = 1, 4, 6  # fields of /proc/PID/stat, after the name
+_FORKED_WITHOUT_EXEC = 0x40  # among the flags
 
 _alone = False
 
@@ -57,50 +55,45 @@ def users_choice() -> bool | None:
 
 def launcher_rank() -> int | None:
     """This process's rank, or None if it should run alone."""
-    choice, rank = users_choice(), _first_number(*RANK_VARIABLES)
+    choice, rank = users_choice(), first_number(*RANK_VARIABLES)
     if _alone or choice is False or _is_child_of_our_rank():
         return None
     if choice:
-        return (_first_number("SLURM_PROCID") or 0) if rank is None else rank
-    # The other ranks of an MPIPoolExecutor have tasks of their own, and would never join.
-    if _is_forked() or is_called_by("mpi4py.futures"):
+        return first_number(*RANK_VARIABLES, "SLURM_PROCID") or 0
+    if _is_child():
         return None
     if rank is not None and parent_is_launcher():
         return rank
-    if rank is not None and _is_child_of_an_mpi_program():
-        return None
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1:
         return int(mpi.COMM_WORLD.rank)
-    if rank is None or not _mpi_can_start():
+    if rank is None or launcher_size() == 1 or not _mpi_can_start() or _is_in_a_slurm_shell():
         return None
-    only_task = STEP_SIZE in os.environ and launcher_size() == 1
-    return None if only_task or _is_in_a_slurm_shell() else rank
+    return rank
 
 
 def has_rank_variables() -> bool:
-    return _first_number(*RANK_VARIABLES) is not None
+    return first_number(*RANK_VARIABLES) is not None
 
 
-def launcher_size() -> int:
-    return _first_number(*SIZE_VARIABLES, STEP_SIZE) or 1
+def launcher_size() -> int | None:
+    """The launcher's count of its ranks, if any. With PMIx, srun gives only Slurm's."""
+    return first_number(*SIZE_VARIABLES, "SLURM_STEP_NUM_TASKS")
+
+
+def speaks_for_the_job() -> bool:
+    """Whether this is the job's first task or its script, and has not yet been found a farm's."""
+    is_first = not first_number(*RANK_VARIABLES, "SLURM_PROCID")
+    return is_first and not (_alone or _is_child_of_our_rank() or _is_child())
 
 
 def rank_zero_speaks_for_us() -> bool:
     """Whether mpiexec itself started this process, beside a rank 0 that will say the same."""
-    return bool(_first_number(*RANK_VARIABLES)) and (
-        sys.platform != "linux" or parent_is_launcher()
-    )
+    return bool(first_number(*RANK_VARIABLES)) and (sys.platform != "linux" or parent_is_launcher())
 
 
 def parent_is_launcher() -> bool:
     return _is_launcher(os.getppid())
-
-
-def is_first_of_sruns_tasks() -> bool:
-    """Whether srun itself started this process, as the first of several tasks."""
-    first = _first_number("SLURM_PROCID") == 0 and launcher_size() > 1
-    return first and _read(os.getppid(), "comm").startswith("slurmstepd")
 
 
 def note_joined() -> None:
@@ -116,21 +109,7 @@ def run_alone() -> None:
     _alone = True
 
 
-def environment_outside_the_job() -> dict[str, str]:
-    """Ours, less what would make a new launcher or its ranks take themselves for part of a job."""
-    inherited = has_rank_variables()
-    # With Slurm's variables, mpiexec would ask for a new step, and wait for the cores of this one.
-    in_step = STEP_SIZE in os.environ
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if name not in (CHOICE, JOINED)
-        and not (inherited and _SET_BY_LAUNCHER.match(name))
-        and not (in_step and name.startswith("SLURM_"))
-    }
-
-
-def _first_number(*names: str) -> int | None:
+def first_number(*names: str) -> int | None:
     values = (os.environ.get(name, "") for name in names)
     return next((int(value) for value in values if value.isdecimal()), None)
 
@@ -149,18 +128,20 @@ def _launcher_socket() -> int | None:
 
 
 def _mark_of_joining() -> Path | None:
-    """A file in the folder that Open MPI's launcher, or Slurm's PMIx, removes with the job."""
-    folder, job = os.environ.get("PMIX_SERVER_TMPDIR"), os.environ.get("PMIX_NAMESPACE")
-    return Path(folder, f"mpisearch-{job}-{os.environ.get('PMIX_RANK')}") if folder else None
+    """A file for this rank, in a folder that PMIx or Flux removes with the job."""
+    folder = os.environ.get("PMIX_SERVER_TMPDIR") or os.environ.get("FLUX_JOB_TMPDIR")
+    return Path(folder, f"mpisearch-{_launcher_socket()}-{_place(os.environ)}") if folder else None
 
 
 def _mpi_can_start() -> bool:
     """Whether MPI can still start in this rank.
 
-    It starts once for each rank. Afterwards, a launcher that gave us a socket hangs up.
+    It starts once for each rank. Afterwards, most launchers that gave us a socket hang up.
     """
+    if (mark := _mark_of_joining()) and os.path.exists(mark):
+        return False
     if "PMI_FD" not in os.environ:
-        return not ((mark := _mark_of_joining()) and os.path.exists(mark))
+        return True
     if _launcher_socket() is None:
         return False
     poll = select.poll()
@@ -175,13 +156,14 @@ def is_called_by(*packages: str) -> bool:
     return not set(packages).isdisjoint(callers)
 
 
-def _is_forked() -> bool:
-    """Whether we are a copy of another Python process. A launcher starts a new program."""
+def _is_child() -> bool:
+    """Whether a program started us to do a part of its own work. No other rank would join us."""
     processes = sys.modules.get("multiprocessing")
-    if processes and processes.parent_process():
+    if (processes and processes.parent_process()) or is_called_by("mpi4py.futures"):
         return True
-    status = _read(os.getpid(), "stat").rpartition(")")[2].split()
-    return bool(status) and bool(int(status[6]) & _FORKED_WITHOUT_EXEC)
+    if _stat(os.getpid(), _FLAGS) & _FORKED_WITHOUT_EXEC:
+        return True
+    return has_rank_variables() and not parent_is_launcher() and _is_child_of_an_mpi_program()
 
 
 def _is_child_of_our_rank() -> bool:
@@ -197,7 +179,7 @@ def _is_child_of_an_mpi_program() -> bool:
     # The leader of our process group is still the rank when a shell between us has exited.
     for pid in {os.getppid(), os.getpgrp()} - {os.getpid()}:
         while pid > 1 and not _is_launcher(pid):
-            libraries, same_place = _read(pid, "maps"), _has_our_place(pid)
+            libraries, same_place = read_process(pid, "maps"), _has_our_place(pid)
             if not same_place and pid != os.getppid() and pid == os.getpgrp():
                 break  # it may be the program that ran the launcher
             if "mpi4py/MPI." in libraries:
@@ -207,18 +189,19 @@ def _is_child_of_an_mpi_program() -> bool:
             # A profiler that is preloaded brings MPI into wrapper scripts too.
             if "/libmpi" in libraries and not os.environ.get("LD_PRELOAD"):
                 return True
-            parent = re.search(r"^PPid:\s*(\d+)", _read(pid, "status"), re.MULTILINE)
-            pid = int(parent[1]) if parent else 0
+            pid = parent_of(pid)
     return False
 
 
 def _is_in_a_slurm_shell() -> bool:
     """Whether we were typed into an interactive Slurm shell.
 
-    Under `srun --pty bash`, the shell is the task, and gives each command a process group.
+    Under `srun --pty bash`, the shell is the task. It has a terminal, and gives each command a
+    process group. The ranks of an mpiexec that is typed there inherit SLURM_PTY_PORT too.
     """
     shell = os.getsid(0)
-    return "SLURM_PTY_PORT" in os.environ and shell != os.getpgrp() and _has_our_place(shell)
+    is_interactive = "SLURM_PTY_PORT" in os.environ and _stat(shell, _TERMINAL) != 0
+    return is_interactive and shell != os.getpgrp() and _has_our_place(shell)
 
 
 def _is_launcher(pid: int) -> bool:
@@ -230,11 +213,20 @@ def _is_launcher(pid: int) -> bool:
 
 
 def _has_our_place(pid: int) -> bool:
-    pairs = (entry.partition("=") for entry in _read(pid, "environ").split("\0"))
+    pairs = (entry.partition("=") for entry in read_process(pid, "environ").split("\0"))
     return _place({name: value for name, _, value in pairs}) == _place(os.environ)
 
 
-def _read(pid: int, name: str) -> str:
+def parent_of(pid: int) -> int:
+    return _stat(pid, _PARENT)
+
+
+def _stat(pid: int, field: int) -> int:
+    fields = read_process(pid, "stat").rpartition(")")[2].split()
+    return int(fields[field]) if fields else 0
+
+
+def read_process(pid: int, name: str) -> str:
     """A process's file in /proc. It is empty off Linux, and for another user's process."""
     try:
         return Path(f"/proc/{pid}/{name}").read_text("latin-1")

@@ -11,6 +11,7 @@ import ctypes
 import gc
 import os
 import signal
+import socket
 import sys
 import threading
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.protocol import Close, Transport
-from mpisearch.cluster.start import joining, membership
+from mpisearch.cluster.start import allocation, joining, membership
 from mpisearch.cluster.transports.threads import lone_worker
 from mpisearch.errors import ClusterError, InputError
 
@@ -58,6 +59,7 @@ class World:
         self.size, self._comm = comm.size, comm.Dup()
         self._channel = MessageChannel(self._comm)
         self._threaded = self._comm.allreduce(MPI.Query_thread(), min) == MPI.THREAD_MULTIPLE
+        self.machines = len(set(self._comm.gather(socket.gethostname()) or []))  # on rank 0
         joining.unlink_shared_files()  # every rank has started MPI by now
         self._lock = threading.Lock()
         self._transports: list[ChannelTransport] = []
@@ -198,6 +200,7 @@ def require_size(ranks: int) -> None:
 def connect(layout: Layout) -> Transport:
     """A transport to workers on all ranks of the job, or in this process if there is none."""
     world = join()
+    allocation.note_unused(*((world.size, world.machines) if world else (1, 1)))
     return world.connect(layout) if world else lone_worker()
 
 

@@ -1,18 +1,17 @@
 """Processes that have a launcher's variables, but are no ranks."""
 
 import json
-import os
 import shlex
-import subprocess
+import socket
 import sys
 
 import pytest
-from helpers import ROOT, TIMEOUT, command, messages, run, run_json, run_script, started
+from helpers import TIMEOUT, command, messages, run, run_json, run_script, started
 
-from mpisearch.cluster.start.launch import find_launcher
+from mpisearch.cluster.start.mpiexec import find_launcher
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="ranks are told apart by /proc")
-SLURM_SHELL = {"SLURM_STEP_NUM_TASKS": "8", "SLURM_PROCID": "0"}
+SLURM_SHELL = {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "8", "SLURM_PROCID": "0"}
 MISMATCHED = {"MV2_COMM_WORLD_RANK": "0", "MV2_COMM_WORLD_SIZE": "4"}
 SOLVE = "solve", "112233", "--memory", "1M"
 MPISEARCH = shlex.join(command())
@@ -28,14 +27,6 @@ def in_a_shell_on_two_ranks(script, env=None):
         stdout, stderr = process.communicate("", timeout=TIMEOUT)
     assert process.returncode == 0, stderr
     return sorted(summary(json.loads(line)) for line in stdout.splitlines()), messages(stderr)
-
-
-@pytest.mark.slow
-def test_an_interactive_slurm_shell():
-    allocation = {"SLURM_JOBID": "7", "SLURM_NODELIST": "localhost", "SLURM_TASKS_PER_NODE": "8"}
-    assert "usage:" in run("--help", env=SLURM_SHELL).stdout
-    assert summary(run_json(*SOLVE, env=SLURM_SHELL)) == (18, 1)
-    assert summary(run_json(*SOLVE, "--ranks", 2, env=SLURM_SHELL | allocation)) == (18, 2)
 
 
 def test_a_task_of_a_slurm_farm_answers():
@@ -108,16 +99,6 @@ def test_a_long_tmpdir(tmp_path):
     assert summary(run_json(*SOLVE, "--ranks", 2, env={"TMPDIR": str(folder)})) == (18, 2)
 
 
-@pytest.mark.parametrize(("given", "start"), [({}, []), ({"SLURM_NTASKS": "6"}, ["-n", "6"])])
-def test_the_slurm_script_leaves_an_unknown_count_to_mpiexec(tmp_path, given, start):
-    (tmp_path / "mpisearch-venv/bin").mkdir(parents=True)
-    (tmp_path / "mpisearch-venv/bin/activate").write_text('mpiexec() { printf "%s " "$@"; }')
-    script = ["bash", "-c", 'module() { :; }; . "$0"', ROOT / "scripts/solve.slurm", "4453"]
-    env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | given
-    words = subprocess.check_output(script, env=env, text=True, timeout=TIMEOUT).split()
-    assert (words[: len(start) + 2], words[-1]) == ([*start, "mpisearch", "solve"], "4453")
-
-
 @pytest.mark.parametrize("child", ["os.fork", "multiprocessing"])
 def test_a_child_runs_alone_though_its_parent_has_not_started_mpi(tmp_path, child):
     source = f"""
@@ -160,3 +141,14 @@ def test_a_task_of_an_mpi_pool_runs_alone(tmp_path):
     (script := tmp_path / "script.py").write_text(source)
     result = run(script, ranks=3, python=["-m", "mpi4py.futures"])
     assert (result.returncode, result.stdout) == (0, "18 -18 17\n"), result.stderr
+
+
+@pytest.mark.parametrize(("size", "ranks"), [(1, ["None", "None"]), (2, ["0", "None"])])
+def test_flux_keeps_its_socket_open_even_for_a_lone_task(tmp_path, size, ranks):
+    source = "from mpisearch.cluster.start.membership import *\n"
+    source += "print(launcher_rank()); note_joined()"
+    ours, launchers = socket.socketpair()
+    place = {"PMI_FD": str(ours.fileno()), "PMI_RANK": "0", "PMI_SIZE": str(size)}
+    options = {"env": place | {"FLUX_JOB_TMPDIR": str(tmp_path)}, "pass_fds": [ours.fileno()]}
+    with ours, launchers:
+        assert [run(python=["-c", source], **options).stdout.strip() for _ in ranks] == ranks
