@@ -10,7 +10,7 @@ RUN = PATH="$(abspath $(VENV))/bin:$$PATH"
 OPEN_MPI = OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
 	OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=slot:oversubscribe
 
-.PHONY: demo test test-slow test-mpi lint lint-page install
+.PHONY: demo test test-slow test-slurm test-mpi lint lint-page install install-slurm
 
 demo: install
 	$(RUN) mpisearch solve --ranks 2
@@ -21,6 +21,21 @@ test: install
 
 test-slow: install
 	$(RUN) pytest -n 3 --dist worksteal tests -m slow
+
+# As root, on Debian. The packages are only unpacked, so they start no daemon, and only these tests
+# see them.
+SLURM = $(abspath $(VENV))/slurm
+test-slurm: install $(SLURM)/unpacked
+	$(RUN) MPISEARCH_TEST_SLURM="$(SLURM)" pytest -p no:cacheprovider tests/cluster/ranks/test_slurm.py
+
+install-slurm: $(SLURM)/unpacked
+
+$(SLURM)/unpacked:
+	mkdir -p "$(SLURM)/debs/partial" "$(SLURM)/usr"
+	apt-get install -y -qq --download-only --no-install-recommends -o Debug::NoLocking=1 \
+		-o Dir::Cache::archives="$(SLURM)/debs" slurmctld slurmd slurm-client munge
+	find "$(SLURM)/debs" -name '*.deb' -print0 | xargs -0 -I{} dpkg --extract {} "$(SLURM)"
+	touch $@
 
 MARKS = not mpi
 test-mpi: install
