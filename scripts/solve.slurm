@@ -69,8 +69,10 @@ table_megabytes() {
     echo $((shared != 0 && shared < job ? shared : job))
 }
 
-# Changes when a run has proven something. The journal also grows by records of cost.
-progress() { { grep -s '"position"' "$journal"; cat "$proof.draft" 2>/dev/null; } | cksum; }
+# Changes when a run has proven something. The journal also grows by records of cost and of tests.
+progress() {
+    { grep -s '"position"' "$journal" | grep -v '"test"'; cat "$proof.draft" 2>/dev/null; } | cksum
+}
 
 read_arguments "$@"
 ranks=$(each_node "$SLURM_TASKS_PER_NODE" | awk '{ sum += $1 } END { print sum }')

@@ -100,7 +100,7 @@ def test_too_little_memory_is_refused(submit):
     [
         (PROVE + RUN_OUT_OF_TIME, "RUNNING", 0, True),
         (PROVE + RUN_OUT_OF_TIME, "COMPLETING", 130, False),
-        (RUN_OUT_OF_TIME, "RUNNING", 3, False),
+        (PROVE.replace('"position"', '"position","test"') + RUN_OUT_OF_TIME, "RUNNING", 3, False),
         (PROVE + RUN_OUT_OF_TIME.replace("130", "1"), "RUNNING", 1, False),
         (PROVE + RUN_OUT_OF_TIME.replace("130", "0"), "RUNNING", 0, False),
         (PROVE + "exit 130", "RUNNING", 130, False),

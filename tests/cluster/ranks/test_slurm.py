@@ -31,7 +31,8 @@ if "mpisearch.cluster.start.launch" in sys.orig_argv:
     from mpisearch.schedule.speculative import Speculative
 
     def bounds():
-        return sum(p.read_text().count("position") for p in pathlib.Path().glob("*.journal"))
+        text = "".join(path.read_text() for path in pathlib.Path().glob("*.journal"))
+        return text.count('"position"') - text.count('"test"')
 
     def next_job(*arguments):
         if bounds() < enough:
