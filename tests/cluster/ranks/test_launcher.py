@@ -46,7 +46,7 @@ def test_two_ranks_prove_the_empty_board():
         (1, [], [0]),
         (3, ["--dedicated-master"], [1, 2]),
         (None, ["--ranks", 3], [0, 1, 2]),
-        (16, [], list(range(16))),
+        pytest.param(16, [], list(range(16)), marks=pytest.mark.slow),
     ],
 )
 def test_the_answer_does_not_depend_on_the_ranks(launched, flags, ranks):

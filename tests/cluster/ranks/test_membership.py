@@ -99,6 +99,7 @@ def test_a_long_tmpdir(tmp_path):
     assert summary(run_json(*SOLVE, "--ranks", 2, env={"TMPDIR": str(folder)})) == (18, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("child", ["os.fork", "multiprocessing"])
 def test_a_child_runs_alone_though_its_parent_has_not_started_mpi(tmp_path, child):
     source = f"""

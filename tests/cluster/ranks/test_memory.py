@@ -32,6 +32,7 @@ def test_shared_memory_without_a_limit_has_room():
     assert int(stdout) >= 128, stderr
 
 
+@pytest.mark.slow
 def test_losing_a_race_for_shared_memory_gets_the_usual_advice(tmp_path):
     source = """
         import os, shutil

@@ -41,6 +41,7 @@ def test_a_solve_survives_the_kill_of_each_of_its_parts(tmp_path):
     assert run("verify", journal, "--sample", 20, ranks=2).returncode == 0
 
 
+@pytest.mark.slow
 def test_sigterm_says_how_to_resume_and_the_batch_has_each_line_once(tmp_path):
     source, output = tmp_path / "in.txt", tmp_path / "out.txt"
     moves = ["112233"] * 3000 + ["1", "1212121", "44"]
