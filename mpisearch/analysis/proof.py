@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mpisearch.analysis.context import Context, recording
 from mpisearch.analysis.proof_graph import ProofGraph
+from mpisearch.analysis.settings import is_count
 from mpisearch.analysis.solve import PROGRESS_SECONDS
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError, naming_file
@@ -22,7 +23,7 @@ from mpisearch.schedule.tasks import TaskStack
 from mpisearch.store.audit import Claim
 from mpisearch.store.book import Book
 from mpisearch.store.files import replace_file
-from mpisearch.store.proof import draft_path, load_draft, save_draft, write_proof
+from mpisearch.store.proof import Draft, draft_path, load_draft, save_draft, write_proof
 
 # Leaves are small, since other solvers may be a hundred times slower. After a long solve they grow
 # to a few seconds, or they would be too many.
@@ -35,17 +36,25 @@ class ProofWriter:
     """Make it before the solve: whatever can be refused is refused then."""
 
     def __init__(
-        self, context: Context, position: AnyPosition, text: str | None, path: Path
+        self,
+        context: Context,
+        position: AnyPosition,
+        text: str | None,
+        path: Path,
+        leaf_nodes: int | None = None,
     ) -> None:
         """If the position was given as `text`, its moves keep their order."""
         if not isinstance(position, Position):
             raise InputError("proofs are for connect-k only")
         context.require_default_algorithm("proofs")
+        if leaf_nodes is not None and not (is_count(leaf_nodes) and leaf_nodes <= MOST_LEAF_NODES):
+            raise InputError(f"a leaf takes from 1 to {MOST_LEAF_NODES} nodes, not {leaf_nodes!r}")
+        self._leaf_nodes = int(leaf_nodes or 0)
         self._draft = None if context.settings.journal is None else draft_path(path)
         # `load_draft` refuses any other file that has the draft's name.
         context.check_files({"proof": path, "proof's draft": self._draft})
         self._path, self._board, self._state = path, position.board, stones_of(position)
-        self._choices = load_draft(self._draft, self._board) if self._draft else {}
+        self._found = load_draft(self._draft, self._board) if self._draft else Draft({})
         history: Sequence[int] | None = (
             None if text is None else read_game(text, self._board).history
         )
@@ -71,10 +80,11 @@ class ProofWriter:
         pool = context.pool
         board, score = self._board, solution.score
         policy, cost = TaskStack(context.new_tree()), Cost(pool.workers)
-        leaf_nodes = min(
+        leaf_nodes = self._leaf_nodes or min(
             max(solution.total.nodes // LEAVES_IN_A_SOLVE, LEAF_NODES), MOST_LEAF_NODES
         )
-        graph = ProofGraph(board, policy, self._choices, leaf_nodes, book.score if book else None)
+        self._found = Draft(choices := self._found.choices_for(leaf_nodes), leaf_nodes)
+        graph = ProofGraph(board, policy, choices, leaf_nodes, book.score if book else None)
         sides = [score > 0] if weak and score else [True, False]  # a weak 1 stands for any win
         roots = [Claim(self._state, score, at_least) for at_least in sides]
         for root in roots:
@@ -135,5 +145,6 @@ class ProofWriter:
         start = time.monotonic()
         if self._draft:
             # The master's thread adds to the choices meanwhile.
-            save_draft(self._draft, self._board, self._choices.copy())
+            choices, leaf_nodes = self._found
+            save_draft(self._draft, self._board, Draft(choices.copy(), leaf_nodes))
         return time.monotonic() - start

@@ -22,6 +22,7 @@ from mpisearch.store.audit import Claim
 from mpisearch.store.proof import LEAF, Choices, Proof, ProofNode
 
 COLD_TABLE_BYTES = 8 << 20  # each worker has one beside `--memory`, so it is small
+COLD_BYTES_PER_NODE = 64  # a small leaf gets a smaller table, since clearing it would cost the most
 GLANCE_SHARES = 4096, 256, 16  # each move gets one part in so many of a leaf's nodes
 
 
@@ -43,7 +44,8 @@ class LeafTrial(NamedTuple):
 
     def run(self, searcher: Searcher) -> Verdict | Unfinished:
         # The solve's table, a book or a journal would make any position look cheap.
-        with searcher.cold(COLD_TABLE_BYTES) as cold:
+        table_bytes = min(COLD_BYTES_PER_NODE << self.leaf_nodes.bit_length(), COLD_TABLE_BYTES)
+        with searcher.cold(table_bytes) as cold:
             if (bound := cold.test(self.state, self.target, self.leaf_nodes)) is not None:
                 return Verdict(bound)
             if cold.nodes < self.leaf_nodes:

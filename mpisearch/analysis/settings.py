@@ -70,7 +70,7 @@ class Settings:
         ranks = self.ranks
         if ranks is None and self.hostfile is not None:
             raise InputError("a hostfile needs `ranks`; with mpiexec, give the file to mpiexec")
-        if ranks is not None and not _is_count(ranks):
+        if ranks is not None and not is_count(ranks):
             raise InputError(f"ranks must be a whole number above 0, not {ranks!r}")
 
     def keywords(self) -> dict[str, Any]:
@@ -80,7 +80,7 @@ class Settings:
         levels, size = self.levels, self.group_size
         if levels not in (None, 1, 2) or isinstance(levels, bool):
             raise InputError(f"the levels must be 1 or 2, not {levels!r}")
-        if size is not None and not _is_count(size):
+        if size is not None and not is_count(size):
             raise InputError(f"the group size must be a whole number above 0, not {size!r}")
         if size and levels == 1:
             raise InputError("groups need two levels")
@@ -105,7 +105,7 @@ class Settings:
         return self.algorithm != SPECULATIVE
 
 
-def _is_count(value: object) -> bool:
+def is_count(value: object) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) > 0
 
 

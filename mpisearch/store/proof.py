@@ -125,17 +125,28 @@ def draft_path(proof: Path) -> Path:
     return Path(f"{proof}.draft")
 
 
-def save_draft(path: Path, board: Board, choices: Choices) -> None:
-    rows = [[*state, score, move] for (state, score), move in choices.items()]
+class Draft(NamedTuple):
+    choices: Choices
+    leaf_nodes: int | None = None  # the most that any of its leaves took, if that is known
+
+    def choices_for(self, leaf_nodes: int) -> Choices:
+        """The choices that suit leaves of this size: every move, and leaves that are small."""
+        small = self.leaf_nodes is not None and self.leaf_nodes <= leaf_nodes
+        return {claim: move for claim, move in self.choices.items() if small or move != LEAF}
+
+
+def save_draft(path: Path, board: Board, draft: Draft) -> None:
+    rows = [[*state, score, move] for (state, score), move in draft.choices.items()]
+    document = header(DRAFT_FORMAT, board) | {"leaf_nodes": draft.leaf_nodes, "choices": rows}
     with naming_file("write", path):
-        replace_file(path, compact_json(header(DRAFT_FORMAT, board) | {"choices": rows}).encode())
+        replace_file(path, compact_json(document).encode())
 
 
-def load_draft(path: Path, board: Board) -> Choices:
-    """The choices in a draft, or none if there is no file. They hold for any proof on its board."""
+def load_draft(path: Path, board: Board) -> Draft:
+    """Read a draft, which is empty if there is no file. It holds for any proof on its board."""
     with naming_file("read", path):
         if not path.exists():
-            return {}
+            return Draft({})
         own, document = read_document(path.read_bytes(), DRAFT_FORMAT, path)
     if own != board:
         raise InputError(f"the draft {path} is for {own}, not {board}")
@@ -144,4 +155,5 @@ def load_draft(path: Path, board: Board) -> Choices:
         isinstance(row, list) and list(map(type, row)) == [int] * 4 for row in rows
     ):
         raise InputError(f"the draft {path} is damaged; delete it")
-    return {((mover, opponent), score): move for mover, opponent, score, move in rows}
+    choices = {((mover, opponent), score): move for mover, opponent, score, move in rows}
+    return Draft(choices, size if type(size := document.get("leaf_nodes")) is int else None)
