@@ -153,6 +153,7 @@ class Solver(Settings):
         stop: Callable[[], bool] | None = None,
         board: Board | None = None,
         proof: FileName | None = None,
+        leaf_nodes: int | None = None,
         use_book: bool = True,
         guide: str | None = None,
     ) -> Solution:
@@ -161,13 +162,18 @@ class Solver(Settings):
         With `weak`, the score is only -1, 0 or 1. With `pv`, best play is followed to the end.
         `progress` is called about ten times a second, and once more on Ctrl-C. After `time_limit`
         seconds, or once `stop` returns true, it raises TimeLimitReached. `proof` names a file for
-        the top of the proof, which takes further search within the same limits. `guide` is "auto",
-        "on" or "off", in place of the solver's own.
+        the top of the proof, which takes further search within the same limits, and
+        `leaf_nodes` is the most that one of its leaves may take. `guide` is "auto", "on" or "off",
+        in place of the solver's own.
         """
         text = position if isinstance(position, str) else None
         context, position = self.context, as_position(position, board)
         book = self._book_for(position, use_book)
-        writer = None if proof is None else ProofWriter(context, position, text, Path(proof))
+        writer = None
+        if proof is not None:
+            writer = ProofWriter(context, position, text, Path(proof), leaf_nodes)
+        elif leaf_nodes is not None:
+            raise InputError("--leaf-nodes needs --proof")
         solution = solve(
             context,
             position,
