@@ -27,7 +27,7 @@ from mpisearch.analysis import proof_graph
 from mpisearch.games.connect import rules
 from mpisearch.games.history import moves_to
 from mpisearch.store.audit import audit_proof
-from mpisearch.store.proof import load_draft, read_proof
+from mpisearch.store.proof import LEAF, Draft, load_draft, read_proof, save_draft
 
 SCRIPT = ROOT / "scripts" / "check_proof.py"
 CHECKER = runpy.run_path(str(SCRIPT))
@@ -62,12 +62,11 @@ def assert_leaves_hold(path, solver, board):
 
 
 @pytest.mark.parametrize("sides", [(5, 4, 4), (7, 6, 4)])
-def test_every_claim_holds_by_plain_minimax(path, solver, monkeypatch, sides):
-    monkeypatch.setattr(proofs, "LEAF_NODES", 2)
+def test_every_claim_holds_by_plain_minimax(path, solver, sides):
     reference, leaves = reference_for(*sides), 0
     for seed in range(12):
         moves, weak = reference.random_moves(seed, 9), seed % 2 == 1
-        solver.solve(Position.from_moves(moves, Board(*sides)), weak=weak, proof=path)
+        solver.solve(Position.from_moves(moves, Board(*sides)), weak=weak, proof=path, leaf_nodes=2)
         position, *bounds = claim_of(path)
         assert reference.replay(map(int, position)) == reference.replay(moves)
         score = reference.score(reference.replay(moves))
@@ -86,10 +85,9 @@ def test_a_win_at_once_and_a_finished_game(path, solver, moves, score):
     assert all(lower <= upper for _, lower, upper in leaves_of(path))
 
 
-def test_two_levels(path, solver, monkeypatch):
-    monkeypatch.setattr(proofs, "LEAF_NODES", 1000)
+def test_two_levels(path, solver):
     with two_levels(6, 2, 2) as (cluster, _):
-        solution = cluster.solve("", board=SMALL, proof=path)
+        solution = cluster.solve("", board=SMALL, proof=path, leaf_nodes=1000)
     assert claim_of(path) == ("-", -1, -1)
     assert (solution.total.runs, solution.total.nodes > solution.nodes) == (1, True)
     assert_leaves_hold(path, solver, SMALL)
@@ -97,7 +95,7 @@ def test_two_levels(path, solver, monkeypatch):
 
 def test_the_commands_on_two_ranks(path, tmp_path):
     words = "solve", "3342", "--zero-based", "--weak", "--proof", path, "--memory", "16M"
-    assert run_json(*words, ranks=2)["score"] == -1
+    assert run_json(*words, "--leaf-nodes", 200_000, ranks=2)["score"] == -1
     assert claim_of(path) == ("4453", None, -1)
     checked = run(path, "--leaves", tmp_path / "leaves", python=["-I", "-S", str(SCRIPT)])
     assert (checked.returncode, "remain to be confirmed" in checked.stdout) == (0, True)
@@ -125,7 +123,7 @@ def test_a_stopped_proof_leaves_the_old_file_and_resumes(path, tmp_path, monkeyp
         )
     assert (stop.value.progress.lower, stop.value.progress.upper) == (-1, -1)
     assert path.read_text() == "old"
-    decided, tried, trial = load_draft(draft, SMALL), [], proof_graph.LeafTrial
+    decided, tried, trial = load_draft(draft, SMALL).choices, [], proof_graph.LeafTrial
     monkeypatch.setattr(proof_graph, "LeafTrial", lambda *a: tried.append(a[:2]) or trial(*a))
     with Solver(journal=journal, memory="1M") as second:
         total = second.solve("", board=SMALL, proof=path).total
@@ -136,12 +134,36 @@ def test_a_stopped_proof_leaves_the_old_file_and_resumes(path, tmp_path, monkeyp
 
 def test_the_sample_of_a_draft(path, tmp_path, solver):
     shutil.copy(RELEASED / "6x4.proof.draft", draft := tmp_path / "out.proof.draft")
-    assert len(load_draft(draft, SMALL)) == len(json.loads(draft.read_text())["choices"]) > 0
+    assert (
+        len(load_draft(draft, SMALL).choices) == len(json.loads(draft.read_text())["choices"]) > 0
+    )
     with Solver(journal=tmp_path / "journal", memory="1M") as resumed:
         with pytest.raises(InputError, match="is for 6x4"):
             resumed.solve("4453", proof=path)
         resumed.solve("", board=SMALL, proof=path)
     assert_leaves_hold(path, solver, SMALL)
+
+
+@pytest.mark.parametrize(("made_with", "kept"), [(20, True), (21, False), (None, False)])
+def test_the_leaves_of_a_draft_are_kept_only_if_small_enough(path, tmp_path, made_with, kept):
+    def prove(leaf_nodes, **options):
+        with Solver(memory="1M", **options) as solver:
+            solver.solve("33334544", board=SMALL, proof=path, leaf_nodes=leaf_nodes)
+        game = rules(SMALL)
+        return {(game.canonical(game.parse(moves)), lower) for moves, lower, _ in leaves_of(path)}
+
+    large = prove(100_000)
+    draft = Draft(dict.fromkeys(large, LEAF), made_with)
+    save_draft(tmp_path / "out.proof.draft", SMALL, draft)
+    assert (prove(20, journal=tmp_path / "journal") == large) == kept
+
+
+def test_a_bad_size_of_leaf_is_refused(path, solver):
+    for size in 0, True, 1.5, "9", 16_000_001:
+        with pytest.raises(InputError, match="from 1 to"):
+            solver.solve("", proof=path, leaf_nodes=size)
+    with pytest.raises(InputError, match="needs --proof"):
+        solver.solve("", leaf_nodes=9)
 
 
 def test_a_false_journal_gives_no_proof(path, tmp_path):

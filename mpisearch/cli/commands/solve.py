@@ -33,7 +33,7 @@ def register(commands: options.Commands) -> None:
     ):
         examples = f"mpisearch {name} 4453", f"mpiexec -n 2 mpisearch {name} --board 6x5 --pv"
         parser = options.add_command(commands, name, run, summary, *examples)
-        parser.set_defaults(analyze=name == "analyze", proof=None)
+        parser.set_defaults(analyze=name == "analyze", proof=None, leaf_nodes=None)
         options.add_position(parser)
         parser.add_argument("--weak", action="store_true", help="only win, draw or loss")
         parser.add_argument("--pv", action="store_true", help="show best play to the end")
@@ -42,6 +42,8 @@ def register(commands: options.Commands) -> None:
         if name == "solve":
             proof = "write the top of the proof, for others to check"
             parser.add_argument("--proof", metavar="FILE", help=proof)
+            size = "the most that a leaf of the proof may take; small ones suit a plain solver"
+            parser.add_argument("--leaf-nodes", type=options.positive, metavar="N", help=size)
         options.add_guide_option(parser)
         options.add_output_options(parser)
         options.add_storage_options(parser)
@@ -95,7 +97,7 @@ def _search(
 ) -> Callable[..., Solution]:
     if arguments.analyze:
         return functools.partial(solver.analyze, position)
-    solve = functools.partial(solver.solve, proof=arguments.proof)
+    solve = functools.partial(solver.solve, proof=arguments.proof, leaf_nodes=arguments.leaf_nodes)
     if arguments.proof and isinstance(position, Position):
         moves = options.game_from(arguments).history
         if moves is not None:  # so that the proof keeps the user's order of moves
