@@ -29,6 +29,7 @@ from mpisearch.results import (
     Verification,
     WorkerStats,
 )
+from mpisearch.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from mpisearch.agent import connectx_agent
@@ -41,8 +42,6 @@ _LAZY = {
     "sample": "mpisearch.analysis.sample",
     "Solver": "mpisearch.solver",
 }
-
-__version__ = "0.2.0"
 
 __all__ = [
     "Answer",
