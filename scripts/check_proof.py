@@ -165,6 +165,8 @@ def main() -> None:
     claim = " and ".join(f"at {side} {bound}" for side, bound in sides if bound is not None)
     board = "{width}x{height} connect-{connect}, position {position}".format_map(proof)
     print(f"Claim: on {board}, the side to move scores {claim}.")
+    if "program" in proof:
+        print(f"It says that it was made by {proof['program']!a}, at {proof.get('date')!a}.")
     print(f"The graph of {len(proof['nodes']):,} nodes is sound.")
     if leaves:
         where = f"They are in {out}" if out else "--leaves OUT writes them"

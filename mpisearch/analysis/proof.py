@@ -13,6 +13,7 @@ from mpisearch.analysis.settings import is_count
 from mpisearch.analysis.solve import PROGRESS_SECONDS
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError, naming_file
+from mpisearch.formats.prose import timestamp
 from mpisearch.games.connect import rules
 from mpisearch.games.history import moves_to
 from mpisearch.positions.game_position import AnyPosition
@@ -24,6 +25,7 @@ from mpisearch.store.audit import Claim
 from mpisearch.store.book import Book
 from mpisearch.store.files import replace_file
 from mpisearch.store.proof import Draft, draft_path, load_draft, save_draft, write_proof
+from mpisearch.version import __version__
 
 # Leaves are small, since other solvers may be a hundred times slower. After a long solve they grow
 # to a few seconds, or they would be too many.
@@ -124,8 +126,10 @@ class ProofWriter:
         self._save_draft()  # even a finished one, in case the disk has no room for the proof
         if not policy.finished:
             raise TimeLimitReached(snapshot())
+        proof = graph.to_proof(roots, self._history)
+        proof.program, proof.date = f"mpisearch {__version__}", timestamp()
         with naming_file("write the proof", self._path):
-            replace_file(self._path, write_proof(graph.to_proof(roots, self._history)))
+            replace_file(self._path, write_proof(proof))
             if self._draft:
                 self._draft.unlink(missing_ok=True)
         return dataclasses.replace(solution, total=solution.total + own_cost())

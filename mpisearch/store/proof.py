@@ -14,6 +14,7 @@ from mpisearch.store.files import replace_file
 
 VERSION = 1
 FORMAT, DRAFT_FORMAT = "mpisearch-proof", "mpisearch-proof-draft"
+ORIGIN_KEYS = "program", "date"
 LEAF = 0
 # For a canonical state and a score that its mover reaches: the column that does it, or LEAF.
 Choices: TypeAlias = dict[tuple[Stones, int], int]
@@ -34,6 +35,8 @@ class Proof:
     upper: int | None
     roots: list[int]
     nodes: dict[int, ProofNode]
+    program: str | None = None  # that made it, with its version; early proofs have none
+    date: str | None = None  # when, in UTC
 
 
 def header(format: str, board: Board) -> dict[str, Any]:
@@ -48,6 +51,7 @@ def write_proof(proof: Proof) -> bytes:
     """One node a line, so that it can be read, searched and compared as text."""
     head = header(FORMAT, proof.board) | {"position": proof.position}
     head |= {"lower": proof.lower, "upper": proof.upper, "roots": proof.roots}
+    head |= {"program": proof.program, "date": proof.date}
     lines = (
         compact_json(
             {"id": number, "position": position, "lower" if at_least else "upper": score}
@@ -102,7 +106,8 @@ def read_proof(content: bytes, name: object) -> Proof:
         if record["id"] in nodes:
             raise InputError(f"{damaged}: two nodes have the id {record['id']}")
         nodes[record["id"]] = node
-    return Proof(board, position, lower, upper, roots, nodes)
+    origin = (text if type(text := document.get(key)) is str else None for key in ORIGIN_KEYS)
+    return Proof(board, position, lower, upper, roots, nodes, *origin)
 
 
 def _read_node(record: Any) -> ProofNode | None:

@@ -6,6 +6,7 @@ import json
 import runpy
 import shutil
 import sys
+from datetime import UTC, datetime
 
 import pytest
 from helpers import ROOT, load_journal, messages, run, run_json
@@ -21,6 +22,7 @@ from mpisearch import (
     Solver,
     TicTacToe,
     TimeLimitReached,
+    __version__,
 )
 from mpisearch.analysis import proof as proofs
 from mpisearch.analysis import proof_graph
@@ -83,6 +85,15 @@ def test_a_win_at_once_and_a_finished_game(path, solver, moves, score):
     solver.solve(moves, proof=path)
     assert claim_of(path) == (moves, score, score)
     assert all(lower <= upper for _, lower, upper in leaves_of(path))
+
+
+def test_a_proof_names_its_program_and_date(path, solver):
+    start = datetime.now(UTC).replace(microsecond=0)
+    solver.solve("112233", proof=path)
+    proof = read_proof(path.read_bytes(), path)
+    assert proof.program == f"mpisearch {__version__}"
+    assert start <= datetime.fromisoformat(proof.date) <= datetime.now(UTC)
+    assert read_proof(SAMPLE.read_bytes(), SAMPLE).program is None
 
 
 def test_two_levels(path, solver):
