@@ -252,3 +252,7 @@ class Verification:
     faults: tuple[str, ...]
     gaps: tuple[str, ...]  # what the check leaves open
     total: TotalCost | None  # what a journal's runs have cost
+    resumed: int = 0  # of the searched leaves, those that earlier runs of this check confirmed
+    timed_out: bool = False  # or was stopped, with leaves still to search
+    program: str | None = None  # that made a proof, if it says so
+    date: str | None = None
