@@ -169,7 +169,9 @@ def main() -> None:
         print(f"It says that it was made by {proof['program']!a}, at {proof.get('date')!a}.")
     print(f"The graph of {len(proof['nodes']):,} nodes is sound.")
     if leaves:
-        where = f"They are in {out}" if out else "--leaves OUT writes them"
+        options = "--board {width}x{height} --connect {connect}".format_map(proof)
+        use = f"for `check_leaves.py {out} {options}`"
+        where = f"They are in {out}, {use}" if out else "--leaves OUT writes them"
         print(f"Its {len(leaves):,} leaves remain to be confirmed by a solver. {where}.")
     else:
         print("Every line ends the game, so no leaves remain to be confirmed.")

@@ -1,0 +1,151 @@
+"""scripts/check_leaves.py, against plain minimax."""
+
+import ast
+import importlib.util
+import signal
+import string
+import sys
+
+import pytest
+from helpers import ROOT, TIMEOUT, command, started, wait_for_lines
+from reference import Reference
+
+pytestmark = pytest.mark.slow  # the script compiles for some seconds
+SCRIPT = ROOT / "scripts" / "check_leaves.py"
+
+
+def leaf_on_5x4(seed, below=0, above=0):
+    """A line whose bounds are so far from the true score."""
+    reference = Reference(5, 4, 4)
+    score = reference.score(reference.replay(moves := reference.random_moves(seed, 6)))
+    return f"{''.join(map(str, moves))} {score + below} {score + above}"
+
+
+TRUE = [leaf_on_5x4(seed) for seed in range(3)]
+
+
+@pytest.fixture(scope="module")
+def script():
+    spec = importlib.util.spec_from_file_location("check_leaves", SCRIPT)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)  # Numba looks there
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture
+def check(script, tmp_path, capsys, monkeypatch):
+    """Run the script on some lines. Returns its status, its output and what it searched."""
+    holds = script.Checker.holds
+
+    def check(lines, *words):
+        searched = []
+        monkeypatch.setattr(
+            script.Checker, "holds", lambda c, leaf: searched.append(leaf.moves) or holds(c, leaf)
+        )
+        (path := tmp_path / "leaves").write_text("".join(f"{line}\n" for line in lines))
+        status = script.main([str(path), "--board", "5x4", "--memory", "1M", *map(str, words)])
+        return status, "".join(capsys.readouterr()), searched
+
+    return check
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        *((5, 4, 4), (7, 6, 4), (6, 6, 5), (4, 4, 3), (3, 3, 2), (1, 9, 2), (3, 3, 4), (3, 2, 1)),
+        *((4, 15, 4), (5, 14, 5), (11, 5, 5), (16, 7, 6), (8, 15, 7), (20, 5, 8), (6, 20, 20)),
+    ],
+    ids=str,
+)
+def test_it_finds_the_score_of_plain_minimax(script, sides):
+    (width, height, connect), reference, scores = sides, Reference(*sides), []
+    symbols = string.digits[1:] if width <= 9 else string.ascii_lowercase
+    checker = script.Checker(*sides, 1 << 9)  # so small that positions share slots
+    for seed in range(20):
+        empty = width * height - seed % 2 if connect < 3 < width * height < 9 else seed % 10
+        if (moves := reference.random_moves(seed, empty)) is None:
+            continue
+        scores.append(score := reference.score(reference.replay(moves)))
+        text = "".join(symbols[move - 1] for move in moves) or "-"
+        for lower, upper in (score + 1, 99), (score, score), (-99, score - 1), (-99, 99):
+            assert checker.holds(script.Leaf(text, lower, upper)) == (lower <= score <= upper)
+    assert scores
+
+
+def test_it_finds_the_published_values_of_empty_boards(script):
+    for width, height, score in (4, 4, 0), (5, 5, 0), (6, 4, -1):
+        checker = script.Checker(width, height, 4, 1 << 22)
+        held = [guess for guess in (-1, 0, 1) if checker.holds(script.Leaf("-", guess, guess))]
+        assert held == [score]
+
+
+def test_the_key_tells_stones_apart_beyond_64_bits(script):
+    checker = script.Checker(16, 7, 4, 1 << 9)
+    games = "-", "p", "op", "po", "pp", "ppoo", "poop", "oppo", "hi", "ih"
+    assert len({tuple(checker.replay(moves)["key"]) for moves in games}) == len(games)
+
+
+@pytest.mark.parametrize("false", [leaf_on_5x4(0, 1, 9), leaf_on_5x4(0, -9, -1)])
+def test_a_false_leaf_fails_every_run(check, tmp_path, false):
+    assert check(TRUE, "--log", tmp_path / "log")[0] == 0
+    for _ in range(2):
+        status, printed, _ = check([*TRUE, false], "--log", tmp_path / "log")
+        assert (status, f"WRONG on 5x4 connect-4: {false}" in printed) == (1, True)
+
+
+def test_the_parts_cover_each_leaf_once_and_their_logs_add_up(check, tmp_path):
+    logs = [tmp_path / str(part) for part in range(1, 5)]
+    parts = [check(TRUE, "--part", f"{log.name}/4", "--log", log) for log in logs]
+    assert all(status == 0 and "only part" in printed for status, printed, _ in parts)
+    assert [moves for *_, own in parts for moves in own] == [line.split()[0] for line in TRUE]
+    (log := tmp_path / "all").write_text("".join(log.read_text() for log in logs))
+    status, printed, searched = check(TRUE, "--log", log)
+    assert (status, "All 3 leaves hold" in printed, searched) == (0, True, [])
+
+
+def test_a_log_counts_only_whole_lines_of_the_same_board(check, tmp_path):
+    log, leaf = tmp_path / "log", ["1212 -9 9"]
+    check(leaf, "--log", log)
+    line = log.read_text()
+    for other in ("--connect", 5), ("--board", "5x5"):
+        assert check(leaf, "--log", log, *other)[2] == ["1212"]
+    for length in range(len(line) - 1):
+        log.write_text(line[:length])
+        assert [check(leaf, "--log", log)[2] for _ in range(2)] == [["1212"], []]
+
+
+@pytest.mark.parametrize(
+    ("lines", "words", "cause"),
+    [
+        ([], [], "no leaves"),
+        (["1212 0"], [], "line 4"),
+        (["6 0 0"], [], "illegal"),
+        (["11111 0 0"], [], "illegal"),
+        (["1212121 0 0"], [], "ends the game"),
+        (TRUE, ["--part", "0/2"], "from 1"),
+        (TRUE, ["--part", "3/2"], "no part 3"),
+        (TRUE, ["--board", "13x9"], "128"),
+        (TRUE, ["--log", "leaves"], "not a log"),
+        (TRUE, ["--log", "missing/log"], "No such file"),
+    ],
+)
+def test_bad_input_is_refused_before_any_search(check, tmp_path, monkeypatch, lines, words, cause):
+    monkeypatch.chdir(tmp_path)
+    status, printed, searched = check(lines and [*TRUE, *lines], *words)
+    assert (status, cause in printed, printed.count("\n"), searched) == (2, True, 1, [])
+
+
+def test_ctrl_c_ends_a_search(tmp_path):
+    (leaves := tmp_path / "leaves").write_text("a -99 99\nb 0 0\n")  # no computer can settle b
+    words = leaves, "--board", "12x9", "--log", tmp_path / "log", "--memory", "1M"
+    with started(command(*words, python=[str(SCRIPT)])) as process:
+        wait_for_lines(tmp_path / "log", 1)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=TIMEOUT) == ("", "")
+    assert process.returncode == -signal.SIGINT
+
+
+def test_it_imports_nothing_of_ours():
+    imports = [n for n in ast.walk(ast.parse(SCRIPT.read_text())) if "Import" in type(n).__name__]
+    names = {getattr(node, "module", None) or node.names[0].name for node in imports}
+    assert names - sys.stdlib_module_names == {"numba", "numpy"}
