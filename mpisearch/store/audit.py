@@ -46,7 +46,7 @@ def journal_gaps(contents: Contents) -> list[str]:
         gaps.append(
             f"the journal is unfinished, with {sum(roots):,} of {len(roots):,} positions solved"
         )
-    if contents.checkpoint:
+    if contents.checkpoint and not contents.checkpoint.is_of_check:
         gaps.append("a batch's answers are not in its journal; `batch --check` checks them")
     elif not roots:
         gaps.append("the journal names no position that was asked for")

@@ -17,6 +17,7 @@ from mpisearch.results import PresentTest, TotalCost
 VERSIONS = 1, 2  # the runs of version 1 may have recorded no cost
 VERSION = VERSIONS[-1]
 FORMAT, GAME = "mpisearch-journal", "connect"
+CHECK_PREFIX = "verify "  # of the options in a checkpoint that `verify` wrote
 MAX_LINE = 64 << 10
 COST_FIELDS = {
     "runs": (int,),
@@ -43,7 +44,7 @@ class LatestSolve(NamedTuple):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """How far a batch has got with its output file."""
+    """How far a batch has got with its output file, or `verify` with its leaves."""
 
     options: str
     records: int = 0
@@ -52,6 +53,10 @@ class Checkpoint:
     output_crc: int = 0
     wrong: int = 0
     bad: int = 0
+
+    @property
+    def is_of_check(self) -> bool:
+        return self.options.startswith(CHECK_PREFIX)
 
 
 @dataclass

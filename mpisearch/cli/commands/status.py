@@ -60,7 +60,9 @@ def status_lines(status: Status) -> list[str]:
         f"{RUNNING[status.running]} It was last written at {timestamp(status.updated)}.",
         f"Cost so far: {describe_total(contents.cost)}",
     ]
-    if contents.checkpoint:
+    if contents.checkpoint and contents.checkpoint.is_of_check:
+        lines.append(f"`verify` has confirmed {contents.checkpoint.records:,} leaves.")
+    elif contents.checkpoint:
         lines.append(f"A batch has answered {contents.checkpoint.records:,} of its positions.")
     if not standing:
         return [*lines, f"It is for {contents.board}, and names no position that was asked for."]
