@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
+import math
 import random
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from mpisearch.analysis.context import Context
+from mpisearch.analysis.settings import FileName, is_count
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import InputError, naming_file
 from mpisearch.games.board import Board
-from mpisearch.games.connect import Stones, rules
+from mpisearch.games.connect import ConnectK, Stones, rules
 from mpisearch.positions.grids import write_fen
 from mpisearch.results import TotalCost, Verification
 from mpisearch.schedule.queries import Query, Test
 from mpisearch.store.audit import Audit, Claim, audit, audit_proof, journal_gaps
+from mpisearch.store.entries import CHECK_PREFIX, Checkpoint, read_journal
 from mpisearch.store.entries import FORMAT as JOURNAL_FORMAT
-from mpisearch.store.entries import read_journal
+from mpisearch.store.journal import Journal
 from mpisearch.store.proof import Proof, read_proof
 
 
@@ -33,6 +38,8 @@ class Subject(NamedTuple):
     audit: Audit
     gaps: list[str]
     cost: TotalCost | None = None
+    program: str | None = None
+    date: str | None = None
 
 
 def verify(
@@ -41,14 +48,39 @@ def verify(
     sample: int | None,
     chooser: random.Random,
     on_count: Callable[[int, int], None],
+    *,
+    part: tuple[int, int] | None = None,
+    journal: FileName | None = None,
+    time_limit: float | None = None,
+    stop: Callable[[], bool] | None = None,
 ) -> Verification:
-    """Check the file. With `sample`, only so many of its leaves are searched."""
+    """Check the file. With `part` or `sample`, only some of its leaves are searched."""
+    context.require_default_algorithm("checks")
+    if time_limit is not None and not time_limit > 0:
+        raise InputError(f"the time limit must be above 0, not {time_limit}")
+    number, parts = _checked_part(part)
+    if journal is not None:
+        context.check_files({"journal": journal})
     subject = _read(path)
     found, game = subject.audit, rules(subject.board)
-    leaves = list(found.leaves)
+    leaves = _part_of(list(found.leaves), number, parts, game)
     if sample is not None:
         leaves = chooser.sample(leaves, min(sample, len(leaves)))
-    false = _false_claims(context, subject.board, leaves, on_count, subject.kind)
+    # Late positions go first, since their results shorten the searches of earlier ones.
+    leaves.sort(key=lambda claim: game.count_empty(claim.state))
+    check = LeafCheck(context, subject, leaves)
+    with contextlib.ExitStack() as stack:
+        if journal is not None:
+            check.resume(
+                stack.enter_context(contextlib.closing(Journal(Path(journal), subject.board)))
+            )
+        check.search(on_count, time_limit or math.inf, stop)
+
+    timed_out, gaps = check.searched < len(leaves), []
+    if parts > 1:
+        gaps.append(f"this is part {number} of {parts}")
+    if timed_out:
+        gaps.append(f"it was stopped with {len(leaves) - check.searched:,} leaves to go")
     return Verification(
         kind=subject.kind,
         board=subject.board,
@@ -58,11 +90,36 @@ def verify(
         ),
         followed=found.followed,
         leaves=len(found.leaves),
-        searched=len(leaves),
-        faults=(*found.faults, *false),
-        gaps=(*sampling_gaps(len(leaves), len(found.leaves)), *subject.gaps),
+        searched=check.searched,
+        faults=(*found.faults, *check.faults),
+        gaps=(*gaps, *sampling_gaps(check.searched, len(found.leaves)), *subject.gaps),
         total=subject.cost,
+        resumed=check.resumed,
+        timed_out=timed_out,
+        program=subject.program,
+        date=subject.date,
     )
+
+
+def _checked_part(part: tuple[int, int] | None) -> tuple[int, int]:
+    match (1, 1) if part is None else part:
+        case (number, parts) if is_count(number) and is_count(parts) and number <= parts:
+            return int(number), int(parts)
+    raise InputError(f"a part is two whole numbers I and N, with I from 1 to N, not {part!r}")
+
+
+def _part_of(leaves: list[Claim], number: int, parts: int, game: ConnectK) -> list[Claim]:
+    """The leaves of one part, in their order. They are dealt out in turn, so the parts cost alike.
+
+    The deal goes by empty cells, and then by a checksum, lest a part always get the same column.
+    """
+    dealt = sorted(leaves, key=lambda leaf: (game.count_empty(leaf.state), zlib.crc32(_text(leaf))))
+    own = set(dealt[number - 1 :: parts])
+    return [leaf for leaf in leaves if leaf in own]
+
+
+def _text(claim: Claim) -> bytes:
+    return b"%d %d %d %d\n" % (*claim.state, claim.score, claim.at_least)
 
 
 def sampling_gaps(searched: int, leaves: int) -> list[str]:
@@ -90,41 +147,87 @@ def _proof_subject(proof: Proof) -> Subject:
         least, most = game.possible_scores(state := game.parse(proof.position))
         lower = least if proof.lower is None else proof.lower
         roots.append((state, lower, most if proof.upper is None else proof.upper))
-    return Subject("proof", proof.board, len(proof.nodes), roots, audit_proof(proof), [])
+    found, origin = audit_proof(proof), (proof.program, proof.date)
+    return Subject("proof", proof.board, len(proof.nodes), roots, found, [], None, *origin)
 
 
-def _false_claims(
-    context: Context,
-    board: Board,
-    claims: Iterable[Claim],
-    on_count: Callable[[int, int], None],
-    source: str,
-) -> list[str]:
-    """Search the claims, and describe the false ones. `source` is the kind of their file."""
-    pool = context.pool
-    context.require_default_algorithm("checks")
-    game, faults = rules(board), []
-    # Late positions go first, since their results shorten the searches of earlier ones.
-    waiting = sorted(claims, key=lambda claim: game.count_empty(claim.state), reverse=True)
-    total = len(waiting)
+class LeafCheck:
+    """The search of a list of leaves, on a new table.
 
-    def check_in_turn() -> Query[None]:
-        while waiting:
-            state, score, at_least = waiting.pop()
+    Its journal holds no bounds: only a digest of the list, and how many leaves from its start are
+    confirmed. So nothing that a solve or another check has found can pass for a search of a leaf.
+    """
+
+    def __init__(self, context: Context, subject: Subject, leaves: list[Claim]) -> None:
+        self._context, self._kind, self._leaves = context, subject.kind, leaves
+        self._game, self._engine = rules(subject.board), context.cold_engine(subject.board)
+        self._name = CHECK_PREFIX + hashlib.sha256(b"".join(map(_text, leaves))).hexdigest()
+        self._journal: Journal | None = None
+        self._holds: dict[int, bool] = {}  # by place in the list; the master's thread adds to it
+        self._confirmed = self.resumed = 0
+        self.faults: list[str] = []
+
+    @property
+    def searched(self) -> int:
+        return self.resumed + len(self._holds)
+
+    def resume(self, journal: Journal) -> None:
+        """Go on from a journal, which must be new or of these very leaves."""
+        contents = journal.contents
+        if (saved := contents.checkpoint) is None and not contents.bounds:
+            journal.save_checkpoint(saved := Checkpoint(self._name))
+        if saved is None or not saved.is_of_check:
+            raise InputError(
+                f"the journal {journal.path} is of a solve or a batch; a check needs one of its own"
+            )
+        if saved.options != self._name or saved.records > len(self._leaves):
+            raise InputError(
+                f"the journal {journal.path} is of a check of other leaves; "
+                "each file, part and sample needs one of its own"
+            )
+        self._journal, self._confirmed, self.resumed = journal, saved.records, saved.records
+
+    def search(
+        self, on_count: Callable[[int, int], None], seconds: float, stop: Callable[[], bool] | None
+    ) -> None:
+        pool, policy = self._context.pool, self._context.new_policy()
+        places = iter(range(self.resumed, len(self._leaves)))
+        for _ in range(2 * len(pool.workers)):
+            policy.ask(self._check_in_turn(places))
+        if policy.finished:
+            return
+        run, journal = (
+            Run(self._engine, policy, Cost(pool.workers), max_seconds=seconds),
+            self._journal,
+        )
+        with journal.charging(run.cost.total) if journal else contextlib.nullcontext():
+            try:
+                with pool.drive(run, stop) as turns:
+                    for _ in turns:
+                        self._save()
+                        on_count(self.searched, len(self._leaves))
+            finally:
+                self._save()
+
+    def _check_in_turn(self, places: Iterator[int]) -> Query[None]:
+        game = self._game
+        for place in places:
+            state, score, at_least = self._leaves[place]
             target = score if at_least else score + 1
             if (bound := game.final_score(state)) is None:
                 bound = yield Test(state, max(-game.size, min(target, game.size)))
-            if (bound >= target) != at_least:
+            if not (holds := (bound >= target) == at_least):
                 claimed, found = ("least", "most") if at_least else ("most", "least")
-                faults.append(
-                    f"the {source} needs {write_fen(game, state)} to score at {claimed} {score}, "
-                    f"but it scores at {found} {bound}"
+                self.faults.append(
+                    f"the {self._kind} needs {write_fen(game, state)} to score at {claimed} "
+                    f"{score}, but it scores at {found} {bound}"
                 )
+            self._holds[place] = holds
 
-    policy = context.new_policy()
-    for _ in range(2 * len(pool.workers)):
-        policy.ask(check_in_turn())
-    with pool.drive(Run(context.cold_engine(board), policy, Cost(pool.workers))) as turns:
-        for _ in turns:
-            on_count(total - len(waiting), total)
-    return faults
+    def _save(self) -> None:
+        """Record the progress. It never passes a false leaf, so every later run finds that too."""
+        before = self._confirmed
+        while self._holds.get(self._confirmed):
+            self._confirmed += 1
+        if self._journal and self._confirmed > before:
+            self._journal.save_checkpoint(Checkpoint(self._name, self._confirmed))
