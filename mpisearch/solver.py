@@ -465,13 +465,32 @@ class Solver(Settings):
         sample: int | None = None,
         seed: int | None = None,
         progress: OnCount = lambda *_: None,
+        part: tuple[int, int] | None = None,
+        journal: FileName | None = None,
+        time_limit: float | None = None,
+        stop: Callable[[], bool] | None = None,
     ) -> Verification:
         """Check a journal or a proof by minimax, and search its leaves, or a sample, again.
 
-        Like `verify_book`, it searches on a new table, with no book and no journal.
+        Like `verify_book`, it searches on a new table, without the solver's book and journal.
+        `part=(I, N)` takes the Ith of N parts of the leaves. `journal` names a file of the check's
+        own, from which it resumes. After `time_limit` seconds, or once `stop` returns true, it
+        returns with `timed_out` set.
         """
+        if journal is not None and sample is not None and seed is None:
+            raise InputError("--sample with --journal needs --seed, to resume the same sample")
         self.context.protect(file)
-        return verify(self.context, Path(file), sample, random.Random(seed), progress)
+        return verify(
+            self.context,
+            Path(file),
+            sample,
+            random.Random(seed),
+            progress,
+            part=part,
+            journal=journal,
+            time_limit=time_limit,
+            stop=stop,
+        )
 
     def open_journal(self, board: Board) -> Journal | None:
         """The solver's journal, in which the command `batch` keeps its checkpoints."""
