@@ -5,13 +5,16 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import json
+import re
 from pathlib import Path
 
 from mpisearch.cli import options
-from mpisearch.cli.terminal import StatusLine, note
+from mpisearch.cli.commands.solve import OUT_OF_TIME
+from mpisearch.cli.terminal import StatusLine, note, resume_advice
 from mpisearch.errors import InputError
-from mpisearch.formats.prose import describe_bounds, describe_total
+from mpisearch.formats.prose import describe_bounds, describe_total, printable
 from mpisearch.results import Verification
+from mpisearch.solver import Solver
 
 SHOWN = 10  # roots, and faults
 
@@ -24,11 +27,24 @@ def register(commands: options.Commands) -> None:
         "check a journal or a proof by minimax, and search its leaves again",
         "mpisearch verify 7x6.proof",
         "mpisearch verify run.journal --sample 100 --ranks 2",
+        "mpisearch verify 7x6.proof --part 3/8 --journal part3.journal --time-limit 600",
     )
     parser.add_argument("file", type=Path, metavar="FILE", help="a journal or a proof")
     add_sample_options(parser, None)
+    add = parser.add_argument
+    add("--part", type=_part, metavar="I/N", help="search only the Ith of N parts of the leaves")
+    add("--journal", metavar="FILE", help="record the progress here; the same command resumes")
+    limit = f"stop with a partial check, and status {OUT_OF_TIME}"
+    add("--time-limit", type=options.seconds, metavar="SECONDS", help=limit)
     options.add_output_options(parser)
     options.add_cluster_options(parser, algorithms=False)
+
+
+def _part(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 1/8")
+    return int(match[1]), int(match[2])
 
 
 def add_sample_options(parser: argparse.ArgumentParser, default: int | None) -> None:
@@ -43,23 +59,40 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.seed is not None and arguments.sample is None:
         raise InputError("--seed needs --sample")
     options.check_files(arguments, inputs={"input": arguments.file})
-    with options.solver_from(arguments) as solver:
+    settings = options.settings_from(arguments)
+    journal = settings.pop("journal")  # it is the check's own, and not the solver's
+    with Solver(**settings) as solver:
         with StatusLine(quiet=arguments.quiet) as status:
             found = solver.verify(
-                arguments.file, sample=arguments.sample, seed=arguments.seed, progress=status.count
+                arguments.file,
+                sample=arguments.sample,
+                seed=arguments.seed,
+                progress=status.count,
+                part=arguments.part,
+                journal=journal,
+                time_limit=arguments.time_limit,
             )
         figures: dict[str, object] = {
             "kind": found.kind,
             "roots": [{"position": fen, "lower": lo, "upper": up} for fen, lo, up in found.roots],
             "followed": found.followed,
+            "resumed": found.resumed,
+            "timed_out": found.timed_out,
+            "program": found.program,
+            "date": found.date,
         }
         size = "a proof of {:,} nodes" if found.kind == "proof" else "bounds on {:,} positions"
+        origin = f", made by {found.program:.40} at {found.date!s:.40}" if found.program else ""
         lines = [
-            f"{found.board}: {size.format(found.entries)}",
+            f"{found.board}: {size.format(found.entries)}{printable(origin)}",
             *(f"  {fen}: {describe_bounds(*bounds)}" for fen, *bounds in found.roots[:SHOWN]),
             f"{found.followed:,} follow by minimax; "
             f"{found.searched:,} of {found.leaves:,} leaves were searched again",
         ]
+        if found.resumed:
+            lines[-1] += f", {found.resumed:,} of them in earlier runs"
+        if found.timed_out and journal and not found.faults:
+            note(resume_advice(journal))
         if found.total:
             figures["total"] = dataclasses.asdict(found.total)
             lines.append(f"The journal's cost: {describe_total(found.total)}")
@@ -84,4 +117,4 @@ def conclude(
         print(f"{text}\nThis is only a partial check:{reasons}", flush=True)
     else:
         print(f"{text}\nNo fault found.", flush=True)
-    return 1 if faults else 0
+    return 1 if faults else OUT_OF_TIME if found.timed_out else 0
