@@ -55,7 +55,7 @@ TRAINING_NODES = 75_000_000  # the search visits so many in the time that traini
 NODE_GROWTH, IDLE_GROWTH = 0.2, 0.04
 WORKERS_SPREAD = 1.3  # they widen the range by this, either way
 LEAST_WORKER_NODES = 200_000  # of the solve on one core. Further workers gain little
-PROOF_RATIO = 2.0  # to the nodes of a solve with no guide
+PROOF_RATIOS = {False: 1.8, True: 3.1}  # to the nodes of an unguided solve, by whether K is over 4
 NODES_PER_ENTRY, LARGEST_TABLE = 8, 64 << 30
 
 
@@ -144,7 +144,8 @@ def estimate(
     def result(nodes: float, spread: float, node_seconds: float) -> Estimate:
         guided = context.settings.guide != OFF
         all_nodes, work = on_workers(nodes, workers, guided=guided)
-        proof_nodes, proof_work = on_workers(nodes * PROOF_RATIO, workers, guided=False)
+        proof_ratio = PROOF_RATIOS[board.connect > 4]
+        proof_nodes, proof_work = on_workers(nodes * proof_ratio, workers, guided=False)
         wall, extrapolated = work * node_seconds, spread > SPREAD
         spread *= WORKERS_SPREAD if useful_workers(nodes, workers) > 1 else 1
         return Estimate(
