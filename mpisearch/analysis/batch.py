@@ -14,7 +14,7 @@ from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.positions.position import Position, position_of, stones_of
 from mpisearch.results import Answer
-from mpisearch.schedule.batch import Batch, Item, Request
+from mpisearch.schedule.batch import Batch, Item, Request, StaticBatch
 from mpisearch.store.book import Book
 
 
@@ -46,7 +46,12 @@ def solve_many(
             yield _solve_one(context, item, request)
             on_pause()
         return
-    batch = Batch(request, len(pool.workers), context.new_tree(), book.score if book else None)
+    workers, known = len(pool.workers), book.score if book else None
+    batch = (
+        StaticBatch(request, workers, known)
+        if context.settings.is_static
+        else Batch(request, workers, context.new_tree(), known, context.settings.job_nodes)
+    )
     engine = context.cold_engine(board) if cold else context.exact_engine(board)
     run = Run(engine, batch, Cost(pool.workers))
     batch.on_change = run.notify

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from mpisearch.analysis.settings import Settings
+from mpisearch.analysis.settings import Settings, refuse_static_search
 from mpisearch.cluster.pool import Pool
 from mpisearch.cluster.protocol import SHARED_QUEUE, UNNEEDED
 from mpisearch.cluster.run import Run
@@ -146,6 +146,7 @@ class Context:
     def require_default_algorithm(self, subject: str) -> None:
         if self.settings.is_classic:
             raise InputError(f"{subject} are for the default algorithm only")
+        refuse_static_search(self.settings)
 
     def new_tree(self) -> TopTree:
         several_tables = len({info.table for info in self.pool.workers}) > 1
@@ -153,6 +154,7 @@ class Context:
         return TopTree(affinity=affinity, keep_history=self.pool.traces)
 
     def new_policy(self) -> QueryPolicy:
+        refuse_static_search(self.settings)
         if self.settings.is_classic:
             return ForkJoin(reserves=self.settings.transport == SHARED_QUEUE)
         return Speculative(self.new_tree())

@@ -9,7 +9,8 @@ from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 from mpisearch.cluster.layout import Layout
-from mpisearch.cluster.protocol import MESSAGES, TRANSPORTS
+from mpisearch.cluster.protocol import MESSAGES, SHARED_QUEUE, TRANSPORTS
+from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
 from mpisearch.schedule.classic import ALGORITHMS, MAX_SPLIT_DEPTH, SEQUENTIAL, SPECULATIVE
 from mpisearch.sizes import parse_size
@@ -17,11 +18,16 @@ from mpisearch.sizes import parse_size
 FileName: TypeAlias = str | os.PathLike[str]
 
 GUIDE_MODES = AUTO, ON, OFF = "auto", "on", "off"
+SCHEDULES = DYNAMIC, STATIC = "dynamic", "static"
+# Jobs can be dealt out beforehand only if none depends on the result of another.
+DEALABLE = "parallel-minimax", "split"
+STATIC_USES = f"a static schedule is only for {', '.join(DEALABLE)} and batches"
 SPLITTING = tuple(name for name in ALGORITHMS if name not in (SPECULATIVE, *SEQUENTIAL))
 # The settings that only some algorithms use: what users call each, and those algorithms.
 # `memory` is not among them: it is a limit, which an algorithm without a table keeps too.
 USED_BY = {
     "split_depth": ("a split depth", SPLITTING),
+    "job_nodes": ("a budget for jobs", (SPECULATIVE,)),
     "share_bounds": ("the sharing of bounds", (SPECULATIVE,)),
     "guide": ("a guide", (SPECULATIVE,)),
     "book": ("a book", (SPECULATIVE,)),
@@ -38,6 +44,8 @@ class Settings:
     share_bounds: bool = True
     algorithm: str = SPECULATIVE
     split_depth: int | None = None
+    schedule: str = DYNAMIC
+    job_nodes: int | None = None
     guide: str = AUTO
     transport: str = MESSAGES
     levels: int | None = None
@@ -57,6 +65,7 @@ class Settings:
         self.table_bytes = _read_memory(self.memory)
         self._check_ranks()
         self._check_levels()
+        self._check_schedule()
         for name, (noun, users) in USED_BY.items():
             if name == "guide" and self.guide == OFF:
                 continue
@@ -90,19 +99,45 @@ class Settings:
                 f"and the transport {MESSAGES}"
             )
 
+    def _check_schedule(self) -> None:
+        check_choice("schedule", self.schedule, SCHEDULES)
+        nodes = self.job_nodes
+        if nodes is not None and not (is_count(nodes) and nodes <= UNBOUNDED):
+            raise InputError(f"a job's nodes must be a whole number from 1 to 2**40, not {nodes!r}")
+        if not self.is_static:
+            return
+        if self.is_classic and self.algorithm not in DEALABLE:
+            raise InputError(STATIC_USES)
+        if self.transport == SHARED_QUEUE or self.levels == 2 or self.group_size:
+            raise InputError(f"a static schedule works with neither {SHARED_QUEUE} nor two levels")
+        if nodes and not self.is_classic:
+            raise InputError("a budget for jobs does nothing for a static schedule")
+
     @property
     def layout(self) -> Layout:
         return Layout(
             self.dedicated_master,
             self.transport,
             self.share_bounds,
-            levels=1 if self.is_classic else self.levels,
+            levels=1 if self.is_classic or self.is_static else self.levels,
             group_size=self.group_size,
+            static=self.is_static,
+            job_nodes=self.job_nodes,
         )
+
+    @property
+    def is_static(self) -> bool:
+        return self.schedule == STATIC
 
     @property
     def is_classic(self) -> bool:
         return self.algorithm != SPECULATIVE
+
+
+def refuse_static_search(settings: Settings) -> None:
+    """The default algorithm can deal out a batch, but not the search of one position."""
+    if settings.is_static and not settings.is_classic:
+        raise InputError(STATIC_USES)
 
 
 def is_count(value: object) -> bool:

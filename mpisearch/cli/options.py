@@ -12,7 +12,15 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
-from mpisearch.analysis.settings import AUTO, GUIDE_MODES, SPLITTING, Settings
+from mpisearch.analysis.settings import (
+    AUTO,
+    DEALABLE,
+    GUIDE_MODES,
+    SCHEDULES,
+    SPLITTING,
+    Settings,
+    refuse_static_search,
+)
 from mpisearch.cluster.layout import GROUP_SIZE, TWO_LEVEL_RANKS
 from mpisearch.cluster.protocol import TRANSPORTS
 from mpisearch.errors import InputError
@@ -30,6 +38,14 @@ from mpisearch.store.files import Files, check_outputs
 
 Commands: TypeAlias = Any  # what add_subparsers returns has no public type
 GAME_FORMS = "moves like 4453, ddec or '1. d1 d2'; a link, a FEN or a drawing; or a file with one"
+SPLIT_DEPTH_HELP = (
+    f"plies that the master expands in {', '.join(SPLITTING)} (default: {SPLIT_DEPTH})"
+)
+SCHEDULE_HELP = (
+    f"for {', '.join(DEALABLE)} and batches: dynamic (the default) keeps the jobs in a queue, "
+    "and static deals them out in turn"
+)
+JOB_NODES_HELP = "a fixed budget for the default algorithm's jobs (default: one that adapts)"
 
 
 class Parser(argparse.ArgumentParser):
@@ -134,8 +150,14 @@ def add_ranks_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--ranks", type=positive, metavar="P", help=summary)
 
 
-def add_cluster_options(parser: argparse.ArgumentParser, *, algorithms: bool = True) -> None:
-    """Add the options for ranks and methods. Without `algorithms`, it has only the default."""
+def add_cluster_options(
+    parser: argparse.ArgumentParser, *, algorithms: bool = True, batch: bool = False
+) -> None:
+    """Add the options for ranks and methods. Without `algorithms`, it has only the default.
+
+    The default algorithm takes a static schedule only for a `batch`.
+    """
+    parser.set_defaults(is_batch=batch)
     group = add_table_options(parser)
     add_ranks_option(group)
     group.add_argument("--trace", metavar="FILE", help="record each job, for Perfetto or `plot`")
@@ -148,14 +170,11 @@ def add_cluster_options(parser: argparse.ArgumentParser, *, algorithms: bool = T
     add_choice("--transport", TRANSPORTS)
     if algorithms:
         add_choice("--algorithm", ALGORITHMS)
-        add_split_depth(add)
+        add("--split-depth", type=positive, metavar="N", help=SPLIT_DEPTH_HELP)
+        add("--schedule", default=SCHEDULES[0], metavar="NAME", help=SCHEDULE_HELP)
+        add("--job-nodes", type=positive, metavar="N", help=JOB_NODES_HELP)
     else:
         parser.set_defaults(algorithm=ALGORITHMS[0], split_depth=None)
-
-
-def add_split_depth(add: Callable[..., object]) -> None:
-    summary = f"plies that the master expands in {', '.join(SPLITTING)} (default: {SPLIT_DEPTH})"
-    add("--split-depth", type=positive, metavar="N", help=summary)
 
 
 def add_storage_options(parser: argparse.ArgumentParser, *, journal: bool = True) -> None:
@@ -254,4 +273,7 @@ def solver_from(arguments: argparse.Namespace) -> Solver:
     if vars(arguments).get("no_book") and arguments.book:
         raise InputError("choose --book or --no-book, not both")
     check_files(arguments)
-    return Solver(**settings_from(arguments))
+    solver = Solver(**settings_from(arguments))
+    if not arguments.is_batch:
+        refuse_static_search(solver)
+    return solver

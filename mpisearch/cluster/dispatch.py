@@ -1,4 +1,4 @@
-"""How a master hands out work. `ToWorkers` is here, and `ToGroups` is in `groups`."""
+"""How a master hands out work. `ToWorkers` and `InTurn` are here, and `ToGroups` is in `groups`."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from typing import Protocol
 from mpisearch.cluster.jobs import Jobs, SentJob
 from mpisearch.cluster.protocol import Order, Reply
 from mpisearch.cluster.run import Run
-from mpisearch.contracts import SURE, Probe
+from mpisearch.contracts import SURE, UNBOUNDED, Job, Probe
 
 SHARED_JOB_NODES = 200_000  # while runs compete, jobs are short, so that turns come soon
+MOST_DEALT = 256  # jobs that wait at one worker, under a static schedule
 
 
 class Dispatcher(Protocol):
@@ -64,11 +65,15 @@ class ToWorkers(Dispatcher):
                 job = run.policy.next_job(table, budget, least_chance, None if alone else worker)
                 if job is None:
                     return False
-                order = Order(job.id, loaded.id, job.task, *loaded.relay.take(table))
-                jobs.send(job.id, worker, order, run, splittable=type(job.task) is Probe)
+                self._send(job, worker, run)
                 if jobs.worker_holding(0, loaded.ready) is not None:
                     return True
         return False
+
+    def _send(self, job: Job, worker: int, run: Run) -> None:
+        bounds = run.loaded.relay.take(self._workers[worker].table)
+        order = Order(job.id, run.loaded.id, job.task, *bounds)
+        self._jobs.send(job.id, worker, order, run, splittable=type(job.task) is Probe)
 
     def rebalance(self, run: Run, now: float) -> None:
         self._jobs.split(run.policy.worth_splitting(), now - run.budget.unsplit_seconds)
@@ -85,3 +90,31 @@ class ToWorkers(Dispatcher):
 
     def table_of(self, worker: int) -> int:
         return self._workers[worker].table
+
+
+class InTurn(ToWorkers):
+    """The static schedule: the workers get a run's jobs in turn, whether they are free or not.
+
+    Jobs go out ahead of time, so that no worker waits for the master. Only a worker that is
+    silent, or has not loaded the engine, loses its turn.
+    """
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__(jobs)
+        self._turns: dict[Run, int] = {}
+
+    def hand_out(self, run: Run, compete: bool) -> bool:
+        workers = sorted(run.loaded.ready - self._jobs.silent)
+        for _ in workers:
+            turn = self._turns.get(run, 0)
+            worker = workers[turn % len(workers)]
+            if self._jobs.held_by(worker) >= MOST_DEALT:
+                return False
+            if (job := run.policy.next_job(self.table_of(worker), UNBOUNDED)) is None:
+                return False
+            self._send(job, worker, run)
+            self._turns[run] = turn + 1
+        return bool(workers)
+
+    def forget(self, run: Run) -> None:
+        self._turns.pop(run, None)

@@ -65,6 +65,9 @@ class Jobs:
     def idle_workers(self) -> int:
         return len(self._holding[0])
 
+    def held_by(self, worker: int) -> int:
+        return self._held[worker]
+
     def worker_holding(self, jobs: int, among: Container[int]) -> int | None:
         for worker in self._holding[jobs]:
             if worker in among:

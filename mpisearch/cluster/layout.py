@@ -20,6 +20,8 @@ class Layout(NamedTuple):
     classes_by_value: bool = False  # for ranks that cannot import the user's `__main__`
     levels: int | None = None  # by the number of ranks, if it is not given
     group_size: int | None = None  # the most ranks in a group
+    static: bool = False  # jobs are dealt out in turn, and not given to whoever is free
+    job_nodes: int | None = None  # a fixed budget, in place of one that adapts
 
     def has_two_levels(self, ranks: int) -> bool:
         if self.levels is not None:

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import math
 import queue
 import threading
 from collections.abc import Callable, Iterator
 
-from mpisearch.cluster.dispatch import ToWorkers
+from mpisearch.cluster.dispatch import InTurn, ToWorkers
 from mpisearch.cluster.groups.root import ToGroups
 from mpisearch.cluster.layout import Layout
 from mpisearch.cluster.master import TICK, Client, Master
@@ -20,6 +21,7 @@ from mpisearch.cluster.protocol import Compiling, Transport, searching_workers
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import ClusterError, log
 from mpisearch.kernel.engines import Engine
+from mpisearch.schedule.budget import FixedBudget
 from mpisearch.schedule.speculative import Speculative
 
 CLOSE_PATIENCE = 4.0  # seconds
@@ -37,7 +39,8 @@ class Pool(Client):
         self.history: list[Run] | None = None  # every run, for an owner who makes this a list
         self.transport = transport  # for the master's thread alone
         self.traces = False  # whether the runs of the history keep every reply
-        dispatcher = ToGroups if self.leaders else ToWorkers
+        self._job_nodes = layout.job_nodes
+        dispatcher = ToGroups if self.leaders else InTurn if layout.static else ToWorkers
         self._master = Master(transport, self, dispatcher, share_bounds=layout.share_bounds)
         self._new_runs: queue.SimpleQueue[Run | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name="master", daemon=True)
@@ -67,6 +70,9 @@ class Pool(Client):
         The iterator gives the caller a turn now and then, and whenever the run is notified. It ends
         with the run, and raises the run's error.
         """
+        if self._job_nodes:  # no job is split early, or the budget would not decide its size
+            nodes = int(min(self._job_nodes, run.max_nodes))
+            run.budget = FixedBudget(nodes, unsplit_seconds=math.inf)
         if self.history is not None:
             run.replies = [] if self.traces else None
             self.history.append(run)

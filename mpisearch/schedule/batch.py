@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from mpisearch.contracts import Job, Searcher
+from mpisearch.contracts import UNBOUNDED, Job, Searcher
 from mpisearch.errors import InputError
 from mpisearch.games.board import Board
 from mpisearch.games.connect import rules
@@ -22,6 +22,9 @@ HARD_NODES = 500_000  # a position that needs more is worth splitting
 CHUNK_NODES = 200_000  # or more, if one master could not otherwise keep all workers busy
 POSITION_NODES = 200  # what reading and answering a position costs, counted in nodes
 MAX_READ_AHEAD = 50_000  # answers that may wait for an earlier one
+# A static schedule's chunks grow by a position every so many rounds, up to a limit. So a short
+# batch is dealt evenly, and a long one takes few messages.
+ROUNDS_OF_A_SIZE, LARGEST_DEALT_CHUNK = 4, 64
 
 # Move text is parsed by the workers, or the master would be the bottleneck. Errors pass through.
 Item: TypeAlias = str | State | InputError
@@ -86,6 +89,7 @@ class Chunk(NamedTuple):
     items: list[Item]
     request: Request
     budget: int  # it starts no further position after this many nodes
+    hard_nodes: int = HARD_NODES  # it gives up a position after this many
 
     def run(self, searcher: Searcher) -> ChunkResult:
         outcomes: list[Outcome | ForMaster] = []
@@ -106,7 +110,7 @@ class Chunk(NamedTuple):
             return error.with_traceback(None)
         if (state[0] | state[1]).bit_count() + request.analyze <= request.book_plies:
             return ForMaster(state, 0)
-        if (answer := answer_alone(request.query(state), searcher, HARD_NODES)) is None:
+        if (answer := answer_alone(request.query(state), searcher, self.hard_nodes)) is None:
             return ForMaster(state, searcher.nodes - nodes)
         return (*answer, searcher.nodes - nodes, request.clock() - start)
 
@@ -114,16 +118,17 @@ class Chunk(NamedTuple):
 class Batch(TaskStack):
     """One thread feeds it items and takes its outcomes, while the master's drives it."""
 
-    least_sure_budget = HARD_NODES
-
     def __init__(
         self,
         request: Request,
         workers: int,
         tree: TopTree | None = None,
         known: Known | None = None,
+        job_nodes: int | None = None,
     ) -> None:
+        """`job_nodes` is a fixed budget, both for a chunk and for one position in it."""
         super().__init__(tree)
+        self.least_sure_budget = self._hard_nodes = job_nodes or HARD_NODES
         self._known = known
         self._request, self._workers = request, workers
         self.on_change: Callable[[], None] = lambda: None  # it has outcomes, or wants items
@@ -136,7 +141,7 @@ class Batch(TaskStack):
         self._first_unsent = 0  # the number of the first item that no job has yet had
         self._starved_at = 0  # how many had been fed when a worker last found none
         self._chunk_size = 1
-        self._chunk_nodes = max(CHUNK_NODES, SMALLEST_PER_WORKER * workers)
+        self._chunk_nodes = job_nodes or max(CHUNK_NODES, SMALLEST_PER_WORKER * workers)
 
     def wanted(self) -> int:
         """How many items to feed now. A lone worker's chunks do not depend on timing."""
@@ -173,13 +178,16 @@ class Batch(TaskStack):
                 self._starved_at = self._first_unsent
                 self.on_change()
             return
+        first, items = self._take_chunk()
+        self._first_unsent = max(self._first_unsent, first + len(items))
+        chunk = Chunk(items, self._request, self._chunk_nodes, self._hard_nodes)
+        self.submit(chunk, functools.partial(self._take_result, first, items))
+
+    def _take_chunk(self) -> tuple[int, list[Item]]:
         first, items = self._waiting.popleft()
         if rest := items[self._chunk_size :]:
             self._waiting.appendleft((first + self._chunk_size, rest))
-            items = items[: self._chunk_size]
-        self._first_unsent = max(self._first_unsent, first + len(items))
-        chunk = Chunk(items, self._request, self._chunk_nodes)
-        self.submit(chunk, functools.partial(self._take_result, first, items))
+        return first, items[: self._chunk_size]
 
     def _take_result(self, first: int, items: list[Item], result: ChunkResult) -> None:
         taken = len(result.outcomes)
@@ -204,3 +212,32 @@ class Batch(TaskStack):
         start, query = self._request.clock(), self._request.query(position.state, self._known)
         pending = PendingQuery(query, deliver, nodes=position.nodes)
         self.open(pending)
+
+
+class StaticBatch(Batch):
+    """A batch for a static schedule: its chunks depend on no result, and no position is split."""
+
+    def __init__(self, request: Request, workers: int, known: Known | None = None) -> None:
+        super().__init__(request, workers, known=known, job_nodes=UNBOUNDED)
+        self._chunks = 0  # that have been fed
+
+    @property
+    def _next_size(self) -> int:
+        size = 1 + self._chunks // (ROUNDS_OF_A_SIZE * self._workers)
+        return min(size, LARGEST_DEALT_CHUNK)
+
+    def wanted(self) -> int:
+        """A chunk for each worker, once the last have gone out."""
+        has_room = self._fed - self._delivered < MAX_READ_AHEAD
+        is_due = has_room and not self._closed and self._first_unsent == self._fed
+        return self._workers * self._next_size if is_due else 0
+
+    def feed(self, items: list[Item], *, last: bool) -> None:
+        start = 0
+        while chunk := items[start : start + self._next_size]:
+            super().feed(chunk, last=False)
+            start, self._chunks = start + len(chunk), self._chunks + 1
+        self._closed = last
+
+    def _take_chunk(self) -> tuple[int, list[Item]]:
+        return self._waiting.popleft()

@@ -58,10 +58,8 @@ class Budget:
 
 
 class FixedBudget:
-    unsplit_seconds = 0.0
-
-    def __init__(self, nodes: int) -> None:
-        self._nodes = nodes
+    def __init__(self, nodes: int, unsplit_seconds: float = 0.0) -> None:
+        self._nodes, self.unsplit_seconds = nodes, unsplit_seconds
 
     def spend(self, nodes: int) -> None:
         pass

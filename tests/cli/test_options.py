@@ -25,6 +25,11 @@ def run_here(command):
         ("solve --algorithm split --no-sharing", "sharing of bounds does nothing"),
         ("scale --algorithm alphabeta,speculative --split-depth 2", "split depth does nothing"),
         ("scale --algorithm alphabeta --transport mailboxes", "--transport does nothing"),
+        ("solve --schedule static", "only for parallel-minimax, split and batches"),
+        ("play --schedule static", "only for parallel-minimax, split and batches"),
+        ("solve --algorithm jamboree --schedule static", "only for parallel-minimax, split and"),
+        ("solve --algorithm split --schedule static --transport shared-queue", "neither"),
+        ("solve --algorithm split --job-nodes 9", "budget for jobs does nothing"),
         ("scale --depth 2 --weak", "does nothing with --depth"),
         ("best --depth 2 --book builtin", "does nothing with --depth"),
         ("explain --tree [1] --board 5x4", "do nothing for a tree"),
@@ -45,6 +50,11 @@ def test_a_command_refuses(command, cause, tmp_path, monkeypatch):
 def test_a_solver_refuses():
     with pytest.raises(InputError, match="split depth does nothing"):
         Solver(split_depth=2)
+    for nodes in 0, 2.5, True, 1 << 70:
+        with pytest.raises(InputError, match="whole number"):
+            Solver(job_nodes=nodes)
+    with Solver(schedule="static") as solver, pytest.raises(InputError, match="and batches"):
+        solver.solve("112233")
 
 
 def test_scale_gives_an_option_to_the_algorithms_that_use_it(tmp_path, monkeypatch):

@@ -321,10 +321,9 @@ def test_a_busy_worker_gets_a_reserve_only_while_sure_jobs_are_plentiful(monkeyp
 
 def test_a_busy_master_lets_jobs_run_for_a_while_before_it_has_them_split(monkeypatch):
     monkeypatch.setattr(Questions, "worth_splitting", lambda self: list(self.running))
-    monkeypatch.setattr(FixedBudget, "unsplit_seconds", 0.5)
     bench = Bench(2)
     run = Run(ENGINE, Questions("ab"), Cost(bench.transport.workers))
-    run.budget = FixedBudget(100)
+    run.budget = FixedBudget(100, unsplit_seconds=0.5)
     bench.master.start(run)
     bench.work(0.4)
     assert not bench.transport.of_kind(SplitRequest)

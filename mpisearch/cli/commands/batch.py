@@ -54,7 +54,7 @@ def register(commands: options.Commands) -> None:
     options.add_output_options(parser)
     options.add_storage_options(parser)
     options.add_game_options(parser, other_games=False)
-    options.add_cluster_options(parser)
+    options.add_cluster_options(parser, batch=True)
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:

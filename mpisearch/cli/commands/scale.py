@@ -67,7 +67,7 @@ def register(commands: options.Commands) -> None:
     add("--depth", type=positive, metavar="D", help="time `best` to this depth, not a solve")
     for flag, default in ("--algorithm", SPECULATIVE), ("--transport", MESSAGES):
         add(flag, type=_names, default=[default], metavar="NAME,...", help=f"default: {default}")
-    options.add_split_depth(add)
+    add("--split-depth", type=positive, metavar="N", help=options.SPLIT_DEPTH_HELP)
     add("--batch", metavar="FILE", help="answer these positions instead of one")
     add(
         "--lines-per-rank",
