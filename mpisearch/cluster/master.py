@@ -12,7 +12,16 @@ from collections.abc import Callable
 from mpisearch.cluster.dispatch import Dispatcher
 from mpisearch.cluster.jobs import Jobs, JobState, SentJob
 from mpisearch.cluster.loading import LoadedEngines
-from mpisearch.cluster.protocol import Compiling, Failure, Heartbeat, Loaded, Reply, Transport
+from mpisearch.cluster.meter import Meter, Reading
+from mpisearch.cluster.protocol import (
+    Compiling,
+    Failure,
+    Heartbeat,
+    Loaded,
+    ReadMeter,
+    Reply,
+    Transport,
+)
 from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Run, RunState
 from mpisearch.contracts import Failed, Proven, Unfinished
 
@@ -24,6 +33,7 @@ MOST_CREDIT = 0.1  # seconds for each worker, either way, so that a run cannot s
 class Client:
     """Whoever gives a master its runs: a solver's pool, or a leader on behalf of rank 0."""
 
+    rank = 0
     closed = False  # ends the loop
     longest_wait = TICK
 
@@ -50,6 +60,7 @@ class Master:
         self._runs: list[Run] = []
         self._failure: Exception | None = None
         self._next_rebalance = 0.0
+        self._meter: Meter | None = None
 
     def serve(self) -> None:
         """Run the loop until the client closes."""
@@ -101,6 +112,9 @@ class Master:
         if run.state is RunState.LOADING:
             if self.engines.is_usable(run.loaded, jobs.silent, jobs.listened):
                 run.state = RunState.SEARCHING
+                if run.metered_ranks and not run.cost.has_begun:
+                    self.read_meters(ReadMeter(start=True))
+                    now = self.transport.now()  # so that the clock leaves that out
             elif run.cost.seconds:  # an earlier run started its clock, so its time limit holds
                 run.cost.tick(now, self.transport.waited)
             over = run.stopped or run.error is not None or run.cost.seconds >= run.max_seconds
@@ -110,9 +124,23 @@ class Master:
         if over:
             run.state = RunState.DRAINING
             run.drain_until = now + (BRIEF_DRAIN_SECONDS if run.stopped else run.drain_seconds)
+            if run.metered_ranks:
+                run.cost.readings.clear()
+                self.read_meters(ReadMeter())
             jobs.cancel(job.id for job in jobs.out.values() if job.run is run)
-        if run.state is RunState.DRAINING and (not run.jobs_out or now >= run.drain_until):
-            self._end(run)
+        if run.state is RunState.DRAINING:
+            drained = not run.jobs_out and len(run.cost.readings) >= run.metered_ranks
+            if drained or now >= run.drain_until:
+                self._end(run)
+
+    def read_meters(self, request: ReadMeter) -> None:
+        """Pass the request on to the workers, and meet it ourselves if none is on our rank."""
+        rank = self._client.rank
+        if self._meter and not request.start:
+            self._hear(self._meter.read())
+        self.transport.broadcast(request)
+        if request.start and all(info.rank != rank for info in self.transport.workers):
+            self._meter = Meter(self.transport.clocks(), rank, is_worker=False)
 
     def _end(self, run: Run) -> None:
         self._runs.remove(run)
@@ -150,12 +178,12 @@ class Master:
             return False
         if jobs := self.jobs.out.values():
             return bool(self._runs) or any(job.state is not JobState.OVERDUE for job in jobs)
-        return any(run.state is RunState.LOADING for run in self._runs)
+        return any(run.state is not RunState.SEARCHING for run in self._runs)
 
     def listen(self, timeout: float) -> None:
         """Wait for messages, and act on them."""
         jobs, waited_before = self.jobs, self.transport.waited
-        for message in self.transport.receive(min(timeout, self._client.longest_wait)):
+        for message in self._receive(min(timeout, self._client.longest_wait)):
             if not isinstance(message, Reply):
                 self._hear(message)
             elif job := jobs.remove(message.job_id):
@@ -164,6 +192,11 @@ class Master:
         for job in jobs.find_late(self.transport.waited - waited_before):
             self._take_in(job, None)
             jobs.give_up(job)
+
+    def _receive(self, timeout: float) -> list[object]:
+        if self._meter:
+            return self._meter.wait(lambda: self.transport.receive(timeout))
+        return self.transport.receive(timeout)
 
     def _charge(self, job: SentJob) -> None:
         """Charge a run for the time that its job held a worker, and credit all runs equal shares.
@@ -187,6 +220,9 @@ class Master:
             self.engines.note_loaded(message, self.jobs.listened)
         elif isinstance(message, Compiling) and not self.engines.note_compiling(message):
             return  # another worker has said so
+        elif isinstance(message, Reading):
+            for run in self._runs:
+                run.cost.readings[message.rank] = message
         elif isinstance(message, Failure):
             self.fail(message.error)
         self._dispatcher.hear(message)

@@ -25,6 +25,7 @@ from mpisearch.schedule.budget import FixedBudget
 from mpisearch.schedule.speculative import Speculative
 
 CLOSE_PATIENCE = 4.0  # seconds
+READING_PATIENCE = 10.0
 STOP_POLL_SECONDS = 0.01
 HOPELESS_SECONDS = 120.0  # of silence from every worker
 CLOSED = "the solver is closed"
@@ -39,6 +40,7 @@ class Pool(Client):
         self.history: list[Run] | None = None  # every run, for an owner who makes this a list
         self.transport = transport  # for the master's thread alone
         self.traces = False  # whether the runs of the history keep every reply
+        self.metered = False  # whether runs record where the ranks' time goes
         self._job_nodes = layout.job_nodes
         dispatcher = ToGroups if self.leaders else InTurn if layout.static else ToWorkers
         self._master = Master(transport, self, dispatcher, share_bounds=layout.share_bounds)
@@ -52,6 +54,11 @@ class Pool(Client):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def ranks(self) -> set[int]:
+        """All that take part: the master's, the leaders and the workers."""
+        return {self.rank, *self.leaders, *(info.rank for info in self.workers)}
 
     @property
     def engines(self) -> list[Engine]:
@@ -73,6 +80,8 @@ class Pool(Client):
         if self._job_nodes:  # no job is split early, or the budget would not decide its size
             nodes = int(min(self._job_nodes, run.max_nodes))
             run.budget = FixedBudget(nodes, unsplit_seconds=math.inf)
+        if self.metered:
+            run.metered_ranks, run.drain_seconds = len(self.ranks), READING_PATIENCE
         if self.history is not None:
             run.replies = [] if self.traces else None
             self.history.append(run)

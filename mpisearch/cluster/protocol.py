@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
+from mpisearch.cluster.meter import Clocks, Reading
 from mpisearch.contracts import Failed, Proven, Task
 from mpisearch.errors import portable
 from mpisearch.kernel.engines import Engine
@@ -58,6 +59,12 @@ class SplitRequest(NamedTuple):
     job_id: int
 
 
+class ReadMeter(NamedTuple):
+    """Send a `Reading` of the rank's meter, or with `start`, only start a new one."""
+
+    start: bool = False
+
+
 class Close(NamedTuple):
     """Leave the worker loop. The worker sends it back, with its rank, as its last message."""
 
@@ -99,8 +106,8 @@ class Failure(NamedTuple):
     error: Exception
 
 
-Instruction: TypeAlias = Load | Unload | Order | Cancel | SplitRequest
-Report: TypeAlias = Compiling | Loaded | Heartbeat | Reply | Failure
+Instruction: TypeAlias = Load | Unload | Order | Cancel | SplitRequest | ReadMeter
+Report: TypeAlias = Compiling | Loaded | Heartbeat | Reply | Reading | Failure
 
 
 class Unreadable(NamedTuple):
@@ -164,6 +171,9 @@ class Transport(Protocol):
         """Seconds, on the clock of `Reply.start`."""
         return now()
 
+    def clocks(self) -> Clocks:
+        return Clocks()
+
     def close(self, patience: float) -> list[int]:
         """The ranks that have not stopped after so many seconds. It may be called again."""
 
@@ -178,3 +188,6 @@ class Link(Protocol):
 
     def now(self) -> float:
         return now()
+
+    def clocks(self) -> Clocks:
+        return Clocks()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from mpisearch.cluster.loading import LoadedEngine
+from mpisearch.cluster.meter import Reading
 from mpisearch.cluster.protocol import Reply, WorkerInfo
 from mpisearch.contracts import Policy, Proven
 from mpisearch.kernel.engines import Engine
@@ -36,7 +37,12 @@ class Cost:
         self.nodes = 0
         self.seconds = self.waiting_seconds = 0.0  # the latter is the master's
         self.leader_seconds: dict[int, float] = {}  # for each leader's rank: its time at work
+        self.readings: dict[int, Reading] = {}  # by rank, if its runs are metered
         self._origin: tuple[float, float] | None = None
+
+    @property
+    def has_begun(self) -> bool:
+        return self._origin is not None
 
     def tick(self, now: float, waited: float) -> None:
         start, waited_before = self._origin = self._origin or (now, waited)
@@ -89,6 +95,7 @@ class Run:
     on_proven: Callable[[Sequence[Proven]], None] | None = None
     on_round: Callable[[], None] | None = None  # in the master's thread, so it may read the policy
     replies: list[tuple[int, Reply]] | None = None  # each with its worker, if tracing
+    metered_ranks: int = 0  # if not 0, it ends with a `Reading` from each. It must run alone
 
     stopped: bool = False  # the caller sets this to end the run early
 

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from mpisearch.cluster.memory import HostMemory, HostTable
+from mpisearch.cluster.meter import Meter
 from mpisearch.cluster.protocol import (
     HEARTBEAT_SECONDS,
     Cancel,
@@ -21,6 +22,7 @@ from mpisearch.cluster.protocol import (
     Load,
     Loaded,
     Order,
+    ReadMeter,
     Reply,
     SplitRequest,
     Unload,
@@ -153,6 +155,7 @@ class Inbox:
         self._last_poll: dict[int, float] = {}  # for each order: when it is to end
         self._next_heartbeat = link.now() + HEARTBEAT_SECONDS
         self._job_id = -1
+        self.meter: Meter | None = None
         self._closed = False
 
     def _file(self, message: Instruction | Close | Unreadable) -> None:
@@ -160,6 +163,10 @@ class Inbox:
             self._closed = True
         elif isinstance(message, Unreadable):
             self._link.send(message.report(self._searchers.rank))
+        elif isinstance(message, ReadMeter) and message.start:
+            self.meter = Meter(self._link.clocks(), self._searchers.rank, is_worker=True)
+        elif isinstance(message, ReadMeter) and self.meter:
+            self._link.send(self.meter.read())
         elif isinstance(message, Order | Load | Unload):
             self._queue.append(message)
             if isinstance(message, Order):
@@ -171,17 +178,24 @@ class Inbox:
     def next(self) -> Order | Load | Unload | None:
         self._last_poll.pop(self._job_id, None)
         while not self._queue and not self._closed:
-            if (message := self._link.receive(wait=not self._searchers.loading)) is not None:
+            if message := self.meter.wait(self._wait) if self.meter else self._wait():
                 self._file(message)
-            elif report := self._searchers.take_report(LOADING_POLL_SECONDS):
-                self._link.send(report)
         if self._closed:
             return None
         if isinstance(instruction := self._queue.popleft(), Order):
             self._job_id, self._polls = instruction.job_id, 0
         return instruction
 
+    def _wait(self) -> Instruction | Close | Unreadable | None:
+        """The next message. While engines load, it reports on them and may return None."""
+        message: Instruction | None = self._link.receive(wait=not self._searchers.loading)
+        if message is None and (report := self._searchers.take_report(LOADING_POLL_SECONDS)):
+            self._link.send(report)
+        return message
+
     def interrupted(self) -> bool:
+        if self.meter:
+            self.meter.stop_search()
         while not self._closed and (message := self._link.receive(wait=False)) is not None:
             self._file(message)
         if self._searchers.loading and (report := self._searchers.take_report(0)):
@@ -190,6 +204,8 @@ class Inbox:
             self._next_heartbeat = now + HEARTBEAT_SECONDS
             self._link.send(Heartbeat(list(self._last_poll)))
         self._polls += 1
+        if self.meter:
+            self.meter.start_search()
         return self._closed or self._polls >= self._last_poll[self._job_id]
 
 
@@ -214,6 +230,8 @@ def _do(order: Order, link: Link, inbox: Inbox, searchers: Searchers) -> Reply:
         result = Unfinished() if inbox.interrupted() else order.task.run(searcher)
     except (Exception, SystemExit) as error:
         result = Failed(portable(error, searchers.rank))
+    if inbox.meter:
+        inbox.meter.stop_search()
     cost = searcher.nodes - nodes, start, link.now() - start
     found = searcher.export_entries(), searcher.take_proven(), searcher.table_fill()
     return Reply(order.job_id, searchers.rank, result, *cost, *found)

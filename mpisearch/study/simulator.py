@@ -25,6 +25,7 @@ from mpisearch.cluster.groups.leader import Leader
 from mpisearch.cluster.groups.protocol import Entries, GroupTransport
 from mpisearch.cluster.layout import Layout, leading, peers_of
 from mpisearch.cluster.memory import HostMemory, HostTable, memory_for_tables
+from mpisearch.cluster.meter import Clocks, Traffic
 from mpisearch.cluster.protocol import (
     Close,
     Link,
@@ -62,6 +63,7 @@ class Network:
         while self._turns and self.failure is None:
             time, _, rank = heapq.heappop(self._turns)
             if time == rank.next_turn:  # or else a message has brought its turn forward
+                rank.waited += max(time - rank.clock, 0.0)
                 rank.clock, rank.next_turn = max(rank.clock, time), math.inf
                 return rank
         return self.ranks[0]
@@ -73,6 +75,7 @@ class VirtualRank:
     def __init__(self, network: Network, rank: int, host: int) -> None:
         self.network, self.host = network, host
         self.clock, self.next_turn = 0.0, math.inf
+        self.waited, self.traffic = 0.0, Traffic()
         self._inbox: list[tuple[float, int, bytes]] = []
         self._last_arrival: dict[int, float] = {}  # of our messages, at each rank
         self._listening = False
@@ -94,6 +97,7 @@ class VirtualRank:
 
     def post(self, rank: int, data: bytes) -> None:
         network, receiver = self.network, self.network.ranks[rank]
+        self.traffic.count(data)
         arrival = self.clock + network.latency
         if receiver.host != self.host:
             arrival += NETWORK_SECONDS + len(data) / NETWORK_BYTES_PER_SECOND
@@ -141,6 +145,22 @@ class _VirtualMemory(HostMemory):
         return HostTable(self._tables[offset], lambda: None, lambda: None)
 
 
+class _VirtualClocks(Clocks):
+    """A simulated rank has one thread, and a core that nothing takes from it."""
+
+    def __init__(self, rank: VirtualRank, now: Callable[[], float]) -> None:
+        self._rank, self._now, self.traffic, self._statistics = rank, now, rank.traffic, None
+
+    def wall(self) -> float:
+        return self._now()
+
+    def thread(self) -> float:
+        return self._now() - self._rank.waited
+
+    def process(self) -> float:
+        return self._rank.clock - self._rank.waited
+
+
 class _VirtualLink(Link):
     def __init__(self, rank: VirtualRank, master: int, searchers: Searchers, costs: Costs) -> None:
         self._rank, self._master, self._searchers, self._costs = rank, master, searchers, costs
@@ -150,6 +170,9 @@ class _VirtualLink(Link):
         nodes, self._nodes_charged = self._nodes_charged, self._searchers.nodes
         self._rank.clock += max(self._nodes_charged - nodes, 0) * self._costs.node
         return self._rank.clock
+
+    def clocks(self) -> Clocks:
+        return _VirtualClocks(self._rank, self.now)
 
     def send(self, report: Report) -> None:
         self._rank.clock = self.now() + self._costs.message
@@ -180,6 +203,9 @@ class _VirtualTransport(GroupTransport):
             before, self._resumed = self._resumed, self._processor_time()
             self._rank.clock += self._resumed - before
         return self._rank.clock
+
+    def clocks(self) -> Clocks:
+        return _VirtualClocks(self._rank, self.now)
 
     def _post(self, ranks: Sequence[int], message: object) -> None:
         data = _CODEC.encode(message)

@@ -19,6 +19,7 @@ from mpisearch.cluster.groups.protocol import (
 )
 from mpisearch.cluster.loading import LoadedEngine
 from mpisearch.cluster.master import REBALANCE_SECONDS, TICK, Client, Master
+from mpisearch.cluster.meter import Reading
 from mpisearch.cluster.protocol import (
     HEARTBEAT_SECONDS,
     UNNEEDED,
@@ -29,6 +30,7 @@ from mpisearch.cluster.protocol import (
     Heartbeat,
     Load,
     Loaded,
+    ReadMeter,
     Reply,
     SplitRequest,
     Unload,
@@ -48,7 +50,7 @@ COMPLETION_SECONDS = 0.25
 class Leader(Client):
     def __init__(self, transport: GroupTransport, rank: int, peers: Sequence[int]) -> None:
         """`peers` are the ranks that our entries go to: one leader on each other host."""
-        self.transport, self._rank, self._peers = transport, rank, peers
+        self.transport, self.rank, self._peers = transport, rank, peers
         self.master = Master(transport, self, ToWorkers)
         self.runs: dict[int, GroupRun] = {}
         self._loading: dict[int, LoadedEngine] = {}  # the engines that rank 0 waits for
@@ -66,7 +68,7 @@ class Leader(Client):
                 self.runs[message.run_id] = GroupRun(message, loaded, self.transport.workers)
                 self.master.start(self.runs[message.run_id].run)
             case GroupOrder() | StartRun():
-                self._reports.append(Reply(message[0], self._rank, Unfinished()))
+                self._reports.append(Reply(message[0], self.rank, Unfinished()))
             case Reweigh() if group := self.runs.get(message.run_id):
                 group.policy.reweigh(message.weights)
             case SplitRequest() if group := self.runs.get(message.job_id):
@@ -82,8 +84,10 @@ class Leader(Client):
             case Unload():
                 engines.unload(message.engine_id)
             case Unreadable():
-                self._reports.append(message.report(self._rank))
-            case Compiling() | Failure() | Loaded(error=Exception()):
+                self._reports.append(message.report(self.rank))
+            case ReadMeter():
+                self.master.read_meters(message)
+            case Compiling() | Failure() | Reading() | Loaded(error=Exception()):
                 self._reports.append(message)
             case Close():
                 self.closed = True
@@ -110,7 +114,7 @@ class Leader(Client):
             if expire:
                 group.policy.expire_splits()
             jobs.cancel(group.policy.take_obsolete())
-            self._reports += group.take_reports(self._rank, now)
+            self._reports += group.take_reports(self.rank, now)
             if group.run.ended:
                 del self.runs[run_id]
         for loaded in list(self._loading.values()):
@@ -118,7 +122,7 @@ class Leader(Client):
                 del self._loading[loaded.id]
             elif engines.is_usable(loaded, jobs.silent, jobs.listened):
                 del self._loading[loaded.id]
-                self._reports.append(Loaded(loaded.id, self._rank))
+                self._reports.append(Loaded(loaded.id, self.rank))
 
     def _send_entries(self) -> None:
         for loaded in self.master.engines.by_id.values():

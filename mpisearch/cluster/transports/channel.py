@@ -13,6 +13,7 @@ from typing import Any
 
 from mpi4py import MPI
 
+from mpisearch.cluster.meter import SENT
 from mpisearch.cluster.transports.codec import Codec
 from mpisearch.errors import ClusterError
 
@@ -81,11 +82,13 @@ class Channel(ABC):
     def _send(self, rank: int, data: bytes) -> None: ...
 
     def send(self, rank: int, message: object) -> None:
-        self._send(rank, self.codec.encode(message))
+        SENT.count(data := self.codec.encode(message))
+        self._send(rank, data)
 
     def send_to_all(self, ranks: Iterable[int], message: object) -> None:
         data = self.codec.encode(message)
         for rank in ranks:
+            SENT.count(data)
             self._send(rank, data)
 
     def receive(self, longest_sleep: float) -> Any:

@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from mpisearch.cluster.meter import SENT
 from mpisearch.cluster.protocol import (
     HEARTBEAT_SECONDS,
     Cancel,
@@ -100,6 +101,7 @@ class SharedQueue:
             shared["job_ids"][slot], shared["lengths"][slot] = order.job_id, len(pickled)
             shared["orders"][slot, : len(pickled)] = np.frombuffer(pickled, np.uint8)
             shared["added"] += 1
+            SENT.count(pickled)
             return True
 
     def take(self, rank: int) -> Any:
