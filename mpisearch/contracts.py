@@ -199,5 +199,9 @@ class Policy(Protocol):
         """Bounds that follow from several results, so that no searcher knows them."""
         return []
 
+    def take_tests(self) -> list[int]:
+        """The targets of the tests that have begun since the last call, for a trace."""
+        return []
+
     def wasted_jobs(self) -> set[int]:
         """The ids of jobs that no finished proof needed, for a trace."""

@@ -203,7 +203,7 @@ def test_scaling_results_take_a_further_run(samples):
 
 
 def test_a_trace_opens_whole():
-    jobs = read_trace(RELEASED / "trace.json")
+    jobs = read_trace(RELEASED / "trace.json").jobs
     assert [values(job, "rank host start end nodes needed") for job in jobs] == [
         (0, "node1", 0.0, 0.000751, 33, True),
         (1, "node1", 0.001485, 0.002999, 51, True),

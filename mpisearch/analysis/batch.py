@@ -17,6 +17,8 @@ from mpisearch.results import Answer
 from mpisearch.schedule.batch import Batch, Item, Request, StaticBatch
 from mpisearch.store.book import Book
 
+PIECE_ITEMS = 1000
+
 
 def solve_many(
     context: Context,
@@ -62,6 +64,8 @@ def solve_many(
             batch.feed(taken, last=len(taken) < count)
             pool.wake()
 
+    if pool.transport.simulated:
+        _feed_all(batch, items)
     feed()
     if batch.finished:
         return
@@ -72,6 +76,14 @@ def solve_many(
             feed()
     yield from _answers(batch)
     on_pause()
+
+
+def _feed_all(batch: Batch, items: Iterator[Item]) -> None:
+    """Read all positions first, for a clock that would run on while this thread reads."""
+    # In pieces, since the master copies what is left of one each time that it takes a chunk.
+    while piece := list(itertools.islice(items, PIECE_ITEMS)):
+        batch.feed(piece, last=False)
+    batch.feed([], last=True)
 
 
 def _answers(batch: Batch) -> Iterator[Answer | InputError]:

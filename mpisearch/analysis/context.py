@@ -6,17 +6,18 @@ import contextlib
 import itertools
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from mpisearch.analysis.settings import Settings, refuse_static_search
+from mpisearch.analysis.tracing import finish_trace
 from mpisearch.cluster.pool import Pool
-from mpisearch.cluster.protocol import SHARED_QUEUE, UNNEEDED
+from mpisearch.cluster.protocol import SHARED_QUEUE
 from mpisearch.cluster.run import Run
 from mpisearch.cluster.start.sources import Connect
 from mpisearch.contracts import UNBOUNDED, Proven
 from mpisearch.errors import InputError
-from mpisearch.formats.trace import TracedJob, write_trace
+from mpisearch.formats.trace import write_trace
 from mpisearch.games.board import Board
 from mpisearch.games.game import Game, Rules
 from mpisearch.kernel.engines import (
@@ -55,20 +56,25 @@ class Context:
         self._cold_tables = itertools.count(1)
         self.pool = Pool(connect(settings.layout), settings.layout)
         if settings.trace is not None:
-            self.pool.history, self.pool.traces = [], True
+            self.pool.start_tracing()
 
     def close(self) -> None:
         """Free the workers, and finish the journal and the trace."""
-        self.pool.close()
-        with self._lock:
-            journal = self._journal
+        pool, settings = self.pool, self.settings
+        # The trace of `split`, which has no journal, takes a search of its own.
+        needs_workers = settings.algorithm == "split" and all(r.ended for r in pool.history or ())
         try:
+            if not needs_workers:
+                pool.close()
+            with self._lock:
+                journal = self._journal
             if journal is not None:
                 journal.close()
         finally:
-            if self.settings.trace is not None and self.pool.history:
-                self.check_files()  # again, since a game may have been imported meanwhile
-                write_trace(Path(self.settings.trace), list(_traced_jobs(self.pool.history)))
+            with pool:
+                if settings.trace is not None and pool.history:
+                    self.check_files()  # again, since a game may have been imported meanwhile
+                    write_trace(Path(settings.trace), finish_trace(pool, settings.algorithm))
 
     def check_files(self, outputs: Files | None = None) -> None:
         """Refuse to let the journal, the trace or these other outputs destroy a file."""
@@ -156,7 +162,9 @@ class Context:
     def new_policy(self) -> QueryPolicy:
         refuse_static_search(self.settings)
         if self.settings.is_classic:
-            return ForkJoin(reserves=self.settings.transport == SHARED_QUEUE)
+            return ForkJoin(
+                reserves=self.settings.transport == SHARED_QUEUE, keep_history=self.pool.traces
+            )
         return Speculative(self.new_tree())
 
     def new_method(self, game: Rules, limit: int = UNBOUNDED) -> Method:
@@ -176,12 +184,3 @@ def recording(
     run.on_proven = journal.record
     run.budget = Budget(len(run.cost.workers), JOURNAL_JOB_NODES)
     return journal.charging(meter or run.cost.total)
-
-
-def _traced_jobs(runs: list[Run]) -> Iterator[TracedJob]:
-    for run in runs:
-        wasted = run.policy.wasted_jobs() | {UNNEEDED}
-        for worker, reply in run.replies or ():
-            span = reply.start, reply.start + reply.seconds
-            host = run.cost.workers[worker].host
-            yield TracedJob(reply.rank, host, *span, reply.nodes, reply.job_id not in wasted)

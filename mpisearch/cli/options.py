@@ -45,7 +45,7 @@ SCHEDULE_HELP = (
     f"for {', '.join(DEALABLE)} and batches: dynamic (the default) keeps the jobs in a queue, "
     "and static deals them out in turn"
 )
-JOB_NODES_HELP = "a fixed budget for the default algorithm's jobs (default: one that adapts)"
+JOB_NODES_HELP = "a fixed budget for the default algorithm's jobs (default: it adapts)"
 
 
 class Parser(argparse.ArgumentParser):

@@ -31,6 +31,7 @@ BOARD_STYLES = {
     r"\[.\]": "reverse",
     r"[0-9].*": "cyan",
 }
+COLUMN_GAP = 2
 VERDICT_STYLES = {"inaccuracy": "cyan", "mistake": "bold yellow", "blunder": "bold red"}
 
 
@@ -66,6 +67,25 @@ def table(
     for row in rows:
         drawn.add_row(*(Text(printable(str(cell))) for cell in row))
     return drawn
+
+
+def print_wide_table(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], *, keys: int, left: Sequence[str]
+) -> None:
+    """Print a table whole. Columns that a terminal has no room for go on below, after the keys."""
+    screen = console()
+    widths = [max(map(len, column)) + COLUMN_GAP for column in zip(headings, *rows, strict=True)]
+    room, screen.width = screen.width if screen.is_terminal else sum(widths), sum(widths)
+    blocks = [list(range(keys))]
+    for column in range(keys, len(headings)):
+        if blocks[-1][keys:] and sum(widths[each] for each in [*blocks[-1], column]) > room:
+            blocks.append(list(range(keys)))
+        blocks[-1].append(column)
+    for block in blocks:
+        cells = ([row[column] for column in block] for row in rows)
+        drawn = table([headings[column] for column in block], cells, left)
+        drawn.padding = 0, COLUMN_GAP - 1, 0, 0
+        screen.print(drawn, *[""] * (len(blocks) > 1))
 
 
 def board_text(position: AnyPosition, notation: Notation, last_move: Move = None) -> Text:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import argparse
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mpisearch.analysis.settings import check_choice
 from mpisearch.formats.prose import printable
 from mpisearch.schedule.classic import SPECULATIVE
-from mpisearch.study.measurements import WEAK, Measurement
+from mpisearch.sizes import format_size
+from mpisearch.study.measurements import BUSY_SHARE, WEAK, Measurement
 from mpisearch.study.plots import METRICS, SPEEDUP
+from mpisearch.study.shares import TimeShares
 from mpisearch.study.summary import Point, Series, provenance, summarize
 
 
@@ -20,7 +22,7 @@ def add_show_option(parser: argparse.ArgumentParser) -> None:
 
 
 def metrics_from(arguments: argparse.Namespace) -> list[str]:
-    names = [name.strip() for name in (arguments.show or SPEEDUP).split(",")]
+    names = [name.strip().replace("_", "-") for name in (arguments.show or SPEEDUP).split(",")]
     for name in names:
         check_choice("plot of", name, METRICS)
     return list(dict.fromkeys(names))
@@ -29,12 +31,16 @@ def metrics_from(arguments: argparse.Namespace) -> list[str]:
 def print_json(runs: Sequence[Measurement]) -> None:
     def described(series: Series, point: Point) -> dict[str, object]:
         simulated = series.conditions.simulated and point.ranks > 1
-        return point._asdict() | {"efficiency": point.efficiency, "simulated": simulated}
+        shares = point.time_shares and point.time_shares._asdict()
+        more = {"efficiency": point.efficiency, "simulated": simulated, "time_shares": shares}
+        return point._asdict() | more
 
     listed = [
         {
             "name": series.name,
             "scaling": series.conditions.scaling,
+            "variant": series.conditions.variant,
+            "baseline": series.conditions.baseline,
             "processor": series.conditions.processor,
             "mpi": series.conditions.mpi,
             "points": [described(series, point) for point in series.points],
@@ -44,36 +50,72 @@ def print_json(runs: Sequence[Measurement]) -> None:
     print(json.dumps({"series": listed}))
 
 
-def print_tables(runs: Sequence[Measurement]) -> None:
-    from mpisearch.cli.render import console, table
+def print_table(runs: Sequence[Measurement]) -> None:
+    """Print one table for each workload and kind of scaling, so one for a `scale` command."""
+    from mpisearch.cli.render import print_wide_table
 
+    tables: dict[str, list[Series]] = {}
     for series in summarize(runs):
-        rows = [_row(series, point) for point in series.points]
-        console().print(printable(series.title))
-        console().print(table(list(rows[0]), [list(row.values()) for row in rows]))
-        if series.conditions.baseline != series.conditions.variant:
-            console().print(
-                f"The fastest on one rank is {series.conditions.baseline or SPECULATIVE}."
-            )
-        if any(point.oversubscribed for point in series.points):
-            console().print("* more ranks than cores: the time says nothing about scaling")
-    console().print(printable(provenance(runs)))
+        kind = ", weak scaling" * (series.conditions.scaling == WEAK)
+        tables.setdefault(series.conditions.workload + kind, []).append(series)
+    for title, table in tables.items():
+        rows = [_row(series, point) for series in table for point in series.points]
+        if len(table) == 1:
+            title, rows = table[0].title, [row | {"variant": ""} for row in rows]
+        print(printable(title))
+        headings = [name for name in rows[0] if any(row[name] for row in rows)]
+        cells = [[row[name] or "-" for name in headings] for row in rows]
+        print_wide_table(headings, cells, keys=headings.index("ranks") + 1, left=["variant"])
+        print(*map(printable, _notes(table)), sep="\n")
+    print(printable(provenance(runs)))
+
+
+def _notes(table: list[Series]) -> Iterator[str]:
+    points = [point for series in table for point in series.points]
+    baselines = dict.fromkeys(series.conditions.baseline or SPECULATIVE for series in table)
+    yield f"The baseline, on one rank: {'; '.join(baselines)}."
+    if any(series.conditions.simulated for series in table):
+        yield "A simulated curve starts from real runs on one rank."
+    if any(point.oversubscribed for point in points):
+        yield (
+            "* more ranks than cores: the time says nothing about scaling, "
+            "and `lost` includes the ranks' waits for each other's cores"
+        )
+    if busy := sum(point.busy_machine_runs for point in points):
+        yield (
+            f"! Warning: the machine was busy in {busy} of {sum(p.runs for p in points)} runs. "
+            f"Other programs or a CPU limit took over {BUSY_SHARE:.0%} of their time."
+        )
 
 
 def _row(series: Series, point: Point) -> dict[str, str]:
-    row = {"ranks": f"{point.ranks}{'*' * point.oversubscribed}", "seconds": f"{point.seconds:.4g}"}
-    low, high = point.lowest_speedup, point.highest_speedup
-    if series.conditions.scaling == WEAK:
-        row["efficiency"] = f"{point.efficiency:.0%}"
-        row["range"] = f"{low / point.ranks:.0%}-{high / point.ranks:.0%}"
-    else:
-        row["speedup"], row["range"] = f"{point.speedup:.3g}", f"{low:.3g}-{high:.3g}"
-        if series.conditions.baseline != series.conditions.variant and point.own_speedup:
-            row["own speedup"] = f"{point.own_speedup:.3g}"
-        row["efficiency"] = f"{point.efficiency:.0%}"
-    row["extra nodes"] = f"{point.extra_nodes:+.0%}"
-    row["busy"], row["balance"] = f"{point.busy:.0%}", f"{point.balance:.0%}"
-    row["master"] = f"{point.master_load:.0%}"
-    if any(each.leader_load is not None for each in series.points):
-        row["leaders"] = "-" if point.leader_load is None else f"{point.leader_load:.0%}"
-    return row
+    """The cells, by heading. Those that do not apply are empty."""
+
+    def shown(value: float | None, form: str) -> str:
+        return "" if value is None else format(value, form)
+
+    conditions, shares = series.conditions, point.time_shares
+    low, high, is_weak = point.lowest_speedup, point.highest_speedup, conditions.scaling == WEAK
+    has_own = conditions.baseline != conditions.variant and not is_weak
+    weak_range = f"{low / point.ranks:.0%}-{high / point.ranks:.0%}"
+    return {
+        "variant": series.label or SPECULATIVE,
+        "ranks": f"{point.ranks}{'*' * point.oversubscribed}{'!' * bool(point.busy_machine_runs)}",
+        "seconds": f"{point.seconds:.4g}",
+        "speedup": shown(None if is_weak else point.speedup, ".3g"),
+        "range": weak_range if is_weak else f"{low:.3g}-{high:.3g}",
+        "own speedup": shown(point.own_speedup if has_own else None, ".3g"),
+        "efficiency": f"{point.efficiency:.0%}",
+        "nodes": f"{point.nodes:,}",
+        "extra nodes": f"{point.extra_nodes:+z,.0%}",
+        "balance": f"{point.balance:.0%}",
+        **{name: shown(shares and getattr(shares, name), ".0%") for name in TimeShares._fields},
+        "miss": shown(point.miss, "+z.0%"),
+        "ns a node": shown(point.node_seconds and point.node_seconds * 1e9, ",.0f"),
+        "jobs": f"{point.jobs:,}",
+        "messages": shown(point.messages, ","),
+        "bytes": "" if point.message_bytes is None else format_size(point.message_bytes).split()[0],
+        "busy": shown(None if shares else point.busy, ".0%"),
+        "master load": f"{point.master_load:.0%}",
+        "leader load": shown(point.leader_load, ".0%"),
+    }

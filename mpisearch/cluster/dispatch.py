@@ -7,7 +7,7 @@ from typing import Protocol
 from mpisearch.cluster.jobs import Jobs, SentJob
 from mpisearch.cluster.protocol import Order, Reply
 from mpisearch.cluster.run import Run
-from mpisearch.contracts import SURE, UNBOUNDED, Job, Probe
+from mpisearch.contracts import SURE, UNBOUNDED, Probe
 
 SHARED_JOB_NODES = 200_000  # while runs compete, jobs are short, so that turns come soon
 MOST_DEALT = 256  # jobs that wait at one worker, under a static schedule
@@ -65,15 +65,11 @@ class ToWorkers(Dispatcher):
                 job = run.policy.next_job(table, budget, least_chance, None if alone else worker)
                 if job is None:
                     return False
-                self._send(job, worker, run)
+                order = Order(job.id, loaded.id, job.task, *loaded.relay.take(table))
+                jobs.send(job.id, worker, order, run, splittable=type(job.task) is Probe)
                 if jobs.worker_holding(0, loaded.ready) is not None:
                     return True
         return False
-
-    def _send(self, job: Job, worker: int, run: Run) -> None:
-        bounds = run.loaded.relay.take(self._workers[worker].table)
-        order = Order(job.id, run.loaded.id, job.task, *bounds)
-        self._jobs.send(job.id, worker, order, run, splittable=type(job.task) is Probe)
 
     def rebalance(self, run: Run, now: float) -> None:
         self._jobs.split(run.policy.worth_splitting(), now - run.budget.unsplit_seconds)
@@ -110,9 +106,10 @@ class InTurn(ToWorkers):
             worker = workers[turn % len(workers)]
             if self._jobs.held_by(worker) >= MOST_DEALT:
                 return False
-            if (job := run.policy.next_job(self.table_of(worker), UNBOUNDED)) is None:
+            if (job := run.policy.next_job(table := self.table_of(worker), UNBOUNDED)) is None:
                 return False
-            self._send(job, worker, run)
+            order = Order(job.id, run.loaded.id, job.task, *run.loaded.relay.take(table))
+            self._jobs.send(job.id, worker, order, run, splittable=False)
             self._turns[run] = turn + 1
         return bool(workers)
 

@@ -44,6 +44,27 @@ class Client:
         """Start new runs and send reports. If the master is `idle`, first wait for work."""
 
 
+class Timeline:
+    """When a master works on a search, and when each test begins. It is kept only for a trace."""
+
+    def __init__(self) -> None:
+        self.spans: list[tuple[float, float]] = []
+        self.tests: list[tuple[float, int]] = []  # each with its target
+        self._since: float | None = None
+
+    def resume(self, now: float, runs: list[Run]) -> None:
+        for run in runs:
+            if run.state is RunState.SEARCHING:
+                self._since = now if self._since is None else self._since
+                self.tests += ((now, target) for target in run.policy.take_tests())
+
+    def pause(self, now: float) -> None:
+        if self._since is not None:
+            goes_on = self.spans and self.spans[-1][1] >= self._since
+            self.spans.append((self.spans.pop()[0] if goes_on else self._since, now))
+            self._since = None
+
+
 class Master:
     def __init__(
         self,
@@ -61,6 +82,7 @@ class Master:
         self._failure: Exception | None = None
         self._next_rebalance = 0.0
         self._meter: Meter | None = None
+        self.timeline: Timeline | None = None
 
     def serve(self) -> None:
         """Run the loop until the client closes."""
@@ -73,14 +95,20 @@ class Master:
         now = self.transport.now()
         for run in self._runs[:]:
             self._advance(run, now)
+        if timeline := self.timeline:
+            timeline.resume(now, self._runs)
 
         # 2. Hand out jobs, and split those that hold others up.
         pause = self._hand_out([run for run in self._runs if run.state is RunState.SEARCHING], now)
 
         # 3. Take in the reports, and give the jobs of silent workers to others.
         if pause and not self._expects_reports():
+            if timeline:
+                timeline.pause(self.transport.now())
             return False
-        self.listen(min([pause, *(_time_left(run, now) for run in self._runs)]))
+        for run in self._runs:
+            pause = min(pause, _time_left(run, now))
+        self.listen(pause)
         return True
 
     def start(self, run: Run) -> None:
@@ -88,6 +116,8 @@ class Master:
         try:
             if self._failure:
                 raise self._failure
+            if run.metered_ranks and not run.cost.has_begun:
+                self.read_meters(ReadMeter(start=True))  # to make them while the engine loads
             in_use = [other.loaded for other in self._runs[:-1]]
             run.loaded = self.engines.get(run.engine, in_use, self.jobs.listened)
         except Exception as error:
@@ -140,7 +170,8 @@ class Master:
             self._hear(self._meter.read())
         self.transport.broadcast(request)
         if request.start and all(info.rank != rank for info in self.transport.workers):
-            self._meter = Meter(self.transport.clocks(), rank, is_worker=False)
+            self._meter = self._meter or Meter(self.transport.clocks(), rank, is_worker=False)
+            self._meter.start()
 
     def _end(self, run: Run) -> None:
         self._runs.remove(run)
@@ -183,7 +214,8 @@ class Master:
     def listen(self, timeout: float) -> None:
         """Wait for messages, and act on them."""
         jobs, waited_before = self.jobs, self.transport.waited
-        for message in self._receive(min(timeout, self._client.longest_wait)):
+        receive = self._timed_receive if self.timeline or self._meter else self.transport.receive
+        for message in receive(min(timeout, self._client.longest_wait)):
             if not isinstance(message, Reply):
                 self._hear(message)
             elif job := jobs.remove(message.job_id):
@@ -193,10 +225,16 @@ class Master:
             self._take_in(job, None)
             jobs.give_up(job)
 
-    def _receive(self, timeout: float) -> list[object]:
-        if self._meter:
-            return self._meter.wait(lambda: self.transport.receive(timeout))
-        return self.transport.receive(timeout)
+    def _timed_receive(self, timeout: float) -> list[object]:
+        """Receive, and tell the meter and the timeline of the wait."""
+        transport, meter = self.transport, self._meter
+        if timeline := self.timeline:
+            timeline.pause(paused := transport.now())
+            waited = transport.waited
+        received = meter.wait(transport.receive, timeout) if meter else transport.receive(timeout)
+        if timeline:
+            timeline.resume(paused + (transport.waited - waited), self._runs)
+        return received
 
     def _charge(self, job: SentJob) -> None:
         """Charge a run for the time that its job held a worker, and credit all runs equal shares.
@@ -230,7 +268,8 @@ class Master:
 
     def _take_in(self, job: SentJob, reply: Reply | None) -> None:
         """Give a job's result to its run. There is no reply if the job is overdue."""
-        run, proven = job.run, list[Proven]()
+        run = job.run
+        proven: list[Proven] = []
         self._dispatcher.job_ended(job, reply)
         if run.ended:
             return

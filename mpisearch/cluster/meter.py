@@ -15,7 +15,7 @@ import operator
 import os
 import time
 import weakref
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -66,7 +66,7 @@ class Clocks:
 
     def cores(self) -> tuple[float, float]:
         """For how long the cores that we may use were in use, and for how long they were stolen."""
-        if self._statistics is None:
+        if self._statistics is None or not os.access("/proc/stat", os.R_OK):
             return 0.0, 0.0
         ours = {f"cpu{core}" for core in os.sched_getaffinity(0)}
         used = stolen = 0
@@ -94,12 +94,6 @@ class Reading(NamedTuple):
     message_bytes: int
 
 
-def lost_seconds(readings: Collection[Reading]) -> float:
-    """The time for which ranks were kept from running, other than by our own masters."""
-    queued = sum(each.queued - each.displacing for each in readings)
-    return max(queued, 0.0) + sum(each.stolen for each in readings)
-
-
 class _Times(NamedTuple):
     queued: float
     wall: float
@@ -108,12 +102,15 @@ class _Times(NamedTuple):
 
 
 class Meter:
-    """It measures from its making. Only the thread that made it may use it."""
+    """Only the thread that made it may use it. Making one is slow, and starting it is quick."""
 
     def __init__(self, clocks: Clocks, rank: int, *, is_worker: bool) -> None:
         self._clocks, self._rank, self._is_worker = clocks, rank, is_worker
-        self._cores, self._sent = clocks.cores(), dataclasses.replace(clocks.traffic)
-        self._start = self._times()
+        self._cores = clocks.cores()
+        self.start()
+
+    def start(self) -> None:
+        self._start, self._sent = self._times(), dataclasses.replace(self._clocks.traffic)
         self._search = self._idle = self._covered = 0.0
         self._searching_since: float | None = None
 
@@ -133,10 +130,10 @@ class Meter:
             self._search += self._clocks.thread() - self._searching_since
             self._searching_since = None
 
-    def wait(self, receive: Callable[[], T]) -> T:
+    def wait(self, receive: Callable[..., T], *arguments: object) -> T:
         """Wait for messages by calling `receive`, and count the time asleep in it."""
         start = self._times()
-        received = receive()
+        received = receive(*arguments)
         spent = self._since(start)
         asleep = max(spent.wall - spent.thread - spent.queued, 0.0)
         covered = min(asleep, spent.others)
@@ -148,6 +145,8 @@ class Meter:
         spent, sent = self._since(self._start), self._clocks.traffic
         used, stolen = map(operator.sub, self._clocks.cores(), self._cores)
         ours = spent.thread + spent.others
+        # Steal is counted by core and in coarse ticks, so we take its rate since our making.
+        stolen = stolen and ours * stolen / max(used, ours)
         communication = spent.thread - self._search if self._is_worker else 0.0
         return Reading(
             self._rank,
@@ -156,7 +155,7 @@ class Meter:
             master=spent.others if self._is_worker else ours,
             idle=self._idle,
             queued=spent.queued,
-            stolen=stolen * ours / max(used, ours) if stolen else 0.0,  # it is counted by core
+            stolen=stolen,
             displacing=spent.others - self._covered,
             messages=sent.messages - self._sent.messages,
             message_bytes=sent.message_bytes - self._sent.message_bytes,

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from mpisearch.cluster.dispatch import InTurn, ToWorkers
 from mpisearch.cluster.groups.root import ToGroups
 from mpisearch.cluster.layout import Layout
-from mpisearch.cluster.master import TICK, Client, Master
+from mpisearch.cluster.master import TICK, Client, Master, Timeline
 from mpisearch.cluster.protocol import Compiling, Transport, searching_workers
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.errors import ClusterError, log
@@ -39,7 +39,6 @@ class Pool(Client):
         self.leaders = [info.rank for info in transport.workers if info.group]
         self.history: list[Run] | None = None  # every run, for an owner who makes this a list
         self.transport = transport  # for the master's thread alone
-        self.traces = False  # whether the runs of the history keep every reply
         self.metered = False  # whether runs record where the ranks' time goes
         self._job_nodes = layout.job_nodes
         dispatcher = ToGroups if self.leaders else InTurn if layout.static else ToWorkers
@@ -54,6 +53,24 @@ class Pool(Client):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def traces(self) -> bool:
+        """Whether the runs of the history keep every reply."""
+        return self._master.timeline is not None
+
+    def start_tracing(self) -> None:
+        self.history, self._master.timeline = [], Timeline()
+
+    def stop_tracing(self) -> tuple[list[Run], Timeline]:
+        traced = self.history or [], self._master.timeline or Timeline()
+        self.history = self._master.timeline = None
+        return traced
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether this thread can wait for a run. The garbage collector may use the master's."""
+        return not self.closed and self._thread is not threading.current_thread()
 
     @property
     def ranks(self) -> set[int]:

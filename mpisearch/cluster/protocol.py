@@ -60,7 +60,7 @@ class SplitRequest(NamedTuple):
 
 
 class ReadMeter(NamedTuple):
-    """Send a `Reading` of the rank's meter, or with `start`, only start a new one."""
+    """Send a `Reading` of the rank's meter, or with `start`, only start it from zero."""
 
     start: bool = False
 
@@ -153,6 +153,7 @@ class Transport(Protocol):
 
     workers: Sequence[WorkerInfo]
     waited: float  # seconds spent in `receive` with nothing to do
+    simulated: bool = False  # then its clock does not wait for the caller's thread
 
     def send(self, worker: int, message: object) -> None:
         """Never blocks."""

@@ -164,7 +164,9 @@ class Inbox:
         elif isinstance(message, Unreadable):
             self._link.send(message.report(self._searchers.rank))
         elif isinstance(message, ReadMeter) and message.start:
-            self.meter = Meter(self._link.clocks(), self._searchers.rank, is_worker=True)
+            rank = self._searchers.rank
+            self.meter = self.meter or Meter(self._link.clocks(), rank, is_worker=True)
+            self.meter.start()
         elif isinstance(message, ReadMeter) and self.meter:
             self._link.send(self.meter.read())
         elif isinstance(message, Order | Load | Unload):

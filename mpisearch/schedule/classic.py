@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -47,19 +47,37 @@ class Strand:
     waiting: bool = field(compare=False, default=False)
     ended: bool = field(compare=False, default=False)
     result: Any = field(compare=False, default=None)
+    needed: bool = field(compare=False, default=True)  # if its parent is; for a trace
+    done_jobs: list[int] = field(compare=False, default_factory=list)
+
+    def needed_jobs(self) -> Iterator[int]:
+        if self.needed:
+            yield from self.done_jobs
+            for child in self.forked:
+                yield from child.needed_jobs()
+
+    def alphabeta_searches(self, alpha: int, beta: int) -> Iterator[tuple[int, Search]]:
+        """Replay alpha-beta over a finished strand of `split`, whose values are all exact."""
+        if self.search:
+            yield self.done_jobs[0], self.search._replace(alpha=alpha, beta=beta)
+        for child in self.forked:
+            yield from child.alphabeta_searches(-beta, -alpha)
+            if (alpha := max(alpha, -child.result[0])) >= beta:
+                break
 
 
 class ForkJoin(Policy):
-    def __init__(self, *, reserves: bool = False) -> None:
+    def __init__(self, *, reserves: bool = False, keep_history: bool = False) -> None:
         """Jobs differ so much in size that one held in reserve would often wait behind a long one.
 
         So ask for `reserves` only if any worker can take them.
         """
-        self._reserves = reserves
+        self._reserves, self._keeps_history = reserves, keep_history
         self._ready: list[Strand] = []  # a heap: not yet started, or with a search to hand out
         self._running: dict[int, Strand] = {}
         self._obsolete: list[int] = []
-        self._wasted: set[int] = set()
+        self._queries: list[Strand] = []  # if history is kept
+        self._handed_out: dict[int, Search] = {}  # likewise
         self._unanswered = 0
         self._numbers = itertools.count()
 
@@ -69,7 +87,10 @@ class ForkJoin(Policy):
             on_answer(result)
 
         self._unanswered += 1
-        self._advance(Strand((next(self._numbers),), query, answer), None)
+        strand = Strand((next(self._numbers),), query, answer)
+        if self._keeps_history:
+            self._queries.append(strand)
+        self._advance(strand, None)
 
     @property
     def finished(self) -> bool:
@@ -87,6 +108,8 @@ class ForkJoin(Policy):
                 continue
             strand.job_id = new_job_id()
             self._running[strand.job_id] = strand
+            if self._keeps_history:
+                self._handed_out[strand.job_id] = strand.search
             return Job(strand.job_id, strand.search)
         return None
 
@@ -97,6 +120,7 @@ class ForkJoin(Policy):
         if isinstance(result, Unfinished):
             heapq.heappush(self._ready, strand)
         else:
+            strand.done_jobs.append(job_id)
             self._advance(strand, result)
 
     def _advance(self, strand: Strand, value: Any) -> None:
@@ -128,14 +152,24 @@ class ForkJoin(Policy):
         if strand.job_id is not None:
             del self._running[strand.job_id]
             self._obsolete.append(strand.job_id)
-            self._wasted.add(strand.job_id)
         for child in strand.forked:
             if not child.ended:
                 self._end(child)
-        strand.forked.clear()
+        if not self._keeps_history:
+            strand.forked.clear()
+
+    def _trees(self) -> list[Strand]:
+        """One for each position that was searched to the end. It takes `keep_history`."""
+        return [tree for query in self._queries for tree in query.forked if tree.result]
 
     def wasted_jobs(self) -> set[int]:
-        return self._wasted
+        return self._handed_out.keys() - {job for t in self._trees() for job in t.needed_jobs()}
+
+    def alphabeta_searches(self) -> Iterator[tuple[int, Search]]:
+        """The jobs of `split` that alpha-beta would not prune, each with its window there."""
+        if full := next(iter(self._handed_out.values()), None):
+            for tree in self._trees():
+                yield from tree.alphabeta_searches(full.alpha, full.beta)
 
     def take_obsolete(self) -> list[int]:
         obsolete, self._obsolete = self._obsolete, []
@@ -154,9 +188,10 @@ class Classic:
         self._master_nodes = 0
 
     def score(self, state: State, bounds: Interval, guess: int = 0) -> Steps[int]:
-        value, self._best_moves[state] = yield from self._visit(
-            state, -self._limit, self._limit, self._plies
-        )
+        steps = self._visit(state, -self._limit, self._limit, self._plies)
+        if self.game.final_score(state) is None:  # or else it needs no worker
+            steps = _in_own_strand(steps)
+        value, self._best_moves[state] = yield from steps
         bounds.settle(value)
         return bounds.lower
 
@@ -216,6 +251,7 @@ class Classic:
             for is_test in True, False:
                 while not strand.ended:
                     if result := cutoff():
+                        _mark_unneeded(tests, beta)
                         return result
                     yield WAIT
                 value = -strand.result[0]
@@ -225,5 +261,23 @@ class Classic:
             if value > best:
                 best, best_move, alpha = value, move, max(alpha, value)
             if best >= beta:
+                _mark_unneeded(tests, beta)
                 break
         return best, best_move
+
+
+def _in_own_strand(steps: Steps[Result]) -> Steps[Result]:
+    """So that a trace can tell one position's tree from the next."""
+    strand = yield Fork(steps)
+    while not strand.ended:
+        yield WAIT
+    result: Result = strand.result
+    return result
+
+
+def _mark_unneeded(tests: list[tuple[Move, DepthState, Strand]], beta: int) -> None:
+    """Mark the tests after the first that has cut, which one worker would never have begun."""
+    has_cut = False
+    for _, _, test in tests:
+        test.needed = not has_cut
+        has_cut |= test.ended and -test.result[0] >= beta

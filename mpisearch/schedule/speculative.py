@@ -71,6 +71,7 @@ class Speculative(Policy):
         self._best_left = 1.0  # no idle leaf is likelier to be needed; it spares us a look
         self.usual_chance = 1.0  # of the jobs that idle workers have lately got
         self._handed_out: set[int] = set()  # if history is kept
+        self._tests: list[int] = []  # likewise
 
     def ask(self, query: Query[Any], on_answer: Callable[[Any], None] = lambda _: None) -> None:
         """Start to answer a query, beside any others."""
@@ -87,6 +88,8 @@ class Speculative(Policy):
             pending.on_answer(end.value)
             return
         self.roots[early.node if early else self.tree.add_root(test.state, test.target)] = pending
+        if self.tree.keeps_history:
+            self._tests.append(test.target)
         self._begin_early(pending, test)
         self._best_left = 1.0
 
@@ -225,6 +228,10 @@ class Speculative(Policy):
         while self.tree.abandoned:
             self._obsolete.append(self.tree.abandoned.pop())
             del self.running[self._obsolete[-1]]
+
+    def take_tests(self) -> list[int]:
+        tests, self._tests = self._tests, []
+        return tests
 
     def wasted_jobs(self) -> set[int]:
         """Those that no finished proof needed. It takes `keep_history`."""

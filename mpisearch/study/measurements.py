@@ -7,12 +7,12 @@ import csv
 import dataclasses
 import io
 import itertools
+import math
 import re
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +20,16 @@ from mpisearch.batch.answers import NOT_TEXT
 from mpisearch.errors import InputError, naming_file
 from mpisearch.formats.lines import new_decoder
 from mpisearch.store.files import replace_file
+from mpisearch.study.shares import TimeShares
 
 VERSION = 3
 STRONG, WEAK = "strong", "weak"
 PROCESSOR_SEPARATOR = " + "
 MAX_BYTES = 64 << 20
 TITLE_LINES = 20
+# The machine counts as busy if a run's ranks were held up for this share, and for so many seconds.
+# Our own ranks may meet on one core for a few milliseconds.
+BUSY_SHARE, BUSY_SECONDS = 0.1, 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,9 +55,58 @@ class Measurement:
     date: str = ""  # text, since a spreadsheet may write it in any way
     leaders: int = 0  # of groups, in a run on two levels
     leader_seconds: float = 0.0  # summed over the leaders
-    # Shared by the runs of one `scale` command, which are compared only with each other. Versions 1
-    # and 2 lack it, so their rows get one as they are read.
+    # Version 2 has none of the fields below.
+    # Shared by the runs of one `scale` command, which are compared only with each other. Older rows
+    # get one as they are read.
     experiment: str = dataclasses.field(default="", compare=False)
+    network: str = ""  # the options of a simulation
+    messages: int = 0
+    message_bytes: int = 0
+    useful_share: float = 0.0
+    extra_share: float = 0.0
+    communication_share: float = 0.0
+    idle_share: float = 0.0
+    master_share: float = 0.0
+    lost_share: float = 0.0
+    miss: float = 0.0  # see `measure_shares`
+
+    @property
+    def shares(self) -> TimeShares | None:
+        shares = TimeShares(*(getattr(self, f"{name}_share") for name in TimeShares._fields))
+        return shares if any(shares) else None
+
+    def with_shares(self, shares: TimeShares) -> Measurement:
+        fields: dict[str, Any] = {f"{name}_share": v for name, v in shares._asdict().items()}
+        return dataclasses.replace(self, **fields)
+
+    @property
+    def core_seconds(self) -> float:
+        """Simulated masters have cores beyond `ranks`, which count only while they work."""
+        masters = self.master_seconds + self.leader_seconds
+        return self.seconds * self.ranks + masters * self.simulated
+
+    @property
+    def node_seconds(self) -> float:
+        """The processor time of a node."""
+        search = (self.useful_share + self.extra_share) * (1 + self.miss) * self.core_seconds
+        return search / max(self.nodes, 1)
+
+    @property
+    def held_up(self) -> float:
+        """The share that was lost, or that no clock saw, as when a process is stopped."""
+        return self.lost_share * (1 + self.miss) + max(-self.miss, 0.0)
+
+    @property
+    def machine_was_busy(self) -> bool:
+        """Ranks that outnumber the cores hold each other up, so of them it cannot be said."""
+        least = max(BUSY_SHARE * self.core_seconds, BUSY_SECONDS)
+        is_exposed = not self.simulated and not self.oversubscribed
+        return is_exposed and self.held_up * self.core_seconds > least
+
+    def rounded(self) -> Measurement:
+        """As the file keeps it."""
+        floats: dict[str, Any] = {k: round(v, 7) for k, v in vars(self).items() if type(v) is float}
+        return dataclasses.replace(self, **floats)
 
 
 _TYPES = {field.name: str(field.type) for field in dataclasses.fields(Measurement)}
@@ -62,6 +115,12 @@ _HEADERS = {
     1: HEADER[: HEADER.index("processor")],
     2: HEADER[: HEADER.index("experiment")],
     VERSION: HEADER,
+}
+_LARGEST = 2**53  # up to here, a float holds every whole number
+_LEAST = {"ranks": 1, "workers": 1, "score": -_LARGEST, "miss": -1}  # or else 0
+_CHOICES: dict[str, dict[str, object]] = {
+    "scaling": {STRONG: STRONG, WEAK: WEAK},
+    "bool": {"true": True, "false": False, "1": True, "0": False},
 }
 
 
@@ -95,10 +154,24 @@ def ready_to_append(content: bytes, path: Path) -> bytes:
     return mark + upgraded.getvalue().encode("latin-1")
 
 
-def append(path: Path, measurement: Measurement) -> None:
-    values = (round(v, 7) if isinstance(v, float) else v for v in dataclasses.astuple(measurement))
-    with naming_file("write", path), path.open("a", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerow([VERSION, *values])
+def _line(run: Measurement) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow([VERSION, *dataclasses.astuple(run.rounded())])
+    return text.getvalue().encode()
+
+
+def append(path: Path, run: Measurement) -> None:
+    with naming_file("write", path), path.open("ab") as file:
+        file.write(_line(run))
+
+
+def revise(path: Path, old: Sequence[Measurement], new: Sequence[Measurement]) -> None:
+    """Put new rows in the place of some that were appended. All else in the file stays."""
+    if old != new and path.is_file():
+        lines = dict(zip(map(_line, old), map(_line, new), strict=True))
+        with naming_file("write", path):
+            content = path.read_bytes().splitlines(keepends=True)
+            replace_file(path, b"".join(lines.get(line, line) for line in content))
 
 
 def read_measurements(path: Path) -> list[Measurement]:
@@ -125,107 +198,68 @@ def _with_experiments(runs: list[Measurement]) -> Iterator[Measurement]:
 def _parse(content: bytes, path: Path) -> list[Measurement]:
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB, too large for a file of results")
-    text = new_decoder(content).decode(content, True).replace("\ufeff", "").replace("\xa0", " ")
-    lines = list(io.StringIO(text, newline=None))
-    start, delimiter, header = _find_header(lines, path)
-    return [
-        _read_row(header, cells, delimiter, f"{path}, line {number}")
-        for number, cells in _rows(lines, start, delimiter, path)
-        if any(cells) and "format_version" not in _names(cells)  # files may have been joined
-    ]
-
-
-def _rows(
-    lines: list[str], start: int, delimiter: str, path: Path
-) -> Iterator[tuple[int, list[str]]]:
-    rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    lines = list(io.StringIO(new_decoder(content).decode(content, True), newline=None))
+    top = [line.lower() for line in lines[:TITLE_LINES]]
+    start = next((number for number, line in enumerate(top) if HEADER[0] in line), None)
+    if start is None:
+        raise InputError(f"{path} is not a file of results from `mpisearch scale`")
+    delimiter = max(",;\t", key=lines[start].count)
+    rows, runs = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True), []
     try:
+        header = [name.strip().lower() for name in next(rows)]
+        if twice := [name for name in HEADER if header.count(name) > 1]:
+            raise ValueError(f"two columns are named {twice[0]}")
+        _require_columns(header, 1)
         for cells in rows:
-            yield start + rows.line_num, [cell.strip() for cell in cells]
-    except csv.Error as error:
+            if any(cells := [cell.strip() for cell in cells]):
+                row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+                runs.append(_read_row(row, delimiter))
+    except (ValueError, csv.Error) as error:
         raise InputError(f"{path}, line {start + rows.line_num}: {error}") from None
+    return runs
 
 
-def _names(cells: list[str]) -> list[str]:
-    return [cell.lower().replace(" ", "_") for cell in cells]
-
-
-def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
-    for start in range(min(len(lines), TITLE_LINES)):
-        for delimiter in ",;\t|":
-            header = _names(next(_rows(lines[: start + 1], start, delimiter, path))[1])
-            if "format_version" in header:
-                if twice := [name for name in HEADER if header.count(name) > 1]:
-                    raise InputError(f"{path} has two columns named {twice[0]}")
-                _require_columns(header, 1, str(path))
-                return start, delimiter, header
-    raise InputError(f"{path} is not a file of results from `mpisearch scale`")
-
-
-def _require_columns(header: list[str], version: int, place: str) -> None:
+def _require_columns(header: Container[str], version: int) -> None:
     if missing := [name for name in _HEADERS[version] if name not in header]:
-        raise InputError(f"{place}: the header lacks the column {missing[0]}")
+        raise ValueError(f"the header lacks the column {missing[0]}")
 
 
-def _read_row(header: list[str], cells: list[str], delimiter: str, place: str) -> Measurement:
-    row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
-    if not (match := re.fullmatch(r"([123])([.,]0+)?", row["format_version"])):
-        raise InputError(
-            f"{place}: each row must be a run with format_version 1, 2 or 3, "
-            f"not {row['format_version'][:20]!r}"
-        )
-    _require_columns(header, version := int(match[1]), place)
+def _read_row(row: dict[str, str], delimiter: str) -> Measurement:
+    if not (version := re.fullmatch(r"([123])([.,]0+)?", text := row["format_version"])):
+        raise ValueError(f"each row must be a run with format_version 1, 2 or 3, not {text[:20]!r}")
+    _require_columns(row, int(version[1]))
     values = {}
-    for name in _HEADERS[version][1:]:
-        text = row[name]
-        if _TYPES[name] != "str" and (delimiter == ";" or not _GROUPED.fullmatch(text)):
-            text = text.replace(",", ".")  # where commas are decimal, spreadsheets use semicolons
+    for name in _HEADERS[int(version[1])][1:]:
         try:
-            values[name] = _READERS[_TYPES[name]](text)
+            values[name] = _read_cell(name, row[name], delimiter)
         except ValueError as error:
-            raise InputError(f"{place}: {name} cannot be {row[name][:40]!r}; {error}") from None
-        least = 1 if name in ("ranks", "workers") else 0
-        if _TYPES[name] == "int" and name != "score" and values[name] < least:
-            raise InputError(f"{place}: {name} cannot be below {least}")
-    values["scaling"] = values["scaling"].lower()
-    if values["scaling"] not in (STRONG, WEAK):
-        raise InputError(f"{place}: scaling is {STRONG} or {WEAK}, not {row['scaling'][:40]!r}")
+            raise ValueError(f"{name} cannot be {row[name][:40]!r}; write {error}") from None
     return Measurement(**values)
 
 
-_NUMBER = re.compile(r"\+?([0-9]{1,20}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][+-]?[0-9]{1,2})?")
-_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([,. '\u202f])[0-9]{3}(\1[0-9]{3})*")
-
-
-def _seconds(text: str) -> float:
-    if not _NUMBER.fullmatch(text):
-        raise ValueError("write a plain number from 0 up, such as 1234.5")
-    return float(text)
-
-
-def _whole(text: str) -> int:
-    """Read a whole number. A spreadsheet may write 12,345 or 12345.0, or 1.2345E+12."""
-    text = text.replace("\u2212", "-")
-    if grouped := _GROUPED.fullmatch(text):
-        if not re.fullmatch(r"[^.]*\.000", text):  # which may as well be three decimals
-            return int(text.replace(grouped[1], ""))
-    elif _NUMBER.fullmatch(text.removeprefix("-")) and Decimal(text) == int(Decimal(text)):
-        return int(Decimal(text))
-    raise ValueError("write a plain whole number, such as 1234")
-
-
-def _flag(text: str) -> bool:
-    if text.lower() not in ("true", "false", "1", "0"):
-        raise ValueError("write True or False")
-    return text.lower() in ("true", "1")
-
-
-_READERS: dict[str, Callable[[str], Any]] = {
-    "str": str,
-    "int": _whole,
-    "float": _seconds,
-    "bool": _flag,
-}
+def _read_cell(name: str, text: str, delimiter: str) -> Any:
+    """The value of a cell. A ValueError says what should have been written."""
+    if choices := _CHOICES.get(name) or _CHOICES.get(_TYPES[name]):
+        if text.lower() not in choices:
+            raise ValueError(" or ".join(map(str, dict.fromkeys(choices.values()))))
+        return choices[text.lower()]
+    if _TYPES[name] == "str":
+        return text
+    is_whole, least = _TYPES[name] == "int", _LEAST.get(name, 0)
+    # Where commas are decimal, spreadsheets use semicolons. Elsewhere 1,234 may be a thousand.
+    if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text) and (
+        is_whole or ("," in text and delimiter != ";")
+    ):
+        raise ValueError("it with no separator of thousands")
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not least <= number < _LARGEST or (is_whole and number % 1):
+        raise ValueError(
+            f"a plain {'whole ' * is_whole}number" + f" from {least} up" * (least >= 0)
+        )
+    return int(number) if is_whole else number
 
 
 def start_file(path: Path) -> None:

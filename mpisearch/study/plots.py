@@ -1,28 +1,40 @@
-"""Plots of speedup, efficiency and time against ranks, and the timeline of a trace."""
+"""Plots of scaling results: curves against the ranks or a setting, and bars of time shares."""
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mpisearch.errors import InputError, naming_file, needs_extra
 from mpisearch.formats.prose import printable
-from mpisearch.formats.trace import TracedJob
 from mpisearch.study.measurements import STRONG, WEAK, Measurement
 from mpisearch.study.summary import Point, Series, provenance, summarize
 
 SUFFIXES = ".png", ".svg", ".pdf"
-NEEDED, WASTED = "#2a6fbb", "#e8833a"
-SPEEDUP, EFFICIENCY, TIME = METRICS = "speedup", "efficiency", "time"
+METRICS = "speedup", "efficiency", "time", "balance", "extra-nodes", "shares"
+SPEEDUP, EFFICIENCY, TIME, BALANCE, EXTRA_NODES, SHARES = METRICS
 LABELS = {
-    SPEEDUP: "speedup over the fastest median on one rank",
+    SPEEDUP: "speedup over the baseline on one rank",
     EFFICIENCY: "efficiency",
     TIME: "seconds",
+    BALANCE: "balance of the workers",
+    EXTRA_NODES: "extra nodes, beyond the baseline's",
 }
+SHARE_COLOURS = {
+    "useful": "#2a6fbb",
+    "extra": "#e8833a",
+    "communication": "#3aa17e",
+    "idle": "#d9d9d9",
+    "master": "#7b52ab",
+    "lost": "#b3202c",
+}
+RANKS, SWEPT_SETTINGS = "ranks", ("job nodes", "split depth")
+BUSY, CROWDED = "the machine was busy", "more ranks than cores"
 MARKERS = "os^Dv"  # the next one, each time that the ten colours run out
-LETTERS_AN_INCH, LINE_INCHES = 12, 0.2
+LETTERS_AN_INCH, LINE_INCHES, BAR_INCHES = 12, 0.2, 0.3
 
 
 def check_can_plot(path: Path, also: Sequence[str] = ()) -> None:
@@ -50,55 +62,36 @@ def save(figure: Any, path: Path) -> None:
         figure.savefig(path, dpi=110)
 
 
-def plot_timeline(jobs: Sequence[TracedJob], path: Path) -> None:
-    from_top = sorted({job.rank for job in jobs})
-    axes = new_figure(path, 9, min(1.8 + 0.3 * len(from_top), 12)).add_subplot()
-    axes.spines[["top", "right"]].set_visible(False)
-    from matplotlib.patches import Patch
-
-    spans: dict[tuple[int, bool], list[tuple[float, float]]] = {}
-    for job in jobs:
-        spans.setdefault((job.rank, job.needed), []).append((job.start, job.end - job.start))
-    for (rank, needed), bars in spans.items():
-        axes.broken_barh(bars, (rank - 0.4, 0.8), color=NEEDED if needed else WASTED, linewidth=0)
-    axes.set_yticks(from_top[:: 1 + len(from_top) // 33])
-    axes.invert_yaxis()
-    axes.margins(x=0)
-    wasted = sum(job.nodes for job in jobs if not job.needed) / max(
-        sum(job.nodes for job in jobs), 1
-    )
-    axes.set(
-        xlabel="seconds", ylabel="rank", title=f"{len(jobs):,} jobs; {wasted:.0%} of nodes wasted"
-    )
-    keys = [Patch(color=NEEDED, label="needed"), Patch(color=WASTED, label="wasted")]
-    keys.append(Patch(facecolor="white", edgecolor="0.6", label="idle"))
-    axes.figure.legend(handles=keys, loc="outside right upper", frameon=False)
-    save(axes.figure, path)
-
-
 def plot_scaling(runs: Sequence[Measurement], path: Path, metrics: Sequence[str]) -> None:
     save(draw_scaling(runs, path, metrics), path)
 
 
 def draw_scaling(runs: Sequence[Measurement], path: Path, metrics: Sequence[str]) -> Any:
-    """A row for each kind of scaling, since the two must not share axes, and a panel a metric."""
+    """A row of panels for each kind of scaling, which must not share axes. Then the bars."""
     summary = summarize(runs)
-    rows = {
-        scaling: chosen
-        for scaling in (STRONG, WEAK)
-        if (chosen := [series for series in summary if series.conditions.scaling == scaling])
-    }
-    # The work of weak scaling grows with the ranks, so it has no speedup of the usual kind.
-    without_speedup = dict.fromkeys(EFFICIENCY if name == SPEEDUP else name for name in metrics)
-    panels = {STRONG: list(metrics), WEAK: list(without_speedup)}
-    width = max(7.5, 4.8 * max(len(panels[scaling]) for scaling in rows))
-    lines = [sum(len(_wrap(series.title, width)) for series in row) for row in rows.values()]
-    heights = [4.8 + LINE_INCHES * count for count in lines]
+    rows = []
+    for scaling in STRONG, WEAK:
+        # The work of weak scaling grows with the ranks, so it has no speedup of the usual kind.
+        names = (EFFICIENCY if (m, scaling) == (SPEEDUP, WEAK) else m for m in metrics)
+        panels = [name for name in dict.fromkeys(names) if name != SHARES]
+        if panels and (row := [s for s in summary if s.conditions.scaling == scaling]):
+            rows.append((row, panels))
+    bars = _bars(summary) if SHARES in metrics else []
+    if SHARES in metrics and not bars:
+        raise InputError("these runs are from a release that did not measure the shares of time")
+    width = max([9.6 if bars else 7.5, *(4.8 * len(panels) for _, panels in rows)])
+    heights = [
+        4.4 + LINE_INCHES * sum(len(_wrap(curve.label, width)) for curve in _curves(row)[1])
+        for row, _ in rows
+    ]
+    heights += [min(1.5 + BAR_INCHES * len(bars), 40)] * bool(bars)
     caption = _wrap(provenance(runs), width)
     figure = new_figure(path, width, sum(heights) + LINE_INCHES * len(caption))
-    parts = figure.subfigures(len(rows), height_ratios=heights, squeeze=False).flat
-    for part, (scaling, row) in zip(parts, rows.items(), strict=True):
-        _draw_row(part, row, panels[scaling], width)
+    parts = list(figure.subfigures(len(heights), height_ratios=heights, squeeze=False).flat)
+    for part, (row, panels) in zip(parts, rows, strict=False):
+        _draw_row(part, row, panels, width)
+    if bars:
+        _draw_shares(parts[-1], bars, width)
     figure.supxlabel("\n".join(caption), x=0.01, ha="left", fontsize="small", color="0.35")
     return figure
 
@@ -107,19 +100,59 @@ def _wrap(text: str, inches: float) -> list[str]:
     return textwrap.wrap(printable(text), int(LETTERS_AN_INCH * (inches - 0.5)), max_lines=6)
 
 
-def _draw_row(part: Any, row: list[Series], metrics: list[str], width: float) -> None:
+def _simulated_remark(row: Sequence[Series]) -> str:
     parallel = [series.conditions.simulated for series in row if series.points[-1].ranks > 1]
-    remark = (", simulated" if all(parallel) else ", partly simulated") if any(parallel) else ""
+    return (", simulated" if all(parallel) else ", partly simulated") if any(parallel) else ""
+
+
+class Curve(NamedTuple):
+    label: str
+    simulated: bool
+    points: dict[int, Point]  # by their place on the x axis. At 0 alone, it is a level line
+
+
+def _curves(row: list[Series]) -> tuple[str, list[Curve]]:
+    """What the x axis shows, and the curves.
+
+    That is the ranks, unless a setting was swept over more values than they were.
+    """
+    most = max(len({point.ranks for series in row for point in series.points}), 2)
+    for setting in SWEPT_SETTINGS:
+        found = [re.search(f", {setting} ([0-9]{{1,15}})", series.title) for series in row]
+        if len({match[1] for match in found if match}) <= most:
+            continue
+        curves: dict[str, Curve] = {}
+        for series, match in zip(row, found, strict=True):
+            title = series.title.replace(match[0], "") if match else series.title
+            for point in series.points[1:] or series.points:
+                label = f"{title}, {point.ranks} rank{'s' * (point.ranks > 1)}"
+                curve = curves.setdefault(label, Curve(label, series.conditions.simulated, {}))
+                curve.points[int(match[1]) if match else 0] = point
+        return setting, list(curves.values())
+    return RANKS, [
+        Curve(s.title, s.conditions.simulated, {p.ranks: p for p in s.points}) for s in row
+    ]
+
+
+def _draw_row(part: Any, row: list[Series], metrics: list[str], width: float) -> None:
     scaling = row[0].conditions.scaling.capitalize()
-    part.suptitle(f"{scaling} scaling{remark}: medians, with the range of the runs")
+    part.suptitle(f"{scaling} scaling{_simulated_remark(row)}: medians, with the range of the runs")
+    across, curves = _curves(row)
+    places = sorted({place for curve in curves for place in curve.points if place})
+    keys = {}
     for axes, metric in zip(part.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True):
-        keys = _draw_panel(axes, row, metric)
-    labels = ["\n".join(_wrap(label, width)) for _, label in keys]
-    part.legend([handle for handle, _ in keys], labels, loc="outside lower left", frameon=False)
+        for ideal in dict.fromkeys(_ideal(s, metric, places) for s in row if across == RANKS):
+            (keys["ideal"],) = axes.plot(places, ideal, color="0.5", linestyle=":")
+        keys |= _draw_curves(axes, curves, metric)
+        _label_axes(axes, metric, across, places)
+    labels = ["\n".join(_wrap(label, width)) for label in keys]
+    part.legend(keys.values(), labels, loc="outside lower left", frameon=False)
 
 
 def _values(point: Point, metric: str) -> tuple[float, float, float]:
     """The least, the median and the most."""
+    if metric in (BALANCE, EXTRA_NODES):
+        return (point.balance if metric == BALANCE else point.extra_nodes,) * 3
     if metric == TIME:
         return point.lowest_seconds, point.seconds, point.highest_seconds
     share = point.ranks if metric == EFFICIENCY else 1
@@ -128,56 +161,109 @@ def _values(point: Point, metric: str) -> tuple[float, float, float]:
 
 def _ideal(series: Series, metric: str, ranks: list[int]) -> tuple[float, ...]:
     if metric != TIME:
-        return tuple(count if metric == SPEEDUP else 1 for count in ranks)
+        return tuple({SPEEDUP: count, EXTRA_NODES: 0}.get(metric, 1) for count in ranks)
     first, is_weak = series.points[0], series.conditions.scaling == WEAK
     alone = first.seconds * (first.efficiency if is_weak else first.speedup)
     return tuple(round(alone / (1 if is_weak else count), 12) for count in ranks)
 
 
-def _draw_panel(axes: Any, row: list[Series], metric: str) -> list[tuple[Any, str]]:
+def _draw_curves(axes: Any, curves: list[Curve], metric: str) -> dict[str, Any]:
     """Draw one metric, and return the keys of the legend."""
-    every = [point for series in row for point in series.points]
-    ranks = sorted({point.ranks for point in every})
-    for ideal in dict.fromkeys(_ideal(series, metric, ranks) for series in row):
-        (line,) = axes.plot(ranks, ideal, color="0.5", linestyle=":", label="ideal")
-    keys = [(line, "ideal")]
-    for index, series in enumerate(row):
-        values = [_values(point, metric) for point in series.points]
-        bars = axes.errorbar(
-            [point.ranks for point in series.points],
+    keys = {}
+    for index, curve in enumerate(curves):
+        style = {"color": f"C{index % 10}", "linestyle": "--" if curve.simulated else "-"}
+        places = sorted(curve.points)
+        values = [_values(curve.points[place], metric) for place in places]
+        if places == [0]:
+            keys[curve.label] = axes.axhline(values[0][1], **style)
+            continue
+        keys[curve.label] = axes.errorbar(
+            places,
             [middle for _, middle, _ in values],
             yerr=[[mid - low for low, mid, _ in values], [high - mid for _, mid, high in values]],
-            color=f"C{index % 10}",
             marker=MARKERS[index // 10 % len(MARKERS)],
-            linestyle="--" if series.conditions.simulated else "-",
-            fillstyle="none" if series.conditions.simulated else "full",
+            fillstyle="none" if curve.simulated else "full",
             markersize=5,
             capsize=3,
-        )
-        keys.append((bars.lines[0], series.title))
-    if crowded := [(p.ranks, _values(p, metric)[1]) for p in every if p.oversubscribed]:
-        (rings,) = axes.plot(*zip(*crowded, strict=True), "ko", markersize=12, fillstyle="none")
-        keys.append((rings, "more ranks than cores"))
-    _label_axes(axes, metric, ranks)
+            **style,
+        ).lines[0]
+    every = [(x, point) for curve in curves for x, point in curve.points.items() if x]
+    for label, marker in (CROWDED, "ko"), (BUSY, "rx"):
+        if marked := [(x, _values(p, metric)[1]) for x, p in every if _doubt(p) == label]:
+            xs, ys = zip(*marked, strict=True)
+            (keys[label],) = axes.plot(xs, ys, marker, markersize=12, fillstyle="none")
     return keys
 
 
-def _label_axes(axes: Any, metric: str, ranks: list[int]) -> None:
-    from matplotlib.ticker import LogLocator, NullFormatter
+def _doubt(point: Point) -> str:
+    return BUSY if point.busy_machine_runs else CROWDED * point.oversubscribed
+
+
+def _label_axes(axes: Any, metric: str, across: str, places: list[int]) -> None:
+    from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
     low, high = axes.dataLim.intervaly
-    wide = metric != EFFICIENCY and high > 8 * low
-    if wide or ranks[-1] > 8:  # the ideal is straight only if both axes are logarithmic
+    is_plain = metric in (SPEEDUP, TIME)
+    wide = is_plain and high > 8 * low
+    if (wide and across == RANKS) or places[-1] > 8:  # so that the ideal is straight
         axes.set_xscale("log", base=2)
     if wide:
         axes.set_yscale("log", base=2 if metric == SPEEDUP else 10)
         if metric == TIME and high < 1000 * low:
             axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set_minor_formatter(NullFormatter())
+    elif metric == EXTRA_NODES:
+        axes.set_ylim(min(low, 0) - 0.02, 1.08 * max(high, 0.1))
     else:
         axes.set_ylim(0, 1.08 * high)
-    axes.yaxis.set_major_formatter("{x:.0%}" if metric == EFFICIENCY else "{x:g}")
-    axes.set_xticks(ranks, map(str, ranks))
-    axes.set(xlabel="ranks", ylabel=LABELS[metric])
+    axes.yaxis.set_major_formatter("{x:g}" if is_plain else PercentFormatter(1))
+    slant = {"rotation": 30, "ha": "right"} if places[-1] > 9999 else {}
+    axes.set_xticks(places, [f"{place:,}" for place in places], **slant)
+    axes.set(xlabel=across, ylabel=LABELS[metric])
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="0.92")
+
+
+def _bars(summary: list[Series]) -> list[tuple[Series, Point]]:
+    """The points that have shares. Of those that begin a curve, the baseline's is enough."""
+    bars: list[tuple[Series, Point]] = []
+    baselines: set[object] = set()
+    for series in summary:
+        ours = series.conditions
+        kind = ours.workload, ours.scaling, ours.processor, ours.baseline
+        for point in (each for each in series.points if each.time_shares):
+            if point.ranks > 1 or len(series.points) == 1:
+                bars.append((series, point))
+            elif ours.variant == ours.baseline and kind not in baselines:
+                bars.insert(len(baselines), (series, point))
+                baselines.add(kind)
+    return bars
+
+
+def _draw_shares(part: Any, bars: list[tuple[Series, Point]], width: float) -> None:
+    everyone = [series for series, _ in bars]
+    is_one_workload = len({series.conditions[:2] for series in everyone}) == 1
+    subject = f": {everyone[0].conditions.workload}" * is_one_workload
+    title = f"Where the core time went{_simulated_remark(everyone)}{subject}"
+    part.suptitle("\n".join(_wrap(title, 0.8 * width)))
+    axes, labels, left = part.subplots(), [], [0.0] * len(bars)
+    for series, point in bars:
+        label = series.label if is_one_workload else series.title
+        ranks = f"{point.ranks:,} rank{'s' * (point.ranks > 1)}"
+        if series.conditions.simulated:
+            label = label.removesuffix("simulated").removesuffix(", ")
+            ranks = "1 real rank" if point.ranks == 1 else f"{point.ranks:,} simulated workers"
+        text = ", ".join(filter(None, [label, ranks, _doubt(point)]))
+        labels.append("\n".join(_wrap(text, 0.55 * width)))
+    for name, colour in SHARE_COLOURS.items():
+        shares = [getattr(point.time_shares, name) for _, point in bars]
+        drawn = axes.barh(range(len(bars)), shares, left=left, color=colour, label=name)
+        texts = [f"{share:.0%}" * (share >= 0.05) for share in shares]
+        ink = "black" if name in ("extra", "idle") else "white"
+        axes.bar_label(drawn, texts, label_type="center", color=ink, fontsize="small")
+        left = [start + share for start, share in zip(left, shares, strict=True)]
+    axes.set_yticks(range(len(bars)), labels, fontsize="small")
+    axes.set(xlim=(0, 1), ylim=(len(bars) - 0.5, -0.5))
+    axes.xaxis.set_major_formatter("{x:.0%}")
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    part.legend(loc="outside lower center", ncols=len(SHARE_COLOURS), frameon=False)

@@ -192,6 +192,8 @@ class _VirtualLink(Link):
 
 
 class _VirtualTransport(GroupTransport):
+    simulated = True
+
     def __init__(self, rank: VirtualRank, workers: Sequence[WorkerInfo], costs: Costs) -> None:
         self._rank, self.workers, self._costs = rank, workers, costs
         self.waited = 0.0

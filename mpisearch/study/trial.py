@@ -7,14 +7,16 @@ import functools
 import gc
 import platform
 import re
+import socket
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mpisearch.analysis.settings import AUTO, Settings
-from mpisearch.cluster.protocol import MESSAGES
+from mpisearch.cluster.protocol import MESSAGES, WorkerInfo
 from mpisearch.cluster.run import Run
 from mpisearch.cluster.start import joining, world
 from mpisearch.cluster.start.launch import LaunchedJob, Parent
@@ -23,6 +25,7 @@ from mpisearch.schedule.classic import SPLIT_DEPTH
 from mpisearch.solver import Solver
 from mpisearch.study.bench import TINY_JOB_NODES, MasterSpeed, measure_master
 from mpisearch.study.measurements import PROCESSOR_SEPARATOR, STRONG, WEAK, Measurement
+from mpisearch.study.shares import measure_shares
 from mpisearch.study.simulator import Costs, simulated_cluster
 from mpisearch.study.workload import Workload
 
@@ -35,6 +38,7 @@ _MODEL_NUMBERS = "cpu family", "model", "CPU implementer", "CPU part"
 class Trial:
     workload: Workload
     settings: Settings
+    swept: frozenset[str] = frozenset()  # settings that its name gives even if they are the default
 
     def launch(self, ranks: int, hostfile: Path | None) -> Measurement:
         program = functools.partial(self._run_on_rank_zero, ranks)
@@ -68,10 +72,13 @@ class Trial:
         return solver.best(load.position(), depth=load.depth).value
 
     def _variant(self) -> str:
-        settings = self.settings
+        settings, swept = self.settings, self.swept
+        depth, nodes = settings.split_depth or SPLIT_DEPTH, settings.job_nodes
         notes = {
             settings.algorithm: settings.is_classic,
-            f"split depth {settings.split_depth}": settings.split_depth not in (None, SPLIT_DEPTH),
+            f"split depth {depth}": depth != SPLIT_DEPTH or "split_depth" in swept,
+            settings.schedule: settings.is_static or "schedule" in swept,
+            f"job nodes {nodes or AUTO}": bool(nodes) or "job_nodes" in swept,
             settings.transport: settings.transport != MESSAGES,
             "dedicated master": settings.dedicated_master,
             "no sharing": not settings.share_bounds,
@@ -86,10 +93,14 @@ class Trial:
         with Solver(**self.settings.keywords()).open(connect) as solver:
             pool = solver.context.pool
             runs = pool.history = list[Run]()
+            pool.metered = True
             score = self._search(solver, ranks)
         cost, workers = runs[-1].cost, pool.workers
-        crowds = Counter(info.host for info in workers)
-        return Measurement(
+        readings = list(cost.readings.values())
+        if simulated:  # as in `core_seconds`
+            masters = {0, *pool.leaders}
+            readings = [r._replace(idle=0.0) if r.rank in masters else r for r in readings]
+        run = Measurement(
             workload=str(self.workload),
             scaling=WEAK if self.workload.lines_per_rank else STRONG,
             variant=self._variant(),
@@ -97,7 +108,7 @@ class Trial:
             ranks=ranks,
             workers=len(workers),
             tables=len({info.table for info in workers}),
-            oversubscribed=any(crowds[info.host] > info.cores for info in workers),
+            oversubscribed=not simulated and is_oversubscribed([*workers, *pool.transport.workers]),
             score=score,
             seconds=cost.seconds,
             nodes=cost.nodes,
@@ -107,17 +118,31 @@ class Trial:
             master_seconds=cost.master_seconds,
             leaders=len(pool.leaders),
             leader_seconds=sum(cost.leader_seconds.values()),
+            messages=sum(each.messages for each in readings),
+            message_bytes=sum(each.message_bytes for each in readings),
         )
+        shares, miss = measure_shares(readings, run.core_seconds)
+        return dataclasses.replace(run, miss=miss).with_shares(shares)
 
 
-def calibrate(hostfile: Path | None) -> Costs:
+def is_oversubscribed(members: Sequence[WorkerInfo]) -> bool:
+    """Whether a host has more ranks than cores. Rank 0 is here, and counts even if no member."""
+    crowds = Counter(({0: socket.gethostname()} | {m.rank: m.host for m in members}).values())
+    return any(crowds[info.host] > info.cores for info in members)
+
+
+def calibrate(hostfile: Path | None, latency: float | None) -> Costs:
     """The costs of a job and of a message here, from real runs. A node's is left at 0."""
-    flooded, paired = (
-        LaunchedJob(ranks, hostfile, functools.partial(_time_master, job_nodes)).result()
-        for ranks, job_nodes in ((3, TINY_JOB_NODES), (2, CALIBRATION_JOB_NODES))
-    )
-    job_seconds = flooded.worker_seconds / flooded.jobs
-    return Costs(0.0, job_seconds, flooded.notice_seconds, max(paired.latency, 0.0))
+
+    def time_master(ranks: int, job_nodes: int) -> MasterSpeed:
+        job = LaunchedJob(ranks, hostfile, functools.partial(_time_master, job_nodes))
+        speed: MasterSpeed = job.result()
+        return speed
+
+    flooded = time_master(3, TINY_JOB_NODES)
+    if latency is None:
+        latency = max(time_master(2, CALIBRATION_JOB_NODES).latency, 0.0)
+    return Costs(0.0, flooded.worker_seconds / flooded.jobs, flooded.notice_seconds, latency)
 
 
 def _time_master(job_nodes: int, parent: Parent) -> MasterSpeed:

@@ -110,7 +110,7 @@ def test_text(parse, sample, meaning, data):
         (lambda path: load_journal(path).bounds, JOURNAL, 2),
         (Book.load, BOOK, 2),
         (read_measurements, RESULTS_VERSION_1.encode(), 3),
-        (read_trace, TRACE_VERSION_1.encode(), 1),
+        (lambda path: read_trace(path).jobs, TRACE_VERSION_1.encode(), 1),
         (lambda path: audit_proof(read_proof(path.read_bytes(), path)).leaves, PROOF, 1),
     ],
     ids=["journal", "book", "results", "trace", "proof"],

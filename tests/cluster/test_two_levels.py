@@ -52,7 +52,7 @@ def test_subtrees_are_split_among_all_groups(workers, hosts, group_size, tmp_pat
     leaders = {worker.leader for worker in solution.workers}
     assert len(leaders) == workers // group_size
     assert any(isinstance(each, SplitRequest) and to[0] in leaders for to, each in sent)
-    jobs = read_trace(tmp_path / "trace")
+    jobs = read_trace(tmp_path / "trace").jobs
     assert sum(job.nodes for job in jobs) == solution.nodes
     assert 0 < sum(job.needed for job in jobs) < len(jobs)
 

@@ -26,6 +26,9 @@ def test_strong_scaling_flags_more_ranks_than_cores(tmp_path):
     assert two.oversubscribed or not hasattr(os, "sched_setaffinity")
     assert plot.read_bytes().startswith(b"\x89PNG")
     assert one.processor == two.processor == processor_name()
+    assert [sum(each.shares) for each in (one, two)] == pytest.approx([1, 1], abs=1e-5)
+    assert min(one.useful_share, two.useful_share, two.master_share, two.communication_share) > 0
+    assert 0 == one.messages < two.messages < two.message_bytes
     assert one.mpi == two.mpi != "none"
     assert f"{one.processor}; MPI: {one.mpi}" in result.stdout
     assert before <= datetime.fromisoformat(one.date) <= datetime.now(UTC)
@@ -49,8 +52,11 @@ def test_weak_scaling_grows_the_batch(tmp_path):
 
 def test_simulated_figures_are_labelled(tmp_path):
     words = "scale", "45461667", "--simulate", "--ranks", 8, "--repeats", 1
-    (series,) = run_json(*words, "--output", tmp_path / "runs.csv")["series"]
-    assert series["name"].endswith("simulated")
+    (series,) = run_json(*words, "--latency", "1ms", "--trace", "t.json", cwd=tmp_path)["series"]
+    assert series["name"].endswith("latency 1000 us, simulated")
+    trace = read_trace(tmp_path / "t.json")
+    nodes = [trace.baseline_nodes, sum(job.nodes for job in trace.jobs)]
+    assert (trace.simulated, nodes) == (True, [point["nodes"] for point in series["points"]])
     assert [(p["ranks"], p["simulated"]) for p in series["points"]] == [(1, False), (8, True)]
 
 
@@ -59,7 +65,7 @@ def test_a_game_from_a_file_is_timed_and_simulated(tmp_path):
     real = run_json(*words, "--algorithm", "alphabeta,jamboree", cwd=tmp_path)["series"]
     simulated = run_json(*words, "--simulate", "--ranks", 4, cwd=tmp_path)["series"]
     assert [series["name"] for series in real + simulated] == [
-        f"Nim (nim.py), after a3,b2, {last}" for last in ("jamboree", "alphabeta", "simulated")
+        f"Nim (nim.py), after a3,b2, {last}" for last in ("alphabeta", "jamboree", "simulated")
     ]
     runs = read_measurements(tmp_path / "scale.csv")
     assert [run.ranks for run in runs] == [1, 1, 2, 1, 4]
@@ -68,7 +74,7 @@ def test_a_game_from_a_file_is_timed_and_simulated(tmp_path):
 
 def test_a_trace_holds_every_job(tmp_path):
     result = run_json("solve", "443", "--trace", tmp_path / "trace.json", ranks=4)
-    jobs = read_trace(tmp_path / "trace.json")
+    jobs = read_trace(tmp_path / "trace.json").jobs
     for worker in result["workers"]:
         own = [job for job in jobs if job.rank == worker["rank"]]
         assert (len(own), sum(job.nodes for job in own)) == (worker["jobs"], worker["nodes"])

@@ -8,11 +8,14 @@ from helpers import ROOT, run
 from samples import RESULTS_VERSION_1
 
 from mpisearch import Board, InputError
-from mpisearch.cli.scaling import print_json, print_tables
+from mpisearch.cli import render
+from mpisearch.cli.main import make_parser
+from mpisearch.cli.scaling import print_json, print_table
 from mpisearch.study.measurements import append, read_measurements, start_file
 from mpisearch.study.plots import METRICS, draw_scaling, plot_scaling
+from mpisearch.study.shares import TimeShares
 from mpisearch.study.summary import summarize
-from mpisearch.study.trial import processor_in
+from mpisearch.study.trial import Trial, processor_in
 from mpisearch.study.workload import Workload
 
 VERSION_2 = """\
@@ -24,7 +27,16 @@ leader_seconds
 2,"7x6 connect-4, empty",strong,,False,8,8,1,False,-1,2.0,1234,50,9.5,2.0,0.2,Xeon,MPICH 4.3.0,\
 2026-03-02T09:00:00Z,2,1.0
 """
-VERSION_3 = VERSION_2.replace("\n2,", "\n3,").replace("\n", ",x1\n").replace("x1", "experiment", 1)
+NEW_COLUMNS = (
+    "experiment,network,messages,message_bytes,useful_share,extra_share,communication_share,"
+    "idle_share,master_share,lost_share,miss"
+)
+NEW_CELLS = "x1,,0,0" + ",0.0" * 7
+VERSION_3 = (
+    VERSION_2.replace("\n2,", "\n3,")
+    .replace("\n", f",{NEW_CELLS}\n")
+    .replace(NEW_CELLS, NEW_COLUMNS, 1)
+)
 
 
 @pytest.fixture
@@ -115,19 +127,114 @@ def test_weak_scaling_is_named_and_has_no_speedup_column(old, capsys):
     assert (series["name"], series["scaling"]) == ("7x6 connect-4, empty, weak scaling", "weak")
     assert [point["efficiency"] for point in series["points"]] == [1, 1.5]
     assert series["points"][1]["extra_nodes"] == pytest.approx(-0.45)
-    print_tables(changed(old, scaling="weak"))
+    print_table(changed(old, scaling="weak"))
     table = capsys.readouterr().out
     assert ("weak scaling" in table, "speedup" in table) == (True, False)
 
 
 def test_the_leaders_load_is_shown_if_there_are_leaders(old, new, capsys):
-    print_tables(new)
-    _, headings, _, one, eight, caption = capsys.readouterr().out.splitlines()
-    ends = [line.split()[-2:] for line in (headings, one, eight)]
-    assert ends == [["master", "leaders"], ["0%", "-"], ["10%", "25%"]]
+    print_table(new)
+    _, headings, _, one, eight, _, caption = capsys.readouterr().out.splitlines()
+    assert headings.endswith("master load  leader load")
+    assert [line.split()[-2:] for line in (one, eight)] == [["0%", "-"], ["10%", "25%"]]
     assert caption == "Measured on Xeon; MPI: MPICH 4.3.0; 2026-03-01 to 2026-03-02"
-    print_tables(old)
-    assert "leaders" not in capsys.readouterr().out
+    print_table(old)
+    assert "leader" not in capsys.readouterr().out
+
+
+def command(*words):
+    arguments = make_parser(words[0]).parse_args(map(str, words))
+    arguments.run(arguments)
+
+
+@pytest.fixture
+def sweep(new, monkeypatch, tmp_path, capsys):
+    """Runs `scale` on made-up measurements, in which alphabeta is fastest. Returns its output."""
+
+    def scale(*words, **changes):
+        def launch(trial, ranks, hostfile):
+            nodes = 100 if trial.settings.algorithm == "alphabeta" else 400
+            fields = {"variant": trial._variant(), "ranks": ranks, "workers": ranks, "nodes": nodes}
+            made = replace(new[0], seconds=nodes / ranks / 3, **fields)
+            return replace(made.with_shares(TimeShares(0.8, 0, 0.04, 0.1, 0.05, 0.01)), **changes)
+
+        monkeypatch.setattr(Trial, "launch", launch)
+        command("scale", "--output", tmp_path / "sweep.csv", *words)
+        return capsys.readouterr()
+
+    return scale
+
+
+def test_a_sweep_is_one_table_in_the_order_asked_for_and_prints_again(sweep, tmp_path, capsys):
+    lists = "--split-depth", "4,3", "--schedule", "static,dynamic", "--job-nodes", "auto,99"
+    table = sweep("--algorithm", "split,alphabeta,jamboree,speculative", *lists).out
+    assert [line.split("  ")[0] for line in table.splitlines() if " 1  " in line[:40]] == [
+        "split, split depth 4, static",
+        "split, split depth 4, dynamic",
+        "split, split depth 3, static",
+        "split, split depth 3, dynamic",
+        "alphabeta",
+        "jamboree, split depth 4",
+        "jamboree, split depth 3",
+        "speculative, job nodes auto",
+        "speculative, job nodes 99",
+    ]
+    assert (table.count("efficiency"), table.count("on one rank: alphabeta.")) == (1, 1)
+    command("plot", tmp_path / "sweep.csv")
+    assert capsys.readouterr().out == table
+
+
+def test_the_file_has_the_shares_of_the_final_baseline(sweep, tmp_path):
+    split, _ = json.loads(sweep("--algorithm", "split,alphabeta", "--json").out)["series"]
+    expected = TimeShares(0.2, 0.6, 0.04, 0.1, 0.05, 0.01)
+    assert split["points"][1]["time_shares"] == pytest.approx(expected._asdict())
+    runs = read_measurements(tmp_path / "sweep.csv")
+    assert [each.shares for each in runs if each.variant == "split"] == [expected] * 6
+
+
+@pytest.mark.parametrize(
+    ("changes", "busy"),
+    [
+        ({}, False),
+        ({"lost_share": 0.3}, True),
+        ({"miss": -0.3}, True),
+        ({"lost_share": 0.3, "seconds": 0.001}, False),
+        ({"lost_share": 0.3, "oversubscribed": True}, False),
+    ],
+)
+def test_a_busy_machine_is_reported_and_too_many_ranks_are_not_taken_for_one(sweep, changes, busy):
+    assert ["machine was busy" in text for text in sweep(**changes)] == [busy, busy]
+
+
+def test_a_narrow_terminal_gets_every_column(sweep, monkeypatch):
+    wide = sweep().out
+    monkeypatch.setattr(render, "is_terminal", lambda _: True)
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("TERM", "dumb")
+    narrow = sweep().out
+    assert max(map(len, narrow.splitlines())) <= 80
+    assert {word for word in wide.split() if word.isascii()} <= set(narrow.split())
+
+
+def test_a_sweep_that_outgrows_one_host_is_one_curve(new):
+    one, eight = new
+    (series,) = summarize([one, eight, replace(eight, ranks=32, tables=2)])
+    assert [point.ranks for point in series.points] == [1, 8, 32]
+    assert len(summarize([one, eight, replace(eight, tables=2)])) == 2
+    assert len(summarize([one, eight, replace(eight, network="latency 5 us")])) == 2
+
+
+def test_a_swept_setting_is_an_axis_and_shares_are_stacked(sweep, tmp_path, old):
+    sweep("--job-nodes", "10,1000,100,auto")
+    runs, metrics = read_measurements(tmp_path / "sweep.csv"), ["balance", "extra-nodes", "shares"]
+    curves, bars = draw_scaling(runs, tmp_path / "plot.png", metrics).subfigs
+    for axes, value in zip(curves.axes, (0.5, 0), strict=True):
+        (curve,) = axes.containers
+        assert curve.lines[0].get_xydata().tolist() == [[10, value], [100, value], [1000, value]]
+    ends = [each[0].get_x() + each[0].get_width() for each in bars.axes[0].containers]
+    assert ends == pytest.approx([0.8, 0.8, 0.84, 0.94, 0.99, 1])
+    with pytest.raises(InputError, match="did not measure the shares"):
+        draw_scaling(old, tmp_path / "plot.png", ["shares"])
 
 
 def test_processors_and_libraries_are_kept_apart(old, new):
@@ -155,7 +262,7 @@ def test_the_name_of_a_processor():
 
 def test_strong_and_weak_scaling_never_share_axes(new, tmp_path):
     runs = [*new, *changed(new, scaling="weak"), replace(new[1], simulated=True, seconds=4)]
-    strong, weak = draw_scaling(runs, tmp_path / "plot.png", METRICS).subfigs
+    strong, weak = draw_scaling(runs, tmp_path / "plot.png", METRICS[:3]).subfigs
 
     def curves(part):
         """For each panel: the ideal, and then each series."""
@@ -208,16 +315,15 @@ def test_new_runs_are_added_to_old_ones(path, new, text, encoding):
 def test_a_file_as_a_spreadsheet_saves_it(path, new):
     saved = (
         VERSION_2.replace(",", ";")
-        .replace("4; empty", "4,\xa0empty")
+        .replace("4; empty", "4, empty")
         .replace("False", "FALSE")
         .replace(".0;", ",0;")
         .replace("9.5", "9,5")
-        .replace("1234", "1.234")
         .replace("1000", "1,00E+03")
         .replace("4.3,0", "4.3.0")
     )
     assert read(path, f"My runs;;\n;;\n{saved};;\n", "utf-16") == new
-    assert read(path, VERSION_2 + VERSION_2.replace("1234", '"1,234"')) == new + new
+    assert read(path, saved.replace(";", "\t")) == new
 
 
 @pytest.mark.parametrize(
@@ -229,7 +335,8 @@ def test_a_file_as_a_spreadsheet_saves_it(path, new):
         (RESULTS_VERSION_1.replace("4.0,1000", "nan,1000"), "line 2: seconds cannot be"),
         (RESULTS_VERSION_1.replace("4.0,1000", '"4,125",1000'), "line 2: seconds cannot be"),
         (RESULTS_VERSION_1.replace("1000", "1.000"), "line 2: nodes cannot be"),
-        (RESULTS_VERSION_1.replace("False,2,2", "False,0,2"), "line 4: ranks cannot be below 1"),
+        (RESULTS_VERSION_1.replace("False,2,2", "False,0,2"), "line 4: ranks .* from 1 up"),
+        (RESULTS_VERSION_1.replace("1000", '"1,000"'), "line 2: nodes .* no separator"),
         (RESULTS_VERSION_1[:-20], "line 4"),
         (RESULTS_VERSION_1.replace("nodes,jobs", "jobs,nodes"), "choose a new --output"),
     ],

@@ -9,7 +9,8 @@ from mpisearch.cli import options, scaling
 from mpisearch.errors import InputError, naming_file
 from mpisearch.formats.trace import read_trace
 from mpisearch.study.measurements import read_measurements
-from mpisearch.study.plots import plot_scaling, plot_timeline
+from mpisearch.study.plots import plot_scaling
+from mpisearch.study.timeline import plot_timeline
 
 
 def register(commands: options.Commands) -> None:
@@ -17,15 +18,18 @@ def register(commands: options.Commands) -> None:
         commands,
         "plot",
         run,
-        "draw a trace as a timeline, or scaling results as curves",
+        "draw a trace as a timeline, or draw or print scaling results",
         "mpisearch plot trace.json --output timeline.png",
         "mpisearch plot real.csv simulated.csv --output speedup.svg",
         "mpisearch plot scale.csv --show speedup,efficiency,time --output report.pdf",
+        "mpisearch plot scale.csv",
     )
     add = parser.add_argument
     add("files", nargs="+", type=Path, metavar="FILE", help="one trace, or CSV files from `scale`")
-    add("--output", type=Path, required=True, metavar="FILE", help="a .png, .svg or .pdf")
+    output = "a .png, .svg or .pdf (default: print the table of the results)"
+    add("--output", type=Path, metavar="FILE", help=output)
     scaling.add_show_option(parser)
+    add("--json", action="store_true", help="print the table as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -34,14 +38,21 @@ def run(arguments: argparse.Namespace) -> int:
     first, *others = arguments.files
     with naming_file("read", first), first.open("rb") as file:
         is_trace = file.read(64).lstrip().startswith(b"{")
-    if is_trace and others:
-        raise InputError("a timeline shows one trace")
-    if is_trace and arguments.show:
-        raise InputError("--show is for results from `scale`, not for a trace")
+    if arguments.output is None and (is_trace or arguments.show):
+        raise InputError("give --output a name for the plot, such as plot.png")
     if is_trace:
+        if others:
+            raise InputError("a timeline shows one trace")
+        if arguments.show or arguments.json:
+            raise InputError("--show and --json are for results from `scale`, not for a trace")
         plot_timeline(read_trace(first), arguments.output)
-    elif runs := [run for path in arguments.files for run in read_measurements(path)]:
-        plot_scaling(runs, arguments.output, scaling.metrics_from(arguments))
-    else:
+        return 0
+    if not (runs := [run for path in arguments.files for run in read_measurements(path)]):
         raise InputError(f"{first} holds no runs")
+    if arguments.output:
+        plot_scaling(runs, arguments.output, scaling.metrics_from(arguments))
+    if arguments.json:
+        scaling.print_json(runs)
+    elif not arguments.output:
+        scaling.print_table(runs)
     return 0

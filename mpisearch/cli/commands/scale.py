@@ -4,24 +4,35 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
+import itertools
+import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from mpisearch.analysis.settings import USED_BY, Settings
+from mpisearch.analysis.settings import (
+    AUTO,
+    DEALABLE,
+    DYNAMIC,
+    STATIC,
+    USED_BY,
+    Settings,
+    refuse_static_search,
+)
 from mpisearch.cli import options, scaling
 from mpisearch.cli.terminal import note
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.cluster.start import membership
 from mpisearch.errors import ClusterError, InputError
+from mpisearch.formats.trace import read_trace, write_trace
 from mpisearch.games.board import Board
 from mpisearch.games.catalog import CONNECT_NAMES
 from mpisearch.games.notation import write_moves
 from mpisearch.positions.position import STANDARD_BOARD
 from mpisearch.schedule.classic import SEQUENTIAL, SPECULATIVE
-from mpisearch.study import measurements
+from mpisearch.study import measurements, summary
 from mpisearch.study.measurements import STRONG, Measurement, start_file
 from mpisearch.study.plots import check_can_plot, plot_scaling
 from mpisearch.study.workload import Workload
@@ -29,15 +40,31 @@ from mpisearch.study.workload import Workload
 if TYPE_CHECKING:
     from mpisearch.study.trial import Trial
 
-MAX_SIMULATED = 1024
+MAX_SIMULATED, MAX_LATENCY = 1024, 0.1
+# The settings that take lists. In a sweep, the last changes fastest.
+LISTS = "algorithm", "transport", "split_depth", "schedule", "job_nodes"
+
+
+def _list_of(read: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    return lambda text: list(dict.fromkeys(read(part.strip()) for part in text.split(",")))
 
 
 def _counts(text: str) -> list[int]:
-    return sorted({options.positive(part.strip()) for part in text.split(",")})
+    return sorted(_list_of(options.positive)(text))
 
 
-def _names(text: str) -> list[str]:
-    return list(dict.fromkeys(part.strip() for part in text.split(",")))
+def _budget(text: str) -> int | None:
+    return None if text == AUTO else options.positive(text)
+
+
+def _latency(text: str) -> float:
+    match = re.fullmatch(r"([0-9]*\.?[0-9]+(?:e-[0-9]+)?) ?(us|ms|s|)", text)
+    seconds = float(match[1]) / {"us": 1e6, "ms": 1e3}.get(match[2], 1) if match else None
+    if seconds is None or seconds > MAX_LATENCY:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a time of up to {MAX_LATENCY} s, such as 50us or 2ms"
+        )
+    return seconds
 
 
 def register(commands: options.Commands) -> None:
@@ -49,7 +76,9 @@ def register(commands: options.Commands) -> None:
         "mpisearch scale --ranks 1,2,4 --repeats 5 --plot speedup.png",
         "mpisearch scale --ranks 1,2,4 --lines-per-rank 2000",
         "mpisearch scale --board 5x4 --algorithm alphabeta,split --transport messages,mailboxes",
-        "mpisearch scale --simulate --ranks 4,16,64",
+        "mpisearch scale --board 4x5 --algorithm split --split-depth 1,2 --schedule dynamic,static",
+        "mpisearch scale --job-nodes 3000,100000,3000000,auto --plot jobs.png --show shares",
+        "mpisearch scale --simulate --ranks 4,16,64 --latency 1ms --trace trace.json",
         "mpisearch scale --game nim.py:Nim --algorithm alphabeta,jamboree,speculative",
     )
     options.add_position(parser)
@@ -65,9 +94,14 @@ def register(commands: options.Commands) -> None:
     add("--repeats", type=positive, default=3, metavar="N", help="of each real run (default: 3)")
     add("--weak", action="store_true", help="solve for the outcome only (not weak scaling)")
     add("--depth", type=positive, metavar="D", help="time `best` to this depth, not a solve")
-    for flag, default in ("--algorithm", SPECULATIVE), ("--transport", MESSAGES):
-        add(flag, type=_names, default=[default], metavar="NAME,...", help=f"default: {default}")
-    add("--split-depth", type=positive, metavar="N", help=options.SPLIT_DEPTH_HELP)
+    for flag, read, default, metavar, explanation in (
+        ("--algorithm", str, SPECULATIVE, "NAME,...", f"default: {SPECULATIVE}"),
+        ("--transport", str, MESSAGES, "NAME,...", f"default: {MESSAGES}"),
+        ("--split-depth", positive, None, "N,...", options.SPLIT_DEPTH_HELP),
+        ("--schedule", str, DYNAMIC, "NAME,...", options.SCHEDULE_HELP),
+        ("--job-nodes", _budget, None, "N,...", options.JOB_NODES_HELP),
+    ):
+        add(flag, type=_list_of(read), default=[default], metavar=metavar, help=explanation)
     add("--batch", metavar="FILE", help="answer these positions instead of one")
     add(
         "--lines-per-rank",
@@ -86,6 +120,9 @@ def register(commands: options.Commands) -> None:
     scaling.add_show_option(parser)
     add("--simulate", action="store_true", help=f"up to {MAX_SIMULATED} workers on a virtual clock")
     add("--workers-per-host", type=positive, metavar="N", help="for --simulate (default: one host)")
+    latency = "for --simulate: a message's time on its way, such as 50us (default: as measured)"
+    add("--latency", type=_latency, metavar="TIME", help=latency)
+    add("--trace", metavar="FILE", help="record each job of the last run, for Perfetto or `plot`")
     options.add_guide_option(parser)
     options.add_output_options(parser)
     options.add_game_options(parser)
@@ -95,26 +132,38 @@ def register(commands: options.Commands) -> None:
 def run(arguments: argparse.Namespace) -> int:
     trials, metrics = _checked_trials(arguments), scaling.metrics_from(arguments)
     start_file(arguments.output)
-    runs: list[Measurement] = []
+    measured: list[Measurement] = []
+    runs: list[Measurement] = []  # as the file has them
     experiment = measurements.new_experiment()
     for latest in (_simulate if arguments.simulate else _repeat)(trials, arguments):
-        if latest.simulated:  # its costs were measured where the real runs were made
-            latest = dataclasses.replace(latest, processor=runs[-1].processor, mpi=runs[-1].mpi)
         latest = dataclasses.replace(latest, date=measurements.date_now(), experiment=experiment)
-        measurements.append(arguments.output, latest)
-        runs.append(latest)
+        measured.append(latest.rounded())
+        # A run may change the baseline, and with it how much of the earlier ones was useful.
+        baseline = summary.baseline_of(measured)
+        written, runs = runs, [summary.against(each, baseline).rounded() for each in measured]
+        measurements.append(arguments.output, runs[-1])
+        measurements.revise(arguments.output, written, runs[:-1])
         if not arguments.quiet:
-            kind = "simulated" if latest.simulated else "real"
-            kind = ", ".join(filter(None, [kind, latest.variant]))
-            note(f"{latest.ranks} {kind}: {latest.seconds:.3f} s, {latest.nodes:,} nodes")
+            note(_describe(latest))
         if latest.scaling == STRONG and latest.score != runs[0].score:
             raise ClusterError(
                 f"the runs disagree on the score: {runs[0].score} and {latest.score}"
             )
-    scaling.print_json(runs) if arguments.json else scaling.print_tables(runs)
+    scaling.print_json(runs) if arguments.json else scaling.print_table(runs)
+    if arguments.trace:
+        name, nodes = baseline[0].variant or SPECULATIVE, summary.useful_nodes(latest, baseline)
+        trace = read_trace(path := Path(arguments.trace))
+        write_trace(path, trace._replace(baseline=name, baseline_nodes=round(nodes)))
     if arguments.plot:
         plot_scaling(runs, arguments.plot, metrics)
     return 0
+
+
+def _describe(run: Measurement) -> str:
+    kind = ", ".join(filter(None, ["simulated" if run.simulated else "real", run.variant]))
+    warning = f"; warning: the machine was busy, and took {run.held_up:.0%} of that time"
+    figures = f"{run.ranks} {kind}: {run.seconds:.3f} s, {run.nodes:,} nodes"
+    return figures + warning * run.machine_was_busy
 
 
 def _board_and_moves(arguments: argparse.Namespace) -> tuple[Board, str]:
@@ -161,7 +210,7 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
         ),
         (arguments.show and not arguments.plot, "--show needs --plot"),
         (arguments.simulate and arguments.transport != [MESSAGES], "only messages are simulated"),
-        (workload.is_batch and arguments.simulate, "--simulate takes a position, not a batch"),
+        (arguments.latency is not None and not arguments.simulate, "--latency needs --simulate"),
         (
             arguments.workers_per_host and not arguments.simulate,
             "--workers-per-host needs --simulate",
@@ -180,51 +229,82 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
         check_can_plot(arguments.plot)
     outputs = {"output": arguments.output, "plot": arguments.plot}
     options.check_files(arguments, outputs, {"batch": workload.file}, in_place=outputs)
-    return [
-        Trial(workload, _settings(arguments, algorithm, transport))
-        for algorithm in arguments.algorithm
-        for transport in ([MESSAGES] if algorithm in SEQUENTIAL else arguments.transport)
-    ]
-
-
-def _settings(arguments: argparse.Namespace, algorithm: str, transport: str) -> Settings:
-    """An option goes only to the algorithms that use it. If none does, `Settings` refuses it."""
-    given = options.settings_from(arguments)
-    given |= {"algorithm": algorithm, "transport": transport}
-    for name, (_, users) in USED_BY.items():
-        if algorithm not in users and not set(users).isdisjoint(arguments.algorithm):
+    trials = {}
+    for values in itertools.product(*(vars(arguments)[name] for name in LISTS)):
+        given = options.settings_from(arguments) | dict(zip(LISTS, values, strict=True))
+        for name in _unused(given, arguments, is_batch=workload.is_batch) | {"trace"}:
             given.pop(name, None)
-    return Settings(**given)
+        settings = Settings(**given)
+        if not workload.is_batch:
+            refuse_static_search(settings)
+        swept = frozenset(name for name in LISTS if name in given and vars(arguments)[name][1:])
+        trials[tuple(map(given.get, LISTS))] = Trial(workload, settings, swept)
+    return list(trials.values())
+
+
+def _unused(given: dict[str, Any], arguments: argparse.Namespace, *, is_batch: bool) -> set[str]:
+    """The settings that only other trials use. One that none uses is left, to be refused."""
+    algorithm = given["algorithm"]
+    users = {name: algorithms for name, (_, algorithms) in USED_BY.items()}
+    users["schedule"] = (SPECULATIVE,) if is_batch else DEALABLE
+    unused = {
+        name
+        for name, algorithms in users.items()
+        if algorithm not in algorithms and not set(algorithms).isdisjoint(arguments.algorithm)
+    }
+    if algorithm in SEQUENTIAL:
+        unused.add("transport")
+    if is_batch and given["schedule"] == STATIC and DYNAMIC in arguments.schedule:
+        unused.add("job_nodes")
+    return unused
 
 
 def _parallel_counts(trial: Trial, arguments: argparse.Namespace) -> list[int]:
     return [] if trial.settings.algorithm in SEQUENTIAL else [n for n in arguments.counts if n > 1]
 
 
+def _tracing_the_last(plan: list[tuple[Trial, int]], trace: str | None) -> list[tuple[Trial, int]]:
+    if trace is None:
+        return plan
+    trial, ranks = plan[-1]
+    settings = dataclasses.replace(trial.settings, trace=os.path.abspath(trace))
+    return [*plan[:-1], (dataclasses.replace(trial, settings=settings), ranks)]
+
+
 def _repeat(trials: list[Trial], arguments: argparse.Namespace) -> Iterator[Measurement]:
     # All take turns, so that a slow spell of the machine falls on each of them.
-    for _ in range(arguments.repeats):
-        for trial in trials:
-            for ranks in 1, *_parallel_counts(trial, arguments):
-                yield trial.launch(ranks, arguments.hostfile)
+    plan = [(t, ranks) for t in trials for ranks in (1, *_parallel_counts(t, arguments))]
+    for trial, ranks in _tracing_the_last(plan * arguments.repeats, arguments.trace):
+        yield trial.launch(ranks, arguments.hostfile)
 
 
 def _simulate(trials: list[Trial], arguments: argparse.Namespace) -> Iterator[Measurement]:
     from mpisearch.study.trial import calibrate
 
-    machine = calibrate(arguments.hostfile)
-    for trial in trials:
-        sequential = []
-        for _ in range(arguments.repeats):
-            sequential.append(trial.launch(1, arguments.hostfile))
-            yield sequential[-1]
-        node = min(run.busy_seconds / max(run.nodes, 1) for run in sequential)
-        costs = machine._replace(node=node)
-        if not arguments.quiet:
-            note(
-                f"measured: {costs.node * 1e9:.0f} ns a node, {costs.job * 1e6:.0f} us a job, "
-                f"{costs.message * 1e6:.0f} us to send a message, and {costs.latency * 1e6:.0f} us "
-                "for it to arrive"
-            )
-        for workers in _parallel_counts(trial, arguments):
-            yield trial.simulate(workers, arguments.workers_per_host, costs)
+    plan = [(trial, n) for trial in trials for n in _parallel_counts(trial, arguments)]
+    if not plan:
+        yield from _repeat(trials, arguments)
+        return
+    costs, per_host = calibrate(arguments.hostfile, arguments.latency), arguments.workers_per_host
+    # An algorithm has one cost for a node, so that noise cannot favour one of its variants.
+    node_seconds: dict[str, float] = {}
+    for trial in trials * arguments.repeats:
+        yield (real := trial.launch(1, arguments.hostfile))
+        algorithm = trial.settings.algorithm
+        node_seconds[algorithm] = min(real.node_seconds, node_seconds.get(algorithm, math.inf))
+    if not arguments.quiet:
+        nodes = ", ".join(f"{each * 1e9:.0f} ns in {name}" for name, each in node_seconds.items())
+        note(
+            f"a node takes {nodes}; a job {costs.job * 1e6:.0f} us; "
+            f"a message {costs.message * 1e6:.0f} us to send, "
+            f"and {costs.latency * 1e6:.0f} us to arrive"
+        )
+    network = [f"{per_host} workers a host"] * bool(per_host)
+    network += [f"latency {costs.latency * 1e6:g} us"] * (arguments.latency is not None)
+    for trial, workers in _tracing_the_last(plan, arguments.trace):
+        node = node_seconds[trial.settings.algorithm]
+        run = trial.simulate(workers, per_host, costs._replace(node=node))
+        # Its costs were measured where the real runs were made.
+        yield dataclasses.replace(
+            run, processor=real.processor, mpi=real.mpi, network=", ".join(network)
+        )

@@ -82,7 +82,9 @@ class Channel(ABC):
     def _send(self, rank: int, data: bytes) -> None: ...
 
     def send(self, rank: int, message: object) -> None:
-        SENT.count(data := self.codec.encode(message))
+        data = self.codec.encode(message)
+        SENT.messages += 1  # as `count` does, without the cost of a call for every job
+        SENT.message_bytes += len(data)
         self._send(rank, data)
 
     def send_to_all(self, ranks: Iterable[int], message: object) -> None:

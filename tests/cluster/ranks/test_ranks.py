@@ -55,6 +55,6 @@ def test_a_hard_line_of_a_batch_is_split_over_all_workers(tmp_path):
         for answer in solver.solve_many(["112233", "44", "112233"], weak=True):
             assert answer.score == 1
     nodes = Counter()
-    for traced in read_trace(tmp_path / "trace"):
+    for traced in read_trace(tmp_path / "trace").jobs:
         nodes[traced.rank] += traced.nodes
     assert min(nodes[rank] for rank in range(3)) > 100_000
