@@ -48,6 +48,8 @@ class BatchOutput:
         seekable = self._name and (os.path.isfile(self._name) or not os.path.exists(self._name))
         self._journal = journal if seekable else None
         saved = self._journal and self._journal.contents.checkpoint
+        if saved and saved.is_of_check:  # ours would take the place of its progress
+            raise InputError("that journal is of a run of `verify`; a batch needs one of its own")
         if not (saved and saved.options == options and _still_holds(self._name or "", saved)):
             saved = Checkpoint(options)
         self._start = self._saved = saved

@@ -142,3 +142,16 @@ def test_the_command(proof, journal):
     assert f"confirmed {report['leaves']} leaves" in run("status", journal).stdout
     part = run("verify", proof, "--part", "2/2", "--json")
     assert (part.returncode, json.loads(part.stdout)["partial"]) == (0, True)
+
+
+def test_a_batch_leaves_the_journal_of_a_check_alone(content, tmp_path):
+    proof, journal, output = (tmp_path / name for name in ("p", "j", "out.txt"))
+    proof.write_bytes(content)
+    with Solver(memory="1M") as solver:
+        solver.verify(proof, journal=journal)
+    before = journal.read_bytes()
+    (tmp_path / "in.txt").write_text(START)
+    words = tmp_path / "in.txt", "--board", "5x4", "--journal", journal, "--output", output
+    result = run("batch", *words)
+    assert (result.returncode, "of a run of `verify`" in result.stderr) == (2, True)
+    assert (journal.read_bytes(), output.exists()) == (before, False)
