@@ -49,7 +49,7 @@ FITTED_NODES, FITTED_RATIO = 10e9, 16_000
 SPREAD_POWER = 0.15
 BEYOND_POWER = 0.5  # unchecked: it brings open boards near the growth of the solved ones
 LARGE_TABLE_SLOWDOWN = 1.2  # the sample's tables fit the processor's cache
-GUIDE_GAIN, GUIDED_SLOWDOWN = 1.6, 1.1  # in nodes after the training, and in the time of each
+GUIDE_GAIN, GUIDED_SLOWDOWN = 1.7, 1.1  # in nodes after the training, and in the time of each
 TRAINING_NODES = 75_000_000  # the search visits so many in the time that training takes
 # On P workers the nodes grow as P to the first power, and the busy share falls as P to the second.
 NODE_GROWTH, IDLE_GROWTH = 0.2, 0.04
