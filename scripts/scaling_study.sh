@@ -34,11 +34,8 @@ simulated() { measure "$@" --simulate --repeats 1; }
 real strong $long
 simulated strong-simulated $long --ranks 2,4,16,64
 simulated latency $long --ranks 16 --latency 2ms --trace latency.json
-mpisearch solve $long --ranks 4 --trace timeline.json --quiet >/dev/null
-mpisearch plot strong.csv strong-simulated.csv --output speedup.png
 mpisearch plot strong.csv strong-simulated.csv --show speedup,extra-nodes,shares --output strong.png
 mpisearch plot latency.json --output latency.png
-mpisearch plot timeline.json --output timeline.png
 
 # Weak scaling
 real weak --lines-per-rank $lines
