@@ -95,7 +95,8 @@ def test_many_workers_take_less_wall_time_and_more_core_time(solver):
 
 
 @pytest.mark.parametrize(
-    ("nodes", "workers", "speedup"), [(88e6, 2, 1.78), (11e6, 16, 7.6), (438e6, 256, 70)]
+    ("nodes", "workers", "speedup"),
+    [(88e6, 2, 1.78), (11e6, 16, 7.6), (438e6, 256, 70), (4033e6, 256, 76)],
 )
 def test_the_model_of_many_workers_is_near_the_measured_runs(nodes, workers, speedup):
     assert nodes / on_workers(nodes, workers, guided=False)[1] == pytest.approx(speedup, rel=0.2)
