@@ -55,11 +55,7 @@ def journal_gaps(contents: Contents) -> list[str]:
 
 def audit(contents: Contents) -> Audit:
     game, result = rules(contents.board), Audit(faults=list(contents.clashes))
-
-    def known(state: Stones) -> tuple[int, int]:
-        least, most = game.possible_scores(state)
-        bounds = contents.bounds.get(game.canonical(state))
-        return (max(least, bounds.lower), min(most, bounds.upper)) if bounds else (least, most)
+    known = contents.known
 
     for state in contents.bounds:
         if game.final_score(state) is not None:

@@ -71,6 +71,13 @@ class Contents:
     version: int = VERSION
     cost: TotalCost = field(default_factory=TotalCost)  # as last recorded
 
+    def known(self, state: Stones) -> tuple[int, int]:
+        """The bounds on a position's score, from the rules and the records together."""
+        game = rules(self.board)
+        least, most = game.possible_scores(state)
+        bounds = self.bounds.get(game.canonical(state))
+        return (max(least, bounds.lower), min(most, bounds.upper)) if bounds else (least, most)
+
     def add(self, state: Stones, bounds: Bounds) -> Bounds | None:
         """Add bounds. Returns what is now known of the position, if that is more than before."""
         state = rules(self.board).canonical(state)

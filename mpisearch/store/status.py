@@ -64,15 +64,10 @@ def _standing(contents: Contents) -> Standing | None:
         return None
     state, test = contents.latest or (max(roots, key=game.count_empty), None)
 
-    def recorded(state: Stones) -> tuple[int, int]:
-        least, most = game.possible_scores(state)
-        known = contents.bounds.get(game.canonical(state))
-        return (max(least, known.lower), min(most, known.upper)) if known else (least, most)
-
-    lower, upper = recorded(state)
+    lower, upper = contents.known(state)
     moves: dict[int, tuple[int, int]] = {}
     for move in sorted(game.moves(state)) if game.final_score(state) is None else ():
-        least, most = recorded(game.play(state, move))
+        least, most = contents.known(game.play(state, move))
         if test and move in test.short_moves:  # one that was cheap to refute has no record
             least = max(least, 1 - test.target)
         moves[move] = -most, min(-least, upper)
