@@ -162,8 +162,6 @@ def _run(words: Sequence[str]) -> int:
     log.setLevel("ERROR" if quiet else "INFO")
 
     ranks, hostfile = getattr(arguments, "ranks", None), getattr(arguments, "hostfile", None)
-    if hostfile is not None and not hostfile.is_file():
-        raise InputError(f"the hostfile {hostfile} does not exist")
     if ranks is not None and membership.launcher_rank() is None and (ranks > 1 or hostfile):
         command = functools.partial(_run_for_parent, words)
         return run_on_ranks(ranks, hostfile, command, reads_stdin=_reads_stdin(words))

@@ -51,5 +51,10 @@ def test_a_file_without_hosts_is_refused(read):
         read("a:2\n", "utf-16")
 
 
+def test_a_folder_is_not_called_missing(tmp_path):
+    with pytest.raises(InputError, match="not a regular file"):
+        read_hostfile(tmp_path)
+
+
 def test_the_examples_are_read():
     assert {count_slots(read_hostfile(path)) for path in ROOT.glob("hostfiles/*")} == {4, 32}

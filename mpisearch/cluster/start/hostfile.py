@@ -33,7 +33,8 @@ class Host(NamedTuple):
 
 def read_hostfile(path: Path) -> list[Host]:
     if not path.is_file():
-        raise InputError(f"the hostfile {path} does not exist")
+        fault = "is not a regular file" if path.exists() else "does not exist"
+        raise InputError(f"the hostfile {path} {fault}")
     with naming_file("read the hostfile", path):
         lines = path.read_text("utf-8-sig", errors="replace").splitlines()
     hosts = []

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from helpers import ADDRESSES, eventually, ip, started
@@ -70,9 +71,10 @@ def remote_shell(hosts, tmp_path):
 def from_afar(hosts, remote_shell, tmp_path):
     """Starts Python on the first host, with a hostfile that has only the second, as SGE's does.
 
-    As with ssh, the launcher's helper on that host inherits none of our variables.
+    As with ssh, the launcher's helper on that host inherits none of our variables. The hostfile
+    is in our /dev/shm, so that host cannot see it.
     """
-    ssh, hostfile = tmp_path / "ssh", tmp_path / "hostfile"
+    ssh, hostfile = tmp_path / "ssh", Path("/dev/shm", f"{hosts[0]}.hosts")
     ssh.write_text(f'#!/bin/sh\ncd /\nexec env -i PATH="$PATH" HOME="$HOME" {remote_shell} "$@"\n')
     ssh.chmod(0o755)
     hostfile.write_text(f"{ADDRESSES[1]} 1 a.q UNDEFINED\n{ADDRESSES[1]} 1 b.q UNDEFINED\n")
@@ -89,4 +91,5 @@ def from_afar(hosts, remote_shell, tmp_path):
         return started(inside, settings | (env or {}), **options)
 
     start.hostfile = hostfile
-    return start
+    yield start
+    hostfile.unlink()
