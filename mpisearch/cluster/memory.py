@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mpisearch.cluster.protocol import MemoryLimit
-from mpisearch.errors import ClusterError, InputError
+from mpisearch.errors import ClusterError, InputError, log
 from mpisearch.kernel.engines import Engine
 from mpisearch.kernel.jit import pages
 from mpisearch.kernel.jit.pages import HUGE_PAGE
@@ -104,6 +104,9 @@ def table_size(engine: Engine, room: MemoryLimit) -> int:
     size = 1 << requested.bit_length() - 1
     if size > room.size:
         raise does_not_fit(requested, room)
+    if engine.requested_table_bytes is None and size < engine.usual_table_bytes:
+        sizes = format_size(size), format_size(engine.usual_table_bytes)
+        log.warning("the table is %s and not the usual %s, to fit in %s", *sizes, room.place)
     return size
 
 
