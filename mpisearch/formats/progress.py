@@ -24,7 +24,7 @@ def progress_lines(
     position: AnyPosition, progress: Progress, notation: Notation, *, weak: bool
 ) -> list[str]:
     """A solve's progress in lines for a narrow terminal. What is not called a guess is proven."""
-    proven = describe_proven(position, progress, weak=weak)
+    proven = describe_proven(position, progress.lower, progress.upper, weak=weak)
     if progress.lower < progress.upper and progress.lower * progress.upper > 0:
         proven += "; now finding how soon"
     lines = [f"{proven} ({describe_bounds(progress.lower, progress.upper)})"]
@@ -49,10 +49,8 @@ def describe_effort(progress: Progress) -> str:
     return f"{progress.nodes:,} nodes in {describe_seconds(progress.seconds)}"
 
 
-def describe_proven(position: AnyPosition, progress: Progress, *, weak: bool) -> str:
-    return (
-        describe_range(position, progress.lower, progress.upper, weak=weak) or "the outcome is open"
-    )
+def describe_proven(position: AnyPosition, lower: int, upper: int, *, weak: bool = False) -> str:
+    return describe_range(position, lower, upper, weak=weak) or "the outcome is open"
 
 
 def describe_test(position: Position, test: PresentTest, notation: Notation) -> list[str]:

@@ -118,8 +118,8 @@ def _print_bounds(
         lines = [json.dumps(unfinished_object(progress, cause, notation) | facts)]
     else:
         bounds = describe_bounds(progress.lower, progress.upper)
-        proven = f"{bounds}; {describe_proven(position, progress, weak=arguments.weak)}"
-        lines = [f"{cause.replace('_', ' ').capitalize()}. Proven so far: {proven}"]
+        proven = describe_proven(position, progress.lower, progress.upper, weak=arguments.weak)
+        lines = [f"{cause.replace('_', ' ').capitalize()}. Proven so far: {bounds}; {proven}"]
         for move, (lower, upper) in progress.moves.items():
             lines.append(f"  move {notation.move_name(move)}: {describe_bounds(lower, upper)}")
         lines += [describe_effort(progress), *total_lines(progress.total, progress.nodes)]

@@ -10,8 +10,8 @@ from typing import Any
 
 from mpisearch.cli import options
 from mpisearch.formats.naming import ColumnNotation
-from mpisearch.formats.progress import describe_test
-from mpisearch.formats.prose import describe_bounds, describe_range, describe_total, timestamp
+from mpisearch.formats.progress import describe_proven, describe_test
+from mpisearch.formats.prose import describe_bounds, describe_total, timestamp
 from mpisearch.positions.position import position_of
 from mpisearch.results import PresentTest
 from mpisearch.store.entries import test_object
@@ -71,8 +71,7 @@ def status_lines(status: Status) -> list[str]:
     notation = ColumnNotation(contents.board, zero_based=False)
 
     def proven(lower: int, upper: int) -> str:
-        words = describe_range(position, lower, upper) or "the outcome is open"
-        return f"{words} ({describe_bounds(lower, upper)})"
+        return f"{describe_proven(position, lower, upper)} ({describe_bounds(lower, upper)})"
 
     lines += ["", f"{contents.board}, {'from here:' if position.ply else 'the empty board'}"]
     lines += [str(position)] if position.ply else []
