@@ -207,17 +207,21 @@ def _read_cost(cost: Any, *, complete: bool) -> TotalCost:
     return TotalCost(**{name: cost[name] for name in COST_FIELDS}, complete=complete)
 
 
+def _require_legal(game: ConnectK, state: Stones, moves: Any) -> None:
+    if any(type(move) is not int or move not in game.moves(state) for move in moves):
+        raise ValueError
+
+
 def _read_test(game: ConnectK, state: Stones, record: Any) -> PresentTest:
     try:
         target, move, short, share, plies = (record[name] for name in TEST_FIELDS)
-        named = [*short, *([] if move is None else [move])]
-        for moves in filter(None, [named, *plies]):
-            if any(type(each) is not int or each not in game.moves(state) for each in moves):
-                raise ValueError
-            state = state if moves is named else game.play(state, moves[0])
-        if type(target) is not int or not 0 <= share <= 1 or not all(plies):
+        _require_legal(game, state, short if move is None else [*short, move])
+        for moves in plies:  # each ply follows the first move of the one before
+            _require_legal(game, state, moves)
+            state = game.play(state, moves[0])
+        if type(target) is not int or not 0 <= share <= 1:
             raise ValueError
-    except (KeyError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError):
         raise InputError("the test has the wrong fields") from None
     return PresentTest(
         target=target,

@@ -118,8 +118,7 @@ class Journal:
 
     def known(self, state: Stones) -> tuple[int, int]:
         with self._mutex:
-            bounds = self.contents.bounds.get(self._game.canonical(state))
-        return (bounds.lower, bounds.upper) if bounds else self._game.possible_scores(state)
+            return self.contents.known(state)
 
     def record(self, proven: Iterable[tuple[Stones, int, int, int]], *, root: bool = False) -> None:
         """Append bounds. Each item is a state, its lower and upper bound, and their nodes."""
