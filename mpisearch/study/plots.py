@@ -111,6 +111,12 @@ class Curve(NamedTuple):
     points: dict[int, Point]  # by their place on the x axis. At 0 alone, it is a level line
 
 
+def _value_of(setting: str, series: Series) -> int:
+    """The number that the series' variant gives a setting, or 0."""
+    match = re.search(f"{setting} ([0-9]{{1,15}})", series.conditions.variant)
+    return int(match[1]) if match else 0
+
+
 def _curves(row: list[Series]) -> tuple[str, list[Curve]]:
     """What the x axis shows, and the curves.
 
@@ -118,16 +124,18 @@ def _curves(row: list[Series]) -> tuple[str, list[Curve]]:
     """
     most = max(len({point.ranks for series in row for point in series.points}), 2)
     for setting in SWEPT_SETTINGS:
-        found = [re.search(f", {setting} ([0-9]{{1,15}})", series.title) for series in row]
-        if len({match[1] for match in found if match}) <= most:
+        values = [_value_of(setting, series) for series in row]
+        if len(set(values) - {0}) <= most:
             continue
         curves: dict[str, Curve] = {}
-        for series, match in zip(row, found, strict=True):
-            title = series.title.replace(match[0], "") if match else series.title
+        for series, value in zip(row, values, strict=True):
+            workload = series.conditions.workload
+            rest = series.title.removeprefix(workload).replace(f", {setting} {value}", "", 1)
+            title = workload + rest
             for point in series.points[1:] or series.points:
                 label = f"{title}, {point.ranks} rank{'s' * (point.ranks > 1)}"
                 curve = curves.setdefault(label, Curve(label, series.conditions.simulated, {}))
-                curve.points[int(match[1]) if match else 0] = point
+                curve.points[value] = point
         return setting, list(curves.values())
     return RANKS, [
         Curve(s.title, s.conditions.simulated, {p.ranks: p for p in s.points}) for s in row

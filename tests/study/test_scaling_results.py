@@ -226,7 +226,8 @@ def test_a_sweep_that_outgrows_one_host_is_one_curve(new):
 
 def test_a_swept_setting_is_an_axis_and_shares_are_stacked(sweep, tmp_path, old):
     sweep("--job-nodes", "10,1000,100,auto")
-    runs, metrics = read_measurements(tmp_path / "sweep.csv"), ["balance", "extra-nodes", "shares"]
+    runs = changed(read_measurements(tmp_path / "sweep.csv"), workload="my file, job nodes 7")
+    metrics = ["balance", "extra-nodes", "shares"]
     curves, bars = draw_scaling(runs, tmp_path / "plot.png", metrics).subfigs
     for axes, value in zip(curves.axes, (0.5, 0), strict=True):
         (curve,) = axes.containers
