@@ -85,7 +85,7 @@ class ProofWriter:
         leaf_nodes = self._leaf_nodes or min(
             max(solution.total.nodes // LEAVES_IN_A_SOLVE, LEAF_NODES), MOST_LEAF_NODES
         )
-        self._found = Draft(choices := self._found.choices_for(leaf_nodes), leaf_nodes)
+        choices = self._found.choices_for(leaf_nodes)
         graph = ProofGraph(board, policy, choices, leaf_nodes, book.score if book else None)
         sides = [score > 0] if weak and score else [True, False]  # a weak 1 stands for any win
         roots = [Claim(self._state, score, at_least) for at_least in sides]
@@ -111,19 +111,27 @@ class ProofWriter:
                 guide_seconds=solution.guide_seconds,
             )
 
+        def save_progress() -> None:
+            if journal and self._draft:
+                # The master's thread adds to the choices meanwhile.
+                save_draft(self._draft, board, Draft(choices.copy(), leaf_nodes))
+                journal.record_solve(self._state, None, graph.leaves)
+
+        if journal := context.journal(board):
+            journal.record_solve(self._state, None, graph.leaves)
         seconds_left = (time_limit or float("inf")) - solution.seconds
         run = Run(context.exact_engine(board), policy, cost, max_seconds=seconds_left)
         try:
-            with recording(context.journal(board), run, own_cost), pool.drive(run, stop) as turns:
-                for _ in self._reports_due(turns, cost):
+            with recording(journal, run, own_cost), pool.drive(run, stop) as turns:
+                for _ in _reports_due(turns, cost, save_progress):
                     if progress is not None:
                         progress(snapshot())
         except KeyboardInterrupt:
-            self._save_draft()
+            save_progress()
             if progress is not None:
                 progress(snapshot())
             raise
-        self._save_draft()  # even a finished one, in case the disk has no room for the proof
+        save_progress()  # even a finished one, in case the disk has no room for the proof
         if not policy.finished:
             raise TimeLimitReached(snapshot())
         proof = graph.to_proof(roots, self._history)
@@ -132,23 +140,19 @@ class ProofWriter:
             replace_file(self._path, write_proof(proof))
             if self._draft:
                 self._draft.unlink(missing_ok=True)
+        if journal:
+            journal.record_solve(self._state, None)
         return dataclasses.replace(solution, total=solution.total + own_cost())
 
-    def _reports_due(self, turns: Iterator[None], cost: Cost) -> Iterator[None]:
-        """The turns at which to report. It saves the draft now and then."""
-        next_report, next_draft = 0.0, DRAFT_SECONDS
-        for _ in turns:
-            if cost.seconds >= next_draft:
-                next_draft = cost.seconds + max(DRAFT_SECONDS, DRAFT_SHARE * self._save_draft())
-            if cost.seconds >= next_report:
-                next_report = cost.seconds + PROGRESS_SECONDS
-                yield
 
-    def _save_draft(self) -> float:
-        """Save the draft, and return the seconds that it took."""
-        start = time.monotonic()
-        if self._draft:
-            # The master's thread adds to the choices meanwhile.
-            choices, leaf_nodes = self._found
-            save_draft(self._draft, self._board, Draft(choices.copy(), leaf_nodes))
-        return time.monotonic() - start
+def _reports_due(turns: Iterator[None], cost: Cost, save: Callable[[], None]) -> Iterator[None]:
+    """The turns at which to report. It calls `save` now and then."""
+    next_report, next_draft = 0.0, DRAFT_SECONDS
+    for _ in turns:
+        if cost.seconds >= next_draft:
+            start = time.monotonic()
+            save()
+            next_draft = cost.seconds + max(DRAFT_SECONDS, DRAFT_SHARE * (time.monotonic() - start))
+        if cost.seconds >= next_report:
+            next_report = cost.seconds + PROGRESS_SECONDS
+            yield

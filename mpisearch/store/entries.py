@@ -40,6 +40,7 @@ class LatestSolve(NamedTuple):
 
     state: Stones
     test: PresentTest | None
+    proof_leaves: int | None = None  # so far, while its proof is unfinished
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,10 @@ def bounds_line(
 def solve_line(game: ConnectK, solve: LatestSolve) -> bytes:
     """A root's record that claims no bound, with the further key `test`."""
     record = _bounds_record(game, solve.state, Bounds(*game.possible_scores(solve.state), 0, True))
-    return _line(record | {"test": solve.test and test_object(solve.test)})
+    record["test"] = solve.test and test_object(solve.test)
+    if solve.proof_leaves is not None:
+        record["proof_leaves"] = solve.proof_leaves
+    return _line(record)
 
 
 def test_object(test: PresentTest) -> dict[str, Any]:
@@ -255,7 +259,9 @@ def _read_record(contents: Contents, record: dict[str, Any]) -> None:
         return  # version 1 had no record for a cost alone, and wrote this in its place
     if "test" in record:
         test = None if record["test"] is None else _read_test(game, state, record["test"])
-        contents.latest = LatestSolve(state, test)
+        if type(leaves := record.get("proof_leaves")) not in (int, type(None)):
+            raise InputError("the record has the wrong fields")
+        contents.latest = LatestSolve(state, test, leaves)
     known = contents.add(state, bounds) or bounds
     if max(known.lower, least) > min(known.upper, most):
         contents.clashes.append(f"line {contents.lines + 1} leaves no possible score for {fen}")

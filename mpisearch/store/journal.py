@@ -140,9 +140,11 @@ class Journal:
             self._roots += len(lines) * root
             self._append(lines)
 
-    def record_solve(self, state: Stones, test: PresentTest | None) -> None:
+    def record_solve(
+        self, state: Stones, test: PresentTest | None, proof_leaves: int | None = None
+    ) -> None:
         """Append where a solve stands, for `status`. Resuming does not need it."""
-        solve = LatestSolve(state, test)
+        solve = LatestSolve(state, test, proof_leaves)
         with self._mutex:
             if self._open and solve != self.contents.latest:
                 self.contents.latest = solve

@@ -10,7 +10,7 @@ from pathlib import Path
 from mpisearch.errors import InputError, naming_file
 from mpisearch.games.connect import Stones, rules
 from mpisearch.results import PresentTest
-from mpisearch.store.entries import Contents, read_journal
+from mpisearch.store.entries import Contents, LatestSolve, read_journal
 from mpisearch.store.locks import lock
 
 
@@ -23,6 +23,7 @@ class Standing:
     upper: int
     moves: dict[int, tuple[int, int]]
     test: PresentTest | None
+    proof_leaves: int | None
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def _standing(contents: Contents) -> Standing | None:
     game, roots = rules(contents.board), [s for s, known in contents.bounds.items() if known.root]
     if not roots:
         return None
-    state, test = contents.latest or (max(roots, key=game.count_empty), None)
+    state, test, leaves = contents.latest or LatestSolve(max(roots, key=game.count_empty), None)
 
     lower, upper = contents.known(state)
     moves: dict[int, tuple[int, int]] = {}
@@ -77,4 +78,4 @@ def _standing(contents: Contents) -> Standing | None:
     if test:
         least, most = (lower, upper) if test.move is None else moves[test.move]
         test = test if least < test.target <= most else None  # the run has since answered it
-    return Standing(state, lower, upper, moves, test)
+    return Standing(state, lower, upper, moves, test, leaves)

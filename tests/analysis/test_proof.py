@@ -26,10 +26,12 @@ from mpisearch import (
 )
 from mpisearch.analysis import proof as proofs
 from mpisearch.analysis import proof_graph
+from mpisearch.cli.commands.status import status_lines, status_object
 from mpisearch.games.connect import rules
 from mpisearch.games.history import moves_to
 from mpisearch.store.audit import audit_proof
 from mpisearch.store.proof import LEAF, Draft, load_draft, read_proof, save_draft
+from mpisearch.store.status import read_status
 
 SCRIPT = ROOT / "scripts" / "check_proof.py"
 CHECKER = runpy.run_path(str(SCRIPT))
@@ -134,12 +136,16 @@ def test_a_stopped_proof_leaves_the_old_file_and_resumes(path, tmp_path, monkeyp
         )
     assert (stop.value.progress.lower, stop.value.progress.upper) == (-1, -1)
     assert path.read_text() == "old"
+    status = read_status(journal)
+    assert status_object(status)["proof_leaves"] >= 1
+    assert "not written yet" in status_lines(status)[-1]
     decided, tried, trial = load_draft(draft, SMALL).choices, [], proof_graph.LeafTrial
     monkeypatch.setattr(proof_graph, "LeafTrial", lambda *a: tried.append(a[:2]) or trial(*a))
     with Solver(journal=journal, memory="1M") as second:
         total = second.solve("", board=SMALL, proof=path).total
     assert decided and tried and not decided.keys() & set(tried)
     assert (draft.exists(), total.runs, load_journal(journal).cost) == (False, 2, total)
+    assert status_object(read_status(journal))["proof_leaves"] is None
     assert_leaves_hold(path, solver, SMALL)
 
 

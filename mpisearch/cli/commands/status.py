@@ -49,6 +49,7 @@ def status_object(status: Status) -> dict[str, Any]:
         "upper": standing and standing.upper,
         "moves": [{"move": move, "lower": low, "upper": up} for move, (low, up) in moves.items()],
         "test": standing and standing.test and test_object(standing.test),
+        "proof_leaves": standing and standing.proof_leaves,
         "total": dataclasses.asdict(status.contents.cost),
         "updated": timestamp(status.updated),
     }
@@ -80,6 +81,11 @@ def status_lines(status: Status) -> list[str]:
     if standing.test:
         lines += ["", *describe_test(position, standing.test, notation)]
         lines += _open_lines(standing.test, notation)
+    if standing.proof_leaves is not None:
+        lines += [
+            "",
+            f"The proof's file is not written yet: {standing.proof_leaves:,} leaves so far.",
+        ]
     return lines
 
 
