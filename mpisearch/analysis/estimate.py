@@ -28,7 +28,7 @@ from mpisearch.schedule.tasks import TaskStack
 TABLE_BYTES = 8 << 20  # each worker has one beside `--memory`, so it is small
 WHOLE_TABLE_BYTES = 64 << 20  # for the one worker that tries the position itself
 NEXT_MOVE_ODDS = 0.6  # against the move before it in the search's order
-EXACT_TARGETS = 2, -1, 4, -3, 7, -6, 11, -10  # for when the rules alone give the outcome
+PROBES_A_BUDGET = 64  # a position is easy if so small a part of the budget solves it
 QUICK_NODES = 2_000_000  # a solve so small is simply done, before any long sample
 # After the sample, one that may be this small is tried too. `solve` itself may differ somewhat.
 TRIAL_NODES, TRIAL_SPREAD = 100_000_000, 1.5
@@ -36,13 +36,14 @@ LINES = 64  # in a round
 FIRST_BUDGET, LARGEST_BUDGET = 2000, 32_000_000  # of a line
 SAMPLE_SHARE = 0.1  # of the estimate: enough has been seen
 MOST_WORKERS = 1_000_000
+LINE_COST = 1.6  # in budgets, with the probes that choose its moves
 BUDGET_STEP = 8  # at most, from one round to the next
 
-# The model, fitted to 81 unguided solves of 10 million to 6 billion nodes.
-DEEP_LINE_BIAS = 0.4  # lines that stay hard for long stand for more of the tree
+# The model, fitted to 81 unguided solves of 8 million to 7 billion nodes.
 # A ply multiplies the cost by e to the power of this, less the second over the board's width.
-PLY_GROWTH, NARROW_BOARD, LEAST_GROWTH = 0.793, 2.01, 0.1
-FACTORS = {False: 3.7, True: 9.0}  # by `weak`: a line that strays soon has a clear outcome
+PLY_GROWTH, NARROW_BOARD, LEAST_GROWTH = 0.715, 1.8, 0.1
+WEAK_GROWTH = 0.11  # more, since a line's outcome is clear sooner than its score
+FACTOR = 3.6
 SPREAD = 3.1  # either way
 # Beyond either of these the spread grows. The ratio is of the solve to a line's budget.
 FITTED_NODES, FITTED_RATIO = 10e9, 16_000
@@ -94,19 +95,23 @@ class SampleLine(NamedTuple):
         return answer_alone(query, searcher, budget) is not None
 
     def _random_line(self, searcher: Searcher) -> list[Stones]:
-        """Play a random line from the position.
+        """Play a random line from the position, for as long as some move does not make it easy.
 
-        It favours the moves that the search tries first, and ends where no search is needed.
+        Most moves give the game away, above all on a tall board, and the cost lies behind the
+        others. Among those it favours the ones that the search tries first.
         """
-        rng, line = random.Random(self.seed), [self.state]
-        while rules(self.board).final_score(line[-1]) is None:
-            aim = len(line) % 2
-            targets = 1 - aim, aim, *(() if self.weak else EXACT_TARGETS)
-            if all(searcher.test(line[-1], target, 1) is not None for target in targets):
-                break
-            _, children = searcher.trail(line[-1])[0]
-            odds = [NEXT_MOVE_ODDS**place for place in range(len(children))]
-            line.append(rng.choices(children, odds)[0][1])
+        rng, probe = random.Random(self.seed), self.budget // PROBES_A_BUDGET
+        line: list[Stones] = []
+        choices = [self.state]
+        while hard := next((s for s in choices if not self._solves(searcher, s, probe)), None):
+            line.append(hard)
+            _, children = searcher.trail(hard)[0]
+            # Sorting by exponential draws is a shuffle with these odds of coming first.
+            draws = [
+                (rng.expovariate(NEXT_MOVE_ODDS**place), child[1])
+                for place, child in enumerate(children)
+            ]
+            choices = [state for _, state in sorted(draws)]
         return line
 
 
@@ -180,7 +185,7 @@ def estimate(
     while True:
         nodes_per_second = cost.nodes / max(cost.seconds, 1e-3)
         affordable = min(nodes * SAMPLE_SHARE, (seconds - cost.seconds) * nodes_per_second * 0.7)
-        larger = int(min(affordable / lines, budget * BUDGET_STEP, LARGEST_BUDGET))
+        larger = int(min(affordable / lines / LINE_COST, budget * BUDGET_STEP, LARGEST_BUDGET))
         if larger < 2 * budget or not (more := run_round(larger, range(lines))):
             break
         budget, samples = larger, more
@@ -194,7 +199,8 @@ def estimate(
                 return result(whole.nodes, TRIAL_SPREAD, whole.seconds / max(whole.nodes, 1))
             least = whole.nodes
     nodes = max(nodes, least * spread)
-    node_seconds = sum(each.seconds for each in samples) / sum(each.nodes for each in samples)
+    sampled = max(sum(each.nodes for each in samples), 1)
+    node_seconds = sum(each.seconds for each in samples) / sampled
     return result(nodes, spread, node_seconds * LARGE_TABLE_SLOWDOWN)
 
 
@@ -218,10 +224,9 @@ def on_workers(nodes: float, workers: int, *, guided: bool) -> tuple[float, floa
 
 def predict(board: Board, weak: bool, budget: int, samples: Sequence[Sample]) -> float:
     """The nodes of the solve: a line's budget, grown by each ply from there to the root."""
-    mean = statistics.fmean(math.exp(DEEP_LINE_BIAS * sample.depth) for sample in samples)
-    plies = math.log(mean) / DEEP_LINE_BIAS
-    growth = max(PLY_GROWTH - NARROW_BOARD / board.width, LEAST_GROWTH)
-    nodes = FACTORS[weak] * budget * math.exp(plies * growth)
+    plies = statistics.fmean(sample.depth for sample in samples)
+    growth = max(PLY_GROWTH - NARROW_BOARD / board.width, LEAST_GROWTH) + WEAK_GROWTH * weak
+    nodes = FACTOR * budget * math.exp(plies * growth)
     return nodes * math.pow(max(nodes / FITTED_NODES, 1), BEYOND_POWER)
 
 

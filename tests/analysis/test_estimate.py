@@ -71,7 +71,16 @@ def test_deeper_lines_and_wider_boards_cost_more():
     def nodes(width, *depths):
         return predict(Board(width, 6), False, 1000, [Sample(d, 1000, 1.0) for d in depths])
 
-    assert nodes(7, 4, 4) < nodes(7, 8, 8) < nodes(7, 4, 12) < nodes(9, 4, 12)
+    assert nodes(7, 4, 4) < nodes(7, 4, 12) < nodes(9, 4, 12)
+
+
+@pytest.mark.slow
+def test_the_outcome_of_a_tall_board_does_not_look_cheap():
+    """Lines that give the game away once put this at an eighth of its 266 million nodes."""
+    board, budget = Board(4, 16), 16_000
+    searcher = new_searcher(board)
+    samples = [SampleLine(board, (0, 0), True, budget, seed).run(searcher) for seed in range(64)]
+    assert 1 / 3 < predict(board, True, budget, samples) / 266e6 < 3
 
 
 def test_a_long_solve_is_expected_to_gain_from_its_guide():
