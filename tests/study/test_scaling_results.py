@@ -371,6 +371,7 @@ def test_a_workload_names_its_game(tmp_path):
         (["--game", "hexapawn", "--lines-per-rank", 2], "connect only"),
         (["--plot", "a.png", "--show", "sped"], "choose from speedup, efficiency, time"),
         (["--plot", "a.png", "--output", "a.png"], "also the output"),
+        (["--hostfile", "missing"], "does not exist"),
     ],
 )
 def test_a_bad_experiment_writes_nothing(tmp_path, words, cause):

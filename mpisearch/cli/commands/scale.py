@@ -25,6 +25,7 @@ from mpisearch.cli import options, scaling
 from mpisearch.cli.terminal import note
 from mpisearch.cluster.protocol import MESSAGES
 from mpisearch.cluster.start import membership
+from mpisearch.cluster.start.hostfile import read_hostfile
 from mpisearch.errors import ClusterError, InputError
 from mpisearch.formats.trace import read_trace, write_trace
 from mpisearch.games.board import Board
@@ -225,6 +226,8 @@ def _checked_trials(arguments: argparse.Namespace) -> list[Trial]:
             raise InputError(message)
     if workload.file:
         workload.lines(arguments.counts[-1])
+    if arguments.hostfile:
+        read_hostfile(arguments.hostfile)
     if arguments.plot:
         check_can_plot(arguments.plot)
     outputs = {"output": arguments.output, "plot": arguments.plot}
