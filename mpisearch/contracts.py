@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Hashable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Hashable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from mpisearch.rules.game import Move, State
 
@@ -30,6 +31,9 @@ Child: TypeAlias = tuple[Hashable, State, int, int | None]
 # A node whose search was cut short: the most that a settled move scores, and the unsettled moves
 # in search order. There is at least one.
 Split: TypeAlias = tuple[int, list[Child]]
+
+T = TypeVar("T")
+Steps: TypeAlias = Generator[Any, Any, T]  # a query. What it yields is for its own kind of policy
 
 
 class Bound(NamedTuple):
@@ -201,10 +205,22 @@ class Job(NamedTuple):
 new_job_id = itertools.count().__next__
 
 
-class MasterPolicy(Protocol):
-    """Tells the master which job is next. Results may come late, twice or in any order."""
+class MasterPolicy(ABC):
+    """Answers queries, by telling the master which job is next.
+
+    Results may come late, twice or in any order.
+    """
+
+    def __init__(self) -> None:
+        self._obsolete: list[int] = []
+        self._new_targets: list[int] = []
+
+    @abstractmethod
+    def ask(self, query: Steps[Any], on_answer: Callable[[Any], None] = ...) -> None:
+        """Start to answer a query, beside any others."""
 
     @property
+    @abstractmethod
     def finished(self) -> bool: ...
 
     @property
@@ -212,6 +228,7 @@ class MasterPolicy(Protocol):
         """Whether idle workers are getting jobs that may not be needed."""
         return False
 
+    @abstractmethod
     def next_job(
         self, table: int, budget: int, least_chance: float = 0.0, worker: int | None = None
     ) -> Job | None:
@@ -220,6 +237,7 @@ class MasterPolicy(Protocol):
         `worker` is None for a lone one. Any other prefers a job near its last.
         """
 
+    @abstractmethod
     def accept(self, job_id: int, result: Any, nodes: int) -> None:
         """Take in a job's result, which may be `Unfinished`, and the nodes that it cost."""
 
@@ -229,6 +247,8 @@ class MasterPolicy(Protocol):
 
     def take_obsolete(self) -> list[int]:
         """The ids of running jobs whose results no longer matter."""
+        obsolete, self._obsolete = self._obsolete, []
+        return obsolete
 
     def take_proven(self) -> list[Proven]:
         """Bounds that follow from several results, so that no searcher knows them."""
@@ -236,7 +256,9 @@ class MasterPolicy(Protocol):
 
     def take_tests(self) -> list[int]:
         """The targets of the tests that have begun since the last call, for a trace."""
-        return []
+        targets, self._new_targets = self._new_targets, []
+        return targets
 
+    @abstractmethod
     def wasted_jobs(self) -> set[int]:
         """The ids of jobs that no finished proof needed, for a trace."""

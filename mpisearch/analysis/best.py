@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from mpisearch.analysis.context import Context
 from mpisearch.analysis.settings import check_choice
 from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Cost, Run
-from mpisearch.contracts import UNBOUNDED, Engine, MasterPolicy
+from mpisearch.contracts import Engine, MasterPolicy
 from mpisearch.errors import InputError
 from mpisearch.positions.any_position import AnyPosition
 from mpisearch.results import Choice
@@ -151,7 +151,7 @@ class MoveSearch:
         if self._stopped or self._deepening.proven:
             return
         game = self._position.any_game
-        method = NullWindows(game, UNBOUNDED, fine_scores=False, known=book.score if book else None)
+        method = NullWindows(game, book.score if book else None)
         query = SolveQuery(method, game.root(self._state), weak=False, analyze=False, line_length=1)
         query.start(policy := self._context.new_policy(game))
         self._drive(self._new_run(engine, policy, until))

@@ -14,7 +14,7 @@ from mpisearch.cluster.pool import Pool
 from mpisearch.cluster.protocol import SHARED_QUEUE
 from mpisearch.cluster.run import Run
 from mpisearch.cluster.start.sources import Connect
-from mpisearch.contracts import SMALL_TABLE, UNBOUNDED, Engine, Proven
+from mpisearch.contracts import SMALL_TABLE, UNBOUNDED, Engine, MasterPolicy, Proven
 from mpisearch.errors import InputError
 from mpisearch.formats.trace import write_trace
 from mpisearch.games.interface import AnyGame
@@ -23,7 +23,7 @@ from mpisearch.rules.game import Rules
 from mpisearch.schedule.budget import Budget
 from mpisearch.schedule.classic import SPLIT_DEPTH, Classic, ForkJoin
 from mpisearch.schedule.custom import Supervisor
-from mpisearch.schedule.queries import Method, NullWindows, QueryPolicy
+from mpisearch.schedule.queries import Method, NullWindows
 from mpisearch.schedule.speculative import Speculative
 from mpisearch.schedule.toptree import TopTree
 from mpisearch.store.book import Book, shipped_book
@@ -136,7 +136,7 @@ class Context:
         affinity = several_tables and self.settings.share_bounds
         return TopTree(affinity=affinity, keep_history=self.pool.traces)
 
-    def new_policy(self, game: Rules) -> QueryPolicy:
+    def new_policy(self, game: Rules) -> MasterPolicy:
         """The policy that answers queries about this game's states."""
         refuse_static_search(self.settings)
         if self.settings.own_policy:
@@ -153,7 +153,7 @@ class Context:
         if settings.is_classic:
             algorithm = str(settings.algorithm)
             return Classic(game, limit, algorithm, settings.split_depth or SPLIT_DEPTH)
-        return NullWindows(game, limit, fine_scores=True)
+        return NullWindows(game, None, limit, fine=True)
 
 
 def recording(

@@ -50,7 +50,7 @@ class Solve:
             engine = context.limited_engine(game, beside_exact=False)
         else:
             known, fine = book.score if book else None, not game.reports_distance
-            self._method = NullWindows(game, limit, fine_scores=fine, known=known)
+            self._method = NullWindows(game, known, limit, fine=fine)
             root, engine = game.root(position.state), context.exact_engine(game)
         self._query = SolveQuery(
             self._method, root, weak=weak, analyze=analyze, line_length=line_length

@@ -13,7 +13,7 @@ from mpisearch.cluster.meter import Reading
 from mpisearch.cluster.protocol import Reply, WorkerInfo
 from mpisearch.contracts import Engine, MasterPolicy, Proven
 from mpisearch.results import TotalCost, WorkerStats
-from mpisearch.schedule.budget import Budget, FixedBudget
+from mpisearch.schedule.budget import Budget
 from mpisearch.schedule.toptree import OpenMoves
 
 # How long a run waits for its cancelled jobs, so that their nodes are counted.
@@ -97,7 +97,7 @@ class Run:
     engine: Engine
     policy: MasterPolicy
     cost: Cost
-    budget: Budget | FixedBudget = field(init=False)
+    budget: Budget = field(init=False)
     max_seconds: float = math.inf
     max_nodes: float = math.inf
     drain_seconds: float = DRAIN_SECONDS

@@ -14,7 +14,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mpisearch.contracts import UNBOUNDED, Searcher, Split, Unfinished
+from mpisearch.contracts import Searcher, Split, Unfinished
 from mpisearch.errors import InputError
 from mpisearch.rules.board import Board
 from mpisearch.rules.connect import Stones, rules
@@ -102,7 +102,7 @@ class ProofGraph:
     ) -> None:
         self._board, self._game, self._policy = board, rules(board), policy
         self._leaf_size = leaf_size
-        self._test = NullWindows(self._game, UNBOUNDED, fine_scores=False, known=known).test
+        self._test = NullWindows(self._game, known).test
         self.choices, self.leaves = choices, 0
         self._claims: set[Claim] = set()
 

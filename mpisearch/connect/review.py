@@ -10,14 +10,14 @@ from mpisearch.analysis.best import Limits, MoveSearch
 from mpisearch.analysis.context import Context
 from mpisearch.analysis.solve import PROGRESS_SECONDS
 from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Cost, Run
-from mpisearch.contracts import UNBOUNDED
+from mpisearch.contracts import Steps
 from mpisearch.errors import InputError
 from mpisearch.formats.prose import score_of_choice
 from mpisearch.positions.record import Played
 from mpisearch.results import Review, ReviewedMove, Verdict, outcomes_lost
 from mpisearch.rules.connect import Stones
 from mpisearch.rules.horizon import SQUARES
-from mpisearch.schedule.queries import NullWindows, Steps, first_interval
+from mpisearch.schedule.queries import NullWindows, first_interval
 
 T = TypeVar("T")
 REVIEW_SECONDS = 5.0
@@ -56,7 +56,7 @@ class Reviewer:
         self._context, self._game, self._positions = context, game, game.positions
         self._seconds, self._stop, self._progress = seconds, stop, progress
         self._is_exact, known = context.can_prove(self._rules), book.score if book else None
-        self._method = NullWindows(self._rules, UNBOUNDED, fine_scores=False, known=known)
+        self._method = NullWindows(self._rules, known)
         self._cost, self._next_report = Cost(context.pool.workers), 0.0
         self._solved: dict[int, Solved | None] = {}  # by index in the game, once it has been tried
         self._better_line: list[int] = []

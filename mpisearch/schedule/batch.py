@@ -52,7 +52,7 @@ class Request(NamedTuple):
         self, state: State, known: Known | None = None
     ) -> Query[tuple[int, dict[Move, int] | None]]:
         """For the score, and each move's if they are asked for."""
-        method = NullWindows(self.game, UNBOUNDED, fine_scores=False, known=known)
+        method = NullWindows(self.game, known)
         query = SolveQuery(method, state, weak=self.weak, analyze=self.analyze, line_length=0)
         yield from query.in_turn()
         if not self.analyze:

@@ -45,10 +45,8 @@ class Budget:
         if (period := seconds - self._period_start) > PERIOD_SECONDS:
             load = 1 - (waiting_seconds - self._waited_before) / period
             change = 1.5 if load > MASTER_LOAD else 0.8
-            unsplit = self.unsplit_seconds * change
-            self.unsplit_seconds = min(
-                max(unsplit, UNSPLIT_SECONDS * (change > 1)), LONGEST_UNSPLIT
-            )
+            unsplit = max(self.unsplit_seconds * change, UNSPLIT_SECONDS * (change > 1))
+            self.unsplit_seconds = min(unsplit, LONGEST_UNSPLIT)
             self._floor = min(max(self._floor * change, self._lowest_floor), 25 * LARGEST)
             self._period_start, self._waited_before = seconds, waiting_seconds
         if most_idle and self._floor == self._lowest_floor:
@@ -57,17 +55,12 @@ class Budget:
         return int(max(self._floor, min(share, self._largest)))
 
 
-class FixedBudget:
-    """The same nodes for every job."""
+class FixedBudget(Budget):
+    """The same nodes for every job, as a lone worker has."""
 
     def __init__(self, nodes: int, unsplit_seconds: float = 0.0) -> None:
-        self._nodes, self.unsplit_seconds = nodes, unsplit_seconds
+        super().__init__(1, nodes)
+        self.unsplit_seconds = unsplit_seconds
 
-    def spend(self, nodes: int) -> None:
-        pass
-
-    def for_group(self, workers: int) -> FixedBudget:
+    def for_group(self, workers: int) -> Budget:
         return self
-
-    def nodes(self, seconds: float, waiting_seconds: float, most_idle: bool = False) -> int:
-        return self._nodes

@@ -16,10 +16,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from mpisearch.contracts import Job, MasterPolicy, Search, Unfinished, new_job_id
+from mpisearch.contracts import Job, MasterPolicy, Search, Steps, Unfinished, new_job_id
 from mpisearch.rules.game import Move, Rules, State
 from mpisearch.rules.horizon import DepthState
-from mpisearch.schedule.queries import Interval, Steps
+from mpisearch.schedule.queries import Interval
 
 WAIT = object()
 SPECULATIVE = "speculative"
@@ -77,10 +77,10 @@ class ForkJoin(MasterPolicy):
     """
 
     def __init__(self, *, reserves: bool = False, keep_history: bool = False) -> None:
+        super().__init__()
         self._reserves, self._keeps_history = reserves, keep_history
         self._ready: list[Strand] = []  # a heap: not yet started, or with a search to hand out
         self._running: dict[int, Strand] = {}
-        self._obsolete: list[int] = []
         self._queries: list[Strand] = []
         self._handed_out: dict[int, Search] = {}  # if history is kept
 
@@ -124,9 +124,8 @@ class ForkJoin(MasterPolicy):
         strand.waiting = False
         try:
             while isinstance(request := strand.steps.send(value), Fork):
-                value = Strand(
-                    (*strand.path, len(strand.forked)), request.steps, lambda _: self._wake(strand)
-                )
+                path = *strand.path, len(strand.forked)
+                value = Strand(path, request.steps, lambda _: self._wake(strand))
                 strand.forked.append(value)
                 heapq.heappush(self._ready, value)
         except StopIteration as end:
@@ -167,10 +166,6 @@ class ForkJoin(MasterPolicy):
         if full := next(iter(self._handed_out.values()), None):
             for tree in self._trees():
                 yield from tree.alphabeta_searches(full.alpha, full.beta)
-
-    def take_obsolete(self) -> list[int]:
-        obsolete, self._obsolete = self._obsolete, []
-        return obsolete
 
 
 class Classic:

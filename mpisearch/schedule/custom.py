@@ -9,12 +9,21 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from mpisearch.contracts import UNBOUNDED, Job, Probe, Searcher, Unfinished, new_job_id
+from mpisearch.contracts import (
+    UNBOUNDED,
+    Job,
+    MasterPolicy,
+    Probe,
+    Searcher,
+    Task,
+    Unfinished,
+    new_job_id,
+)
 from mpisearch.errors import InputError
 from mpisearch.rules.files import describe_import_error
 from mpisearch.rules.game import Rules, State
 from mpisearch.rules.horizon import DepthState
-from mpisearch.schedule.queries import Query, QueryPolicy
+from mpisearch.schedule.queries import Query
 
 
 class Policy(ABC):
@@ -88,11 +97,10 @@ class _OpenTest:
     on_answer: Callable[[Any], None]
     policy: Policy
     used_ids: set[Hashable] = field(default_factory=set)
-    unanswered: dict[Hashable, WholeProbe] = field(default_factory=dict)  # by the user's ids
-    lost: list[Hashable] = field(default_factory=list)  # of those, the ones to hand out again
+    unanswered: dict[Hashable, Job] = field(default_factory=dict)  # our jobs, by the user's ids
 
 
-class Supervisor(QueryPolicy):
+class Supervisor(MasterPolicy):
     """Answers queries by running a user's `Policy` on each of their tests.
 
     It hands out lost jobs again by itself, and turns each of the user's mistakes into one error.
@@ -100,12 +108,12 @@ class Supervisor(QueryPolicy):
     """
 
     def __init__(self, kind: type[Policy], game: Rules) -> None:
+        super().__init__()
         self._kind, self._game = kind, game
         self._tests: list[_OpenTest] = []
-        self._running: dict[int, tuple[_OpenTest, Hashable]] = {}  # by our ids, with the user's
-        self._obsolete: list[int] = []
+        self._owners: dict[int, tuple[_OpenTest, Hashable]] = {}  # by our ids, with the user's
+        self._lost: list[tuple[_OpenTest, Hashable]] = []  # to be handed out again
         self._cancelled: set[int] = set()
-        self._new_targets: list[int] = []
 
     @contextlib.contextmanager
     def _naming_policy(self) -> Iterator[None]:
@@ -115,12 +123,13 @@ class Supervisor(QueryPolicy):
             cause = describe_import_error(error)
             raise InputError(f"the policy {self._kind.__name__} failed: {cause}") from error
 
-    def ask(self, query: Query[Any], on_answer: Callable[[Any], None] = lambda _: None) -> None:
-        self._begin_next_test(query, on_answer, None)
-
-    def _begin_next_test(
-        self, query: Query[Any], on_answer: Callable[[Any], None], bound: Any
+    def ask(
+        self,
+        query: Query[Any],
+        on_answer: Callable[[Any], None] = lambda _: None,
+        bound: Any = None,
     ) -> None:
+        """Send a query the bound of its last test, if it has had one, and begin its next."""
         try:
             state, target, _ = query.send(bound)
         except StopIteration as end:
@@ -136,22 +145,16 @@ class Supervisor(QueryPolicy):
             if test.policy.bound is None:
                 return False
             bound = _whole("its bound", test.policy.bound)
-        self._cancel(test, set(test.unanswered))
+        self._cancel(test, list(test.unanswered))
         self._tests.remove(test)
-        self._begin_next_test(test.query, test.on_answer, bound)
+        self.ask(test.query, test.on_answer, bound)
         return True
 
-    def _cancel(self, test: _OpenTest, user_ids: set[Hashable]) -> None:
-        if not (user_ids := user_ids & test.unanswered.keys()):
-            return
-        test.lost = [each for each in test.lost if each not in user_ids]
+    def _cancel(self, test: _OpenTest, user_ids: Iterable[Hashable]) -> None:
         for user_id in user_ids:
-            del test.unanswered[user_id]
-        for job_id, (owner, user_id) in list(self._running.items()):
-            if owner is test and user_id in user_ids:
-                del self._running[job_id]
-                self._obsolete.append(job_id)
-                self._cancelled.add(job_id)
+            if (job := test.unanswered.pop(user_id, None)) and self._owners.pop(job.id, None):
+                self._obsolete.append(job.id)
+                self._cancelled.add(job.id)
 
     @property
     def finished(self) -> bool:
@@ -161,6 +164,10 @@ class Supervisor(QueryPolicy):
         self, table: int, budget: int, least_chance: float = 0.0, worker: int | None = None
     ) -> Job | None:
         """Only idle workers get jobs, since we cannot tell which are sure to be needed."""
+        while self._lost and not least_chance:
+            test, user_id = self._lost.pop()
+            if user_id in test.unanswered:
+                return self._hand_out(test, user_id, test.unanswered[user_id].task)
         place = 0
         while place < len(self._tests) and not least_chance:
             test = self._tests[place]
@@ -174,20 +181,20 @@ class Supervisor(QueryPolicy):
         return None
 
     def _job_of(self, test: _OpenTest) -> Job | None:
-        if test.lost:
-            user_id = test.lost.pop()
-        elif (job := test.policy.next_job()) is not None:
-            probe, user_id = self._checked(job), job.id
-            if user_id in test.used_ids:
-                raise InputError(f"it gave two jobs the id {user_id!r}")
-            test.used_ids.add(user_id)
-            test.unanswered[user_id] = probe
-        elif test.unanswered or test.policy.bound is not None:
+        if (job := test.policy.next_job()) is None:
+            if not test.unanswered and test.policy.bound is None:
+                raise InputError("it has stalled, with no job out, none to give and no bound set")
             return None
-        else:
-            raise InputError("it has stalled, with no job out, none to give and no bound set")
-        self._running[job_id := new_job_id()] = test, user_id
-        return Job(job_id, test.unanswered[user_id])
+        probe = self._checked(job)
+        if job.id in test.used_ids:
+            raise InputError(f"it gave two jobs the id {job.id!r}")
+        test.used_ids.add(job.id)
+        return self._hand_out(test, job.id, probe)
+
+    def _hand_out(self, test: _OpenTest, user_id: Hashable, task: Task) -> Job:
+        job = test.unanswered[user_id] = Job(new_job_id(), task)
+        self._owners[job.id] = test, user_id
+        return job
 
     def _checked(self, job: object) -> WholeProbe:
         if not (isinstance(job, Job) and isinstance(probe := job.task, Probe)):
@@ -204,11 +211,11 @@ class Supervisor(QueryPolicy):
         return WholeProbe(state, target, min(budget, UNBOUNDED))
 
     def accept(self, job_id: int, result: Any, nodes: int) -> None:
-        if job_id not in self._running:
+        if job_id not in self._owners:
             return
-        test, user_id = self._running.pop(job_id)
+        test, user_id = self._owners.pop(job_id)
         if isinstance(result, Unfinished):
-            test.lost.append(user_id)
+            self._lost.append((test, user_id))
             return
         del test.unanswered[user_id]
         with self._naming_policy():
@@ -216,14 +223,6 @@ class Supervisor(QueryPolicy):
                 test.policy.accept(user_id, result)
                 self._cancel(test, set(test.policy.take_obsolete()))
         self._end_if_answered(test)
-
-    def take_obsolete(self) -> list[int]:
-        obsolete, self._obsolete = self._obsolete, []
-        return obsolete
-
-    def take_tests(self) -> list[int]:
-        targets, self._new_targets = self._new_targets, []
-        return targets
 
     def wasted_jobs(self) -> set[int]:
         return self._cancelled

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from mpisearch.contracts import Steps
 from mpisearch.rules.game import Move, State
 from mpisearch.rules.horizon import FEARFUL, HOPEFUL, OWN, WIN, DepthState, Horizon
-from mpisearch.schedule.queries import Interval, Method, Steps, first_interval
+from mpisearch.schedule.queries import Interval, Method, first_interval
 
 
 class IterativeDeepening:

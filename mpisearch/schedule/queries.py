@@ -11,11 +11,10 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
-from mpisearch.contracts import MasterPolicy, Searcher
+from mpisearch.contracts import UNBOUNDED, MasterPolicy, Searcher, Steps
 from mpisearch.rules.game import Move, Rules, State
 
 T = TypeVar("T")
-Steps: TypeAlias = Generator[Any, Any, T]  # what it yields is for its own kind of policy
 
 
 class Test(NamedTuple):
@@ -103,12 +102,6 @@ def find_value(state: State, bounds: Interval, guess: int) -> Query[int]:
     return bounds.lower
 
 
-class QueryPolicy(MasterPolicy, Protocol):
-    """A policy that works on questions."""
-
-    def ask(self, query: Steps[Any], on_answer: Callable[[Any], None] = ...) -> None: ...
-
-
 class Method(Protocol):
     game: Rules
 
@@ -120,42 +113,33 @@ class Method(Protocol):
 
     def take_master_nodes(self) -> int:
         """Those that it has visited itself since the last call."""
+        return 0
 
 
-class NullWindows:
-    """The default `Method`: a series of null-window tests.
+class NullWindows(Method):
+    """The default `Method`, for `Speculative`: a series of null-window tests.
 
-    For `Speculative`. Scores are clamped to `limit`, either way.
-
-    `known` gives a book's score, or None. Such positions never reach a worker.
+    `known` gives a book's score, or None. Such positions never reach a worker. Scores are clamped
+    to `limit`, either way.
     """
 
     def __init__(
-        self,
-        game: Rules,
-        limit: int,
-        *,
-        fine_scores: bool,
-        known: Known | None = None,
+        self, game: Rules, known: Known | None = None, limit: int = UNBOUNDED, *, fine: bool = False
     ) -> None:
-        self.game, self._limit, self._fine_scores = game, limit, fine_scores
+        """With `fine`, scores are on too fine a scale to step through."""
+        self.game, self._limit, self._fine = game, limit, fine
         self._known = known or (lambda _: None)
 
     def score(self, state: State, bounds: Interval, guess: int = 0) -> Steps[int]:
         if (score := self._known(state)) is not None:
             bounds.settle(score)
-        if self._fine_scores:
-            return find_value(state, bounds, guess)
-        return find_score(state, bounds)
+        return find_value(state, bounds, guess) if self._fine else find_score(state, bounds)
 
     def test(self, state: State, target: int) -> Steps[int]:
         """As `Searcher.test`, but the game may be over."""
         if (score := self.game.final_score(state)) is None:
             score = self._known(state)
         return (yield Test(state, target)) if score is None else score
-
-    def take_master_nodes(self) -> int:
-        return 0
 
     def best_move(self, state: State, score: int) -> Steps[Move]:
         *moves, last_resort = self.game.moves(state)
@@ -181,7 +165,7 @@ class SolveQuery:
         self._replies = {move: first_interval(game, game.play(state, move), weak) for move in moves}
         self.line: list[Move] = []
 
-    def start(self, policy: QueryPolicy) -> None:
+    def start(self, policy: MasterPolicy) -> None:
         if not self._replies:
             policy.ask(self._solve())
             return

@@ -63,18 +63,16 @@ class Speculative(MasterPolicy):
     """Answers queries, each a series of tests, by growing a top tree below every test."""
 
     def __init__(self, tree: TopTree | None = None) -> None:
+        super().__init__()
         self.tree = tree or TopTree()
         self.roots: dict[Node, Root] = {}
         self.running: dict[int, tuple[Node, Root]] = {}  # by job id
         self._last_paths: dict[int, list[Node]] = {}  # by worker: the way down to its last job
-        self._obsolete: list[int] = []
         self._best_left = 1.0  # no idle leaf is likelier to be needed; it spares us a look
         self.usual_chance = 1.0  # of the jobs that idle workers have lately got
         self._handed_out: set[int] = set()  # if history is kept
-        self._tests: list[int] = []  # likewise
 
     def ask(self, query: Query[Any], on_answer: Callable[[Any], None] = lambda _: None) -> None:
-        """Start to answer a query, beside any others."""
         self.open(PendingQuery(query, on_answer))
 
     def open(self, pending: PendingQuery, bound: Any = None) -> None:
@@ -89,7 +87,7 @@ class Speculative(MasterPolicy):
             return
         self.roots[early.node if early else self.tree.add_root(test.state, test.target)] = pending
         if self.tree.keeps_history:
-            self._tests.append(test.target)
+            self._new_targets.append(test.target)
         if pending.early or test.later_targets:
             self._begin_early(pending, test)
         self._best_left = 1.0
@@ -120,12 +118,8 @@ class Speculative(MasterPolicy):
     @property
     def oldest_root(self) -> Node | None:
         """Of equally urgent tests, it is the one that gets the next worker."""
-        return next(iter(self.asked_roots), None)
-
-    @property
-    def asked_roots(self) -> list[Node]:
-        """The present test of each query."""
-        return [root for root, each in self.roots.items() if not isinstance(each, EarlyTest)]
+        asked = (root for root, each in self.roots.items() if not isinstance(each, EarlyTest))
+        return next(asked, None)
 
     def next_job(
         self, table: int, budget: int, least_chance: float = 0.0, worker: int | None = None
@@ -141,9 +135,8 @@ class Speculative(MasterPolicy):
             self._last_paths[worker] = path
         waiting = self.roots[root]
         payer = waiting.pending if isinstance(waiting, EarlyTest) else waiting
-        return self.job_for(
-            path[-1], payer, table, budget, SHORT_TRAIL if worker is None else DEEP_TRAIL
-        )
+        trail_parts = SHORT_TRAIL if worker is None else DEEP_TRAIL
+        return self.job_for(path[-1], payer, table, budget, trail_parts)
 
     def job_for(
         self, node: Node, pending: Root, table: int, budget: int, trail_parts: float = SHORT_TRAIL
@@ -230,20 +223,12 @@ class Speculative(MasterPolicy):
             self._obsolete.append(self.tree.abandoned.pop())
             del self.running[self._obsolete[-1]]
 
-    def take_tests(self) -> list[int]:
-        tests, self._tests = self._tests, []
-        return tests
-
     def wasted_jobs(self) -> set[int]:
         """Those that no finished proof needed. It takes `keep_history`."""
         needed: set[int] = set()
         for history in self.tree.root_histories:
             history.collect_needed(needed, seen=set())
         return self._handed_out - needed
-
-    def take_obsolete(self) -> list[int]:
-        obsolete, self._obsolete = self._obsolete, []
-        return obsolete
 
     def take_proven(self) -> list[Proven]:
         proven, self.tree.proven = self.tree.proven, []

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Container, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from mpisearch.contracts import UNBOUNDED, Child, Proven, Split, interval
@@ -45,45 +46,26 @@ class History:
                     break
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Node:
-    __slots__ = (
-        "best",
-        "chance",
-        "children",
-        "cost",
-        "history",
-        "is_root",
-        "job_id",
-        "key",
-        "most_urgent",
-        "moves",
-        "open",
-        "parents",
-        "place",
-        "stale",
-        "state",
-        "table",
-        "target",
-        "urgency",
-    )
-
-    def __init__(self, key: Hashable, state: State, target: int, chance: float, table: int) -> None:
-        self.key, self.state, self.target = key, state, target
-        self.open = True
-        self.is_root = False  # a query waits for it, so it stays even if no parent needs it
-        self.place = 0  # how many of its first parent's moves come before it
-        self.parents: list[Node] = []
-        self.children: list[Node] = []
-        self.moves: list[Child]  # those that were unsettled when it got its children
-        self.best = -UNBOUNDED  # the most that any settled move can score
-        self.cost = 0  # nodes spent on it and on its settled children
-        self.job_id: int | None = None
-        self.table = table  # which knows most about this node
-        self.chance = chance  # that the mover reaches the target
-        self.urgency = 1.0  # the best chance that an idle leaf below is needed, if this node is
-        self.most_urgent: Node  # the child that leads to that leaf
-        self.history: History | None = None
-        self.stale = False  # whether chance and urgency must be worked out again
+    key: Hashable
+    state: State
+    target: int
+    chance: float  # that the mover reaches the target
+    table: int  # which knows most about this node
+    place: int = 0  # how many of its first parent's moves come before it
+    open: bool = True
+    is_root: bool = False  # a query waits for it, so it stays even if no parent needs it
+    parents: list[Node] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
+    moves: Sequence[Child] = ()  # those that were unsettled when it got its children
+    best: int = -UNBOUNDED  # the most that any settled move can score
+    cost: int = 0  # nodes spent on it and on its settled children
+    job_id: int | None = None
+    urgency: float = 1.0  # the best chance that an idle leaf below is needed, if this node is
+    most_urgent: Node = field(init=False)  # the child that leads to that leaf
+    history: History | None = None
+    stale: bool = False  # whether chance and urgency must be worked out again
 
     def touch(self) -> None:
         self.stale = True
@@ -221,17 +203,17 @@ class TopTree:
             return False
 
         for key, state, place in unsettled:
-            child_node = self.nodes.get((key, target))
-            if child_node is None:
+            if (child := self.nodes.get((key, target))) is None:
                 chance = 1.0 - _chance_of_cut(node.chance, place)
-                child_node = self.nodes[key, target] = Node(key, state, target, chance, node.table)
-                child_node.place = place
-            if node not in child_node.parents:  # two moves can lead to one node
-                child_node.parents.append(node)
-                node.children.append(child_node)
+                child = self.nodes[key, target] = Node(
+                    key, state, target, chance, node.table, place
+                )
+            if node not in child.parents:  # two moves can lead to one node
+                child.parents.append(node)
+                node.children.append(child)
             if node.history:
-                child_node.history = child_node.history or History()
-                node.history.children.append(child_node.history)
+                child.history = child.history or History()
+                node.history.children.append(child.history)
         node.touch()
         return True
 

@@ -26,14 +26,7 @@ from mpisearch.cluster.groups.protocol import Entries, GroupTransport
 from mpisearch.cluster.memory import HostMemory, HostTable, memory_for_tables
 from mpisearch.cluster.meter import Clocks, Traffic
 from mpisearch.cluster.options import PoolOptions, leading, peers_of
-from mpisearch.cluster.protocol import (
-    Close,
-    Link,
-    Order,
-    Report,
-    Transport,
-    WorkerInfo,
-)
+from mpisearch.cluster.protocol import Close, Link, Order, Report, Transport, WorkerInfo
 from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.worker import Searchers, work
 from mpisearch.kernel.jit.pages import private_memory

@@ -43,7 +43,7 @@ def test_any_schedule_gives_the_minimax_value(sides, deepest, seed, workers, dat
 
     game, policy = ConnectHorizon(rules(board)), Speculative()
     deepening = IterativeDeepening(game, stones(board, moves), SQUARES)
-    method = NullWindows(game, UNBOUNDED, fine_scores=True)
+    method = NullWindows(game, fine=True)
     policy.ask(deepening.deepen(method, range(1, depth + 1), bool, seek_draws=False))
     drive(policy, board, random.Random(seed), workers, 10, make=new_limited_searcher)
     assert deepening.value == max(values.values())

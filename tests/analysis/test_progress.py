@@ -116,7 +116,7 @@ def test_no_move_or_reply_is_called_refuted_that_is_not(monkeypatch):
     for seed in range(12):
         moves = reference.random_moves(seed, 11)
         state, game, policy = stones(board, moves), connect_game(board), Speculative()
-        method = NullWindows(game, UNBOUNDED, fine_scores=False)
+        method = NullWindows(game)
         SolveQuery(method, state, weak=False, analyze=False, line_length=UNBOUNDED).start(policy)
         watcher = watch.TestWatch(
             Run(ExactEngine(board), policy, Cost([None])), policy, game, state

@@ -109,7 +109,7 @@ def test_a_batch_is_solved_by_the_policy():
 
 @pytest.mark.parametrize("kind", [Solver(algorithm=ROOT_SPLIT).own_policy, Deepening])
 def test_replies_may_be_lost_late_or_repeated(kind):
-    method = NullWindows(rules(BOARD), 100, fine_scores=False)
+    method = NullWindows(rules(BOARD), limit=100)
     for seed, moves in enumerate(GAMES):
         query = SolveQuery(method, stones(BOARD, moves), weak=False, analyze=True, line_length=3)
         query.start(policy := Supervisor(kind, method.game))

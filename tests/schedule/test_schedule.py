@@ -24,7 +24,7 @@ reference_for = functools.cache(Reference)
 
 
 def query_of(board, moves, policy, **options):
-    method = NullWindows(rules(board), 1 if options["weak"] else UNBOUNDED, fine_scores=False)
+    method = NullWindows(rules(board), limit=1 if options["weak"] else UNBOUNDED)
     query = SolveQuery(method, stones(board, moves), **options)
     query.start(policy)
     return query

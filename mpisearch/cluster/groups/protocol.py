@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from mpisearch.cluster.protocol import Reply, Transport
 from mpisearch.contracts import Proven, Task
 from mpisearch.rules.game import State
-from mpisearch.schedule.budget import Budget, FixedBudget
+from mpisearch.schedule.budget import Budget
 from mpisearch.schedule.toptree import OpenMoves
 
 
@@ -21,7 +21,7 @@ class StartRun(NamedTuple):
 
     run_id: int  # the id of that job
     engine_id: int
-    budget: Budget | FixedBudget
+    budget: Budget
     least_recorded: float  # the nodes that a bound must have cost for the journal to hear of it
     traced: bool
     usage_seconds: float  # between reports of `Usage`

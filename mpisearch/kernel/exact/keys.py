@@ -10,12 +10,7 @@ either side can still complete, so the key drops it, as it drops all of the move
 
 from __future__ import annotations
 
-from mpisearch.kernel.exact.bitboard import (
-    Node,
-    cells_of_windows,
-    column_tops,
-    windows_within,
-)
+from mpisearch.kernel.exact.bitboard import Node, cells_of_windows, column_tops, windows_within
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.jit.compiler import compiled, formula
 from mpisearch.kernel.jit.words import Value, where

@@ -7,12 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from mpisearch.contracts import (
-    SHORT_TRAIL,
-    Proven,
-    Searcher,
-    Split,
-)
+from mpisearch.contracts import SHORT_TRAIL, Proven, Searcher, Split
 from mpisearch.kernel.exact import entry
 from mpisearch.kernel.exact.context import CONTEXT
 from mpisearch.kernel.exact.exports import Exports
