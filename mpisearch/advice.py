@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from mpisearch.analysis.best import Limits, MoveSearch
 from mpisearch.cluster.run import Cost
+from mpisearch.contracts import Stop
 from mpisearch.formats.prose import describe_move, score_of_choice
 from mpisearch.positions.any_position import AnyPosition
 from mpisearch.positions.position import Position
@@ -40,9 +41,8 @@ class MoveAdvice(NamedTuple):
     def with_news(self, news: MoveAdvice) -> MoveAdvice:
         if self.score is not None:
             return self
-        return MoveAdvice(
-            news.bounds or self.bounds, self.guess if news.guess is None else news.guess
-        )
+        guess = self.guess if news.guess is None else news.guess
+        return MoveAdvice(news.bounds or self.bounds, guess)
 
     def result(self, position: AnyPosition) -> str | None:
         """The move's result in words, as far as it is proven."""
@@ -73,7 +73,7 @@ class Adviser:
         position: AnyPosition,
         *,
         use_book: bool = True,
-        stop: Callable[[], bool] = lambda: False,
+        stop: Stop = lambda: False,
         on_change: Callable[[Adviser], None] = lambda _: None,
     ) -> None:
         self._solver, self.position, self._use_book = solver, position, use_book
@@ -138,9 +138,7 @@ class Adviser:
 
     def _learn(self, news: dict[Move, MoveAdvice]) -> None:
         with self._lock:
-            self.moves = {
-                move: old.with_news(news.get(move, old)) for move, old in self.moves.items()
-            }
+            self.moves = self.moves | {m: self.moves[m].with_news(new) for m, new in news.items()}
             self._on_change(self)
 
     def _guess(self, seconds: float = GUESS_SECONDS, cost: Cost | None = None) -> None:
@@ -170,9 +168,7 @@ class Adviser:
             self._learn(news)
 
 
-def varied_opening(
-    solver: Solver, position: Position, choice: Choice, stop: Callable[[], bool]
-) -> int | None:
+def varied_opening(solver: Solver, position: Position, choice: Choice, stop: Stop) -> int | None:
     """A random move near the centre, so that games differ. None if a win or loss is in sight."""
 
     def is_quiet(found: Choice) -> bool:
@@ -193,7 +189,7 @@ def review_within(
     *,
     use_book: bool,
     progress: Callable[[Review], None],
-    stop: Callable[[], bool] = lambda: False,
+    stop: Stop = lambda: False,
 ) -> Review:
     """Review a game within a total time, which does not count a compile."""
     spent = 0.0

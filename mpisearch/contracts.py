@@ -32,6 +32,8 @@ Child: TypeAlias = tuple[Hashable, State, int, int | None]
 # in search order. There is at least one.
 Split: TypeAlias = tuple[int, list[Child]]
 
+Stop: TypeAlias = Callable[[], bool]  # asked now and then during a search, which ends if it is true
+
 T = TypeVar("T")
 Steps: TypeAlias = Generator[Any, Any, T]  # a query. What it yields is for its own kind of policy
 
@@ -163,7 +165,7 @@ class Engine(Protocol):
         return
 
     def make_searcher(
-        self, table: np.ndarray, exported_nodes: int, interrupted: Callable[[], bool]
+        self, table: np.ndarray, exported_nodes: int, interrupted: Stop
     ) -> Searcher: ...
 
 

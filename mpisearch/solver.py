@@ -15,16 +15,16 @@ from typing import TYPE_CHECKING, Any
 from mpisearch.analysis.batch import solve_many
 from mpisearch.analysis.best import Limits, MoveSearch, engines_for
 from mpisearch.analysis.context import Context
-from mpisearch.analysis.settings import FileName, Settings
+from mpisearch.analysis.settings import FileName, Settings, read_time_limit
 from mpisearch.analysis.solve import Solve
 from mpisearch.batch.given import read_grids, score_array, with_game
 from mpisearch.cluster.start import sources
-from mpisearch.connect.book import OnCount, build_book, check_book, check_size
+from mpisearch.connect.book import build_book, check_book, check_size
 from mpisearch.connect.estimate import estimate
 from mpisearch.connect.grade import WORST, Grader
 from mpisearch.connect.proof import ProofWriter
 from mpisearch.connect.review import REVIEW_SECONDS, Reviewer
-from mpisearch.connect.verify import verify
+from mpisearch.connect.verify import Check, OnCount
 from mpisearch.contracts import UNBOUNDED
 from mpisearch.errors import InputError
 from mpisearch.formats.game_file import as_game
@@ -189,20 +189,9 @@ class Solver(Settings):
         elif leaf_nodes is not None:
             raise InputError("--leaf-nodes needs --proof")
         length = UNBOUNDED if pv else 1
-        solution = Solve(
-            context, position, weak=weak, line_length=length, book=book, time_limit=time_limit
-        ).run(progress, stop)
-        if writer is None:
-            return solution
-        return writer.write(
-            context,
-            solution,
-            weak=weak,
-            book=book,
-            progress=progress,
-            time_limit=time_limit,
-            stop=stop,
-        )
+        solve = Solve(context, position, weak, length, book, time_limit)
+        solution = solve.run(progress, stop)
+        return solution if writer is None else writer.write(solve, solution, progress, stop)
 
     def analyze(
         self,
@@ -224,15 +213,10 @@ class Solver(Settings):
         With `builtin_book`, it uses that book on 7x6, and the solver still takes other boards.
         """
         position = as_position(position, board, Marking.of(first_mark, layout))
-        return Solve(
-            self.context,
-            position,
-            weak=weak,
-            analyze=True,
-            book=self.context.book(position.any_game, use=use_book, builtin=builtin_book),
-            line_length=UNBOUNDED if pv else 1,
-            time_limit=time_limit,
-        ).run(progress, stop)
+        book = self.context.book(position.any_game, use=use_book, builtin=builtin_book)
+        length = UNBOUNDED if pv else 1
+        solve = Solve(self.context, position, weak, length, book, time_limit, analyze=True)
+        return solve.run(progress, stop)
 
     def review(
         self,
@@ -255,9 +239,7 @@ class Solver(Settings):
         if isinstance(game, os.PathLike):
             self.context.protect(game)
         played, context = as_game(game, board, start, Marking.of(first_mark)), self.context
-        return Reviewer(
-            context, played, seconds=time, use_book=use_book, stop=stop, progress=progress
-        ).review()
+        return Reviewer(context, played, time, use_book, stop, progress).review()
 
     def grade(
         self,
@@ -289,24 +271,16 @@ class Solver(Settings):
         # Imported here, or every rank would import all the file readers.
         from mpisearch.batch.questions import open_questions
 
-        questions = open_questions(
-            positions,
-            board,
-            zero_based=zero_based,
-            trust_scores=trust_scores,
-            on_error=on_error,
-            format=format,
-            encoding=encoding,
-            marking=Marking.of(first_mark, layout),
-        )
+        reading = {"zero_based": zero_based, "marking": Marking.of(first_mark, layout)}
+        of_file = {"format": format, "encoding": encoding}
+        questions = open_questions(positions, board, reading, of_file, trust_scores, on_error)
         if seed is not None and player not in SEEDED_PLAYERS:
             raise InputError("--seed is for the players `random`, `perfect` and `learner`")
         players = Players(self, random.Random(seed), use_book, move_limit, seconds=time)
         with questions as (board, asked), players:
             players.check_used([graded := players.make(player)])
             self.context.protect(positions, *players.files)
-            grader = Grader(self.context, graded, worst=worst, use_book=use_book, progress=progress)
-            return grader.grade(board, asked)
+            return Grader(self.context, graded, worst, use_book, progress).grade(board, asked)
 
     def estimate(
         self,
@@ -326,7 +300,7 @@ class Solver(Settings):
         hundredths of a second.
         """
         position = as_position(position, board, Marking.of(first_mark, layout))
-        return estimate(self.context, position, weak=weak, seconds=time, workers=workers, stop=stop)
+        return estimate(self.context, position, time, stop, weak=weak, workers=workers)
 
     def best(
         self,
@@ -351,8 +325,7 @@ class Solver(Settings):
         """
         position = as_position(position, board, Marking.of(first_mark, layout))
         limits = Limits(depth, time, nodes, stop)
-        search = MoveSearch(self.context, position, limits, evaluation, progress)
-        return search.choose(use_book=use_book)
+        return MoveSearch(self.context, position, limits, evaluation, progress).choose(use_book)
 
     @property
     def compiling(self) -> tuple[str, ...]:
@@ -370,7 +343,7 @@ class Solver(Settings):
         """Compile and start the workers now, so that a timed `best` here starts at once."""
         context = self.context
         position = as_position(position, board, Marking.of(first_mark, layout))
-        for engine in filter(None, engines_for(context, position, timed=True)):
+        for engine in filter(None, engines_for(context, position.any_game, timed=True)):
             context.pool.load(engine)
 
     def solve_many(
@@ -451,9 +424,7 @@ class Solver(Settings):
     ) -> Verification:
         """Check each entry of a book against its moves, and solve a sample of the last ply."""
         self.context.protect(file)
-        return check_book(
-            self.context, Book.load(Path(file)), sample, random.Random(seed), progress
-        )
+        return check_book(self.context, Book.load(Path(file)), sample, seed, progress)
 
     def verify(
         self,
@@ -477,14 +448,8 @@ class Solver(Settings):
         if journal is not None and sample is not None and seed is None:
             raise InputError("--sample with --journal needs --seed, to resume the same sample")
         self.context.protect(file)
-        return verify(
-            self.context,
-            Path(file),
-            sample,
-            random.Random(seed),
-            progress,
-            part=part,
-            journal=journal,
-            time_limit=time_limit,
-            stop=stop,
-        )
+        self.context.require_default_algorithm("checks")
+        self.context.check_files({"journal": journal})
+        seconds = read_time_limit(time_limit)
+        check = Check(self.context, Path(file), part, sample, seed)
+        return check.run(journal, progress, seconds, stop)

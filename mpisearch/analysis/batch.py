@@ -38,13 +38,11 @@ def solve_many(
 
     Text is a move string. With a `cold` engine, which has a new table, there is no journal.
     """
-    on_pause = on_pause or (lambda: None)
-    pool = context.pool
+    pool, on_pause = context.pool, on_pause or (lambda: None)
     journal = None if cold else context.journal(game)
     weak = weak or not game.reports_distance  # since a batch gives no best move
-    request = Request(
-        game, weak, analyze, zero_based, time.perf_counter, book.plies if book else -1
-    )
+    plies = book.plies if book else -1
+    request = Request(game, weak, analyze, zero_based, time.perf_counter, plies)
     if not context.settings.is_default:
         for position in positions:
             yield _solve_one(context, position, request)
@@ -52,11 +50,10 @@ def solve_many(
         return
     items = map(functools.partial(_as_item, game), positions)
     workers, known = len(pool.workers), book.score if book else None
-    batch = (
-        StaticBatch(request, workers, known)
-        if context.settings.is_static
-        else Batch(request, workers, context.new_tree(), known, context.settings.job_nodes)
-    )
+    if context.settings.is_static:
+        batch: Batch = StaticBatch(request, workers, known)
+    else:
+        batch = Batch(request, workers, context.new_tree(), known, context.settings.job_nodes)
     run = Run(cold or context.exact_engine(game), batch, Cost(pool.workers))
     batch.on_change = run.notify
 
@@ -119,6 +116,5 @@ def _solve_one(
     except InputError as error:
         return error
     assert isinstance(position, AnyPosition)
-    solve = Solve(context, position, weak=request.weak, analyze=request.analyze, line_length=0)
-    found = solve.run()
+    found = Solve(context, position, request.weak, line_length=0, analyze=request.analyze).run()
     return Answer(score=found.score, moves=found.moves, nodes=found.nodes, seconds=found.seconds)

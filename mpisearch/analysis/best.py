@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from mpisearch.analysis.context import Context
 from mpisearch.analysis.settings import check_choice
 from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Cost, Run
-from mpisearch.contracts import Engine, MasterPolicy
+from mpisearch.contracts import Engine, MasterPolicy, Stop
 from mpisearch.errors import InputError
+from mpisearch.games.interface import AnyGame
 from mpisearch.positions.any_position import AnyPosition
 from mpisearch.results import Choice
 from mpisearch.rules.game import Move
@@ -35,7 +36,7 @@ class Limits:
     depth: int | None = None
     seconds: float | None = None
     nodes: int | None = None
-    stop: Callable[[], bool] | None = None
+    stop: Stop | None = None
 
     def __post_init__(self) -> None:
         if all(limit is None for limit in vars(self).values()):
@@ -47,11 +48,8 @@ class Limits:
             raise InputError(f"the time must be above 0, not {self.seconds}")
 
 
-def engines_for(
-    context: Context, position: AnyPosition, *, timed: bool
-) -> tuple[Engine, Engine | None]:
+def engines_for(context: Context, game: AnyGame, *, timed: bool) -> tuple[Engine, Engine | None]:
     """The engine that deepens, and the one that may try for a proof."""
-    game = position.any_game
     # A proof serves only if its score says how soon the game ends, as a choice does.
     proves = timed and game.reports_distance and context.can_prove(game)
     limited = context.limited_engine(game, beside_exact=proves)
@@ -85,7 +83,7 @@ class MoveSearch:
         self._reports: deque[Choice] = deque()  # from the master's thread to the caller's
         self._stopped = False
 
-    def choose(self, *, use_book: bool) -> Choice:
+    def choose(self, use_book: bool) -> Choice:
         context, game = self._context, self._position.any_game
         if self._position.is_over:
             return dataclasses.replace(self._choice(), workers=())
@@ -101,8 +99,8 @@ class MoveSearch:
 
     def _search(self, book: Book | None) -> None:
         """Deepen briefly, try for a proof, and deepen for whatever time is left."""
-        limits, pool = self._limits, self._context.pool
-        limited, exact = engines_for(self._context, self._position, timed=limits.depth is None)
+        limits, pool, game = self._limits, self._context.pool, self._position.any_game
+        limited, exact = engines_for(self._context, game, timed=limits.depth is None)
         end = limits.seconds or math.inf
         if exact is not None:
             self._stopped = not pool.load(exact, limits.stop)  # before the clock starts

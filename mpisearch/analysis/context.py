@@ -142,17 +142,17 @@ class Context:
         if self.settings.own_policy:
             return Supervisor(self.settings.own_policy, game)
         if self.settings.is_classic:
-            return ForkJoin(
-                reserves=self.settings.transport == SHARED_QUEUE, keep_history=self.pool.traces
-            )
+            reserves = self.settings.transport == SHARED_QUEUE
+            return ForkJoin(reserves=reserves, keep_history=self.pool.traces)
         return Speculative(self.new_tree())
 
     def new_method(self, game: Rules, limit: int = UNBOUNDED) -> Method:
         """The method for a game over `DepthState`. Scores are clamped to `limit`, either way."""
         settings = self.settings
         if settings.is_classic:
-            algorithm = str(settings.algorithm)
-            return Classic(game, limit, algorithm, settings.split_depth or SPLIT_DEPTH)
+            return Classic(
+                game, limit, str(settings.algorithm), settings.split_depth or SPLIT_DEPTH
+            )
         return NullWindows(game, None, limit, fine=True)
 
 

@@ -6,7 +6,7 @@ import math
 import numbers
 import os
 from dataclasses import dataclass, fields
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from mpisearch.cluster.options import PoolOptions
 from mpisearch.cluster.protocol import MESSAGES, SHARED_QUEUE, TRANSPORTS
@@ -78,11 +78,10 @@ class Settings:
             raise InputError(f"{subject} cannot be used with a policy of your own")
 
     def _check_ranks(self) -> None:
-        ranks = self.ranks
-        if ranks is None and self.hostfile is not None:
+        if self.ranks is None and self.hostfile is not None:
             raise InputError("a hostfile needs `ranks`; with mpiexec, give the file to mpiexec")
-        if ranks is not None and not is_count(ranks):
-            raise InputError(f"ranks must be a whole number above 0, not {ranks!r}")
+        if self.ranks is not None and not is_count(self.ranks):
+            raise InputError(f"ranks must be a whole number above 0, not {self.ranks!r}")
 
     def keywords(self) -> dict[str, Any]:
         return {option.name: getattr(self, option.name) for option in fields(Settings)}
@@ -96,10 +95,8 @@ class Settings:
         if size and levels == 1:
             raise InputError("groups need two levels")
         if (size or levels == 2) and (self.transport != MESSAGES or not self.is_default):
-            raise InputError(
-                f"two levels work only with the algorithm {SPECULATIVE} "
-                f"and the transport {MESSAGES}"
-            )
+            usual = f"the algorithm {SPECULATIVE} and the transport {MESSAGES}"
+            raise InputError(f"two levels work only with {usual}")
 
     def _check_schedule(self) -> None:
         check_choice("schedule", self.schedule, SCHEDULES)
@@ -117,15 +114,9 @@ class Settings:
 
     @property
     def pool_options(self) -> PoolOptions:
-        return PoolOptions(
-            self.dedicated_master,
-            self.transport,
-            self.share_bounds,
-            levels=self.levels if self.is_default and not self.is_static else 1,
-            group_size=self.group_size,
-            static=self.is_static,
-            job_nodes=self.job_nodes,
-        )
+        same = {name: value for name, value in vars(self).items() if name in PoolOptions._fields}
+        levels = self.levels if self.is_default and not self.is_static else 1
+        return PoolOptions(**same)._replace(levels=levels, static=self.is_static)
 
     @property
     def is_static(self) -> bool:
@@ -153,8 +144,7 @@ def read_policy(algorithm: Any) -> type[Policy] | None:
             f"there is no algorithm {algorithm!r}; choose from {', '.join(ALGORITHMS)}, "
             "or give a subclass of mpisearch.Policy, such as file.py:Class"
         )
-    kind: type[Policy] = algorithm
-    return kind
+    return cast(type[Policy], algorithm)
 
 
 def refuse_static_search(settings: Settings) -> None:
@@ -167,16 +157,20 @@ def is_count(value: object) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) > 0
 
 
-def _read_memory(memory: object) -> int | None:
+def read_time_limit(seconds: float | None) -> float:
+    """A time limit in seconds, which is infinite if none is given."""
+    if seconds is not None and not seconds > 0:
+        raise InputError(f"the time limit must be above 0, not {seconds}")
+    return seconds or math.inf
+
+
+def _read_memory(memory: Any) -> int | None:
     if memory is None or isinstance(memory, str):
         return None if memory is None else parse_size(memory)
-    if (
-        isinstance(memory, bool)
-        or not isinstance(memory, numbers.Real)
-        or not 1 <= float(memory) < math.inf
-    ):
+    is_number = isinstance(memory, numbers.Real) and not isinstance(memory, bool)
+    if not (is_number and 1 <= memory < math.inf):
         raise InputError(f"memory must be a number of bytes or text like '512M', not {memory!r}")
-    return int(float(memory))
+    return int(memory)
 
 
 def check_choice(what: str, name: object, choices: tuple[str, ...]) -> None:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
 
 from mpisearch.analysis.context import Context, recording
 from mpisearch.analysis.present_test import TestWatch
+from mpisearch.analysis.settings import read_time_limit
 from mpisearch.cluster.run import Cost, Run
-from mpisearch.contracts import UNBOUNDED
-from mpisearch.errors import InputError
+from mpisearch.contracts import UNBOUNDED, Stop
 from mpisearch.positions.any_position import AnyPosition
 from mpisearch.results import PresentTest, Progress, Solution, TimeLimitReached
 from mpisearch.schedule.queries import Method, NullWindows, SolveQuery
@@ -21,25 +22,24 @@ from mpisearch.store.book import Book
 PROGRESS_SECONDS = 0.1
 TEST_RECORD_SECONDS = 5.0  # how often a journal is told of the present test
 
+OnProgress: TypeAlias = Callable[[Progress], None]
 
+
+@dataclass(eq=False)
 class Solve:
     """The search of one position to the end of the game."""
 
-    def __init__(
-        self,
-        context: Context,
-        position: AnyPosition,
-        *,
-        weak: bool = False,
-        analyze: bool = False,
-        line_length: int = 1,
-        book: Book | None = None,
-        time_limit: float | None = None,
-    ) -> None:
-        if time_limit is not None and not time_limit > 0:
-            raise InputError(f"the time limit must be above 0, not {time_limit}")
-        self._pool, self._position, self._weak = context.pool, position, weak
-        self._analyze, self._wants_line = analyze, line_length > 1
+    context: Context
+    position: AnyPosition
+    weak: bool = False
+    line_length: int = 1
+    book: Book | None = None
+    time_limit: float | None = None
+    analyze: bool = False
+
+    def __post_init__(self) -> None:
+        context, position, weak, book = self.context, self.position, self.weak, self.book
+        seconds = read_time_limit(self.time_limit)
         self._game = game = position.any_game
         self._journal, limit = context.journal(game), 1 if weak else UNBOUNDED
         self._is_classic = context.settings.is_classic
@@ -52,13 +52,11 @@ class Solve:
             known, fine = book.score if book else None, not game.reports_distance
             self._method = NullWindows(game, known, limit, fine=fine)
             root, engine = game.root(position.state), context.exact_engine(game)
-        self._query = SolveQuery(
-            self._method, root, weak=weak, analyze=analyze, line_length=line_length
-        )
+        self._root = root
+        wanted = {"weak": weak, "analyze": self.analyze}
+        self._query = SolveQuery(self._method, root, **wanted, line_length=self.line_length)
         self._query.start(policy := context.new_policy(self._method.game))
-        self._run = Run(
-            engine, policy, Cost(self._pool.workers), max_seconds=time_limit or math.inf
-        )
+        self._run = Run(engine, policy, Cost(context.pool.workers), max_seconds=seconds)
         self._watch: TestWatch | None = None
         # A test's target means something to users only if they get the search's own scores.
         if game.reports_distance and isinstance(policy, Speculative):
@@ -66,28 +64,22 @@ class Solve:
             self._run.on_round = self._watch.look
         self._last_test: PresentTest | None = None  # it outlasts the gaps between tests
 
-    def run(
-        self,
-        progress: Callable[[Progress], None] | None = None,
-        stop: Callable[[], bool] | None = None,
-    ) -> Solution:
+    def run(self, progress: OnProgress | None = None, stop: Stop | None = None) -> Solution:
         """Search until the score is known. If it must stop sooner, it raises TimeLimitReached."""
         cost, line = self._run.cost, self._query.line
         self._record_bounds()
         latest = self._journal and self._journal.contents.latest
-        if self._journal and not (
-            latest and latest.state == self._game.recorded(self._query.state)
-        ):
+        if self._journal and getattr(latest, "state", None) != self._game.recorded(self._root):
             self._record_test(None)
         try:
             self._drive(progress, stop)
         except KeyboardInterrupt:
             if progress is not None and cost.seconds:
-                progress(self._snapshot())
+                progress(self.snapshot())
             raise
         cost.add(0, self._method.take_master_nodes())  # so that the workers' add up to the tree's
         self._record_bounds()
-        final = self._snapshot()
+        final = self.snapshot()
         if not self._run.policy.finished:
             if self._last_test:
                 self._record_test(self._last_test)
@@ -96,9 +88,9 @@ class Solve:
         scores = {move: score for move, (score, _) in final.moves.items()}
         return Solution(
             score=final.lower,
-            moves=scores if self._analyze else None,
+            moves=scores if self.analyze else None,
             best_move=line[0] if line else None,
-            pv=tuple(line) if self._wants_line else None,
+            pv=tuple(line) if self.line_length > 1 else None,
             nodes=cost.nodes,
             seconds=cost.seconds,
             workers=final.workers,
@@ -107,14 +99,12 @@ class Solve:
             table_bytes=final.table_bytes,
         )
 
-    def _drive(
-        self, progress: Callable[[Progress], None] | None, stop: Callable[[], bool] | None
-    ) -> None:
-        run, cost = self._run, self._run.cost
+    def _drive(self, progress: OnProgress | None, stop: Stop | None) -> None:
+        run, cost, pool = self._run, self._run.cost, self.context.pool
         # By the time of the first record, a resumed run is back where it stopped.
         next_report, next_record = PROGRESS_SECONDS, TEST_RECORD_SECONDS
         # An answer from the book needs no table, and waits for no compile.
-        driving = contextlib.nullcontext(()) if run.policy.finished else self._pool.drive(run, stop)
+        driving = contextlib.nullcontext(()) if run.policy.finished else pool.drive(run, stop)
         with recording(self._journal, run), driving as turns:
             for _ in itertools.chain(turns, [None]):
                 self._record_bounds()  # or a killed solve could pass for a finished weak one
@@ -124,14 +114,14 @@ class Solve:
                     self._record_test(self._last_test)
                 if progress is not None and cost.seconds >= next_report:
                     next_report = cost.seconds + PROGRESS_SECONDS
-                    progress(self._snapshot())
+                    progress(self.snapshot())
 
     def _reported(self, bounds: tuple[int, int]) -> tuple[int, int]:
         scores = map(self._game.horizon.exact_score, bounds) if self._is_classic else bounds
         lower, upper = map(self._game.reported, scores)
         return lower, upper
 
-    def _snapshot(self) -> Progress:
+    def snapshot(self) -> Progress:
         run, cost, by_move = self._run, self._run.cost, self._query.move_bounds()
         lower, upper = self._reported(self._query.bounds())
         return Progress(
@@ -152,16 +142,15 @@ class Solve:
         """Give the journal what is proven of the position, and in an analysis of its moves."""
         if self._journal is None:
             return
-        root = self._query.state
-        roots = {root: self._query.bounds()}
+        roots = {self._root: self._query.bounds()}
         for move, (lower, upper) in self._query.move_bounds().items():
-            roots[self._game.play(root, move)] = -upper, -lower
-        known = [(state, *_unclamped(*bounds, self._weak), 0) for state, bounds in roots.items()]
+            roots[self._game.play(self._root, move)] = -upper, -lower
+        known = [(state, *_unclamped(*bounds, self.weak), 0) for state, bounds in roots.items()]
         self._journal.record(known, root=True)
 
     def _record_test(self, test: PresentTest | None) -> None:
         if self._journal is not None:
-            self._journal.record_solve(self._query.state, test, ply=self._position.ply)
+            self._journal.record_solve(self._root, test, ply=self.position.ply)
 
 
 def _unclamped(lower: int, upper: int, weak: bool) -> tuple[int, int]:

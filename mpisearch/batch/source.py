@@ -8,7 +8,7 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from io import RawIOBase
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +47,7 @@ _MAY_BE_UNITS = 'this could be units or the empty board; delete it, move it down
 _NAME_THE_ENCODING = "some bytes do not decode; name the file's --encoding, such as cp1252"
 
 
+@dataclass(eq=False)
 class Source:
     """A record for each position. A fault of the whole file is one bad record, and the last.
 
@@ -55,27 +56,24 @@ class Source:
     With `need_text`, the columns that are carried along must decode too.
     """
 
-    def __init__(
-        self,
-        stream: RawIOBase,
-        game: Board | AnyGame,
-        *,
-        need_score: bool,
-        format: str | None = None,
-        zero_based: bool = False,
-        every_line: bool = False,
-        encoding: str | None = None,
-        marking: Marking = UNMARKED,
-        need_text: bool = False,
-    ) -> None:
+    stream: RawIOBase
+    game: Board | AnyGame
+    need_score: bool = False
+    format: str | None = None
+    zero_based: bool = False
+    every_line: bool = False
+    encoding: str | None = None
+    marking: Marking = UNMARKED
+    need_text: bool = False
+
+    def __post_init__(self) -> None:
+        game, marking = self.game, self.marking.among(())
         board, other = (game, None) if isinstance(game, Board) else (STANDARD_BOARD, game)
-        if other and format in ("fen", "leaves", "uci", "kaggle", "npz"):
-            raise InputError(f"--format {format} is for connect-k only")
-        self.reading = Reading(board, None, zero_based, marking.among(()), need_score, other)
-        self.columns = Columns()
-        self._stream, self._lines = stream, LineReader(stream, encoding)
-        self._format, self._every_line, self._need_text = format, every_line, need_text
-        self._read: Reader | None = self._read_alone if every_line else None
+        if other and self.format in ("fen", "leaves", "uci", "kaggle", "npz"):
+            raise InputError(f"--format {self.format} is for connect-k only")
+        self.reading = Reading(board, None, self.zero_based, marking, self.need_score, other)
+        self.columns, self._lines = Columns(), LineReader(self.stream, self.encoding)
+        self._read: Reader | None = self._read_alone if self.every_line else None
         self._ready: Iterator[Record] | None = None  # they come before any further line
         self._header_line = 0
         self.binary: ParquetInput | NpzInput | None = None
@@ -127,10 +125,10 @@ class Source:
         yield from self._records(wait=ready is None)
 
     def _records(self, *, wait: bool) -> Iterator[Record]:
-        for number, line in self._lines.burst(0 if self._every_line else PAUSE_SECONDS, wait=wait):
+        for number, line in self._lines.burst(0 if self.every_line else PAUSE_SECONDS, wait=wait):
             if isinstance(line, InputError):
                 yield Record(number, line)
-            elif self._every_line or not _is_nothing(line, self._read):
+            elif self.every_line or not _is_nothing(line, self._read):
                 record = self._record(number, line)
                 if record:
                     yield self._decoded(record, line) if self._lines.has_undecoded else record
@@ -145,8 +143,8 @@ class Source:
         """The record, or an error if it depends on bytes that did not decode."""
         is_bad = isinstance(record.item, InputError)
         carried = "".join([*self.columns.headings, *record.cells, line if record.fields else ""])
-        if self._need_text and UNDECODED.search(carried):
-            if not self._every_line:
+        if self.need_text and UNDECODED.search(carried):
+            if not self.every_line:
                 self._lines.give_up()
         elif not UNDECODED.search(line if is_bad else record.name):
             return record
@@ -168,18 +166,18 @@ class Source:
 
     def _stated_format(self) -> str | None:
         with contextlib.suppress(OSError):  # a pipe; or reading it as text will name the fault
-            return self._format or _SIGNATURES.get(os.pread(self._stream.fileno(), 4, 0))
+            return self.format or _SIGNATURES.get(os.pread(self.stream.fileno(), 4, 0))
         return None
 
     def _open_binary(self, kind: str | None) -> None:
         self._lines.give_up()
-        if not self._stream.seekable():
+        if not self.stream.seekable():
             raise InputError(f"{kind} cannot be read from a pipe")
         if kind == "npz":
             from mpisearch.batch.npz import NpzInput as Input
         else:
             from mpisearch.batch.parquet import ParquetInput as Input  # type: ignore
-        self.binary = binary = Input(self._stream, self.reading)
+        self.binary = binary = Input(self.stream, self.reading)
         self._read, self.columns = binary.record, binary.columns
         self.reading = replace(self.reading, marking=binary.marking)
         records = map(self._record, itertools.count(1), binary)
@@ -189,8 +187,8 @@ class Source:
         """The first lines. Of the comments above them only the last is kept: it may be a header."""
         head: list[Line] = []
         for line in self._lines.burst():
-            if not self._format and (leaves := _LEAVES.match(str(line[1]))):
-                self._format, board = "leaves", " ".join(leaves.groups()).lower()
+            if not self.format and (leaves := _LEAVES.match(str(line[1]))):
+                self.format, board = "leaves", " ".join(leaves.groups()).lower()
                 if board != str(self.reading.board):
                     raise InputError(f"these leaves are on {board}; use --board and --connect")
             if len(head) == 1 and _is_nothing(str(head[0][1])) and _is_nothing(str(line[1])):
@@ -205,7 +203,7 @@ class Source:
         lines = {n: text for n, text in head if isinstance(text, str) and not _is_nothing(text)}
         board, marking = self.reading.board, self.reading.marking
         # A pipe that has paused may go on with good lines.
-        is_sample = not self._format and (len(head) == HEAD_LINES or self._lines.ended)
+        is_sample = not self.format and (len(head) == HEAD_LINES or self._lines.ended)
         if header := self._find_header(lines, head[0]):
             self._header_line, found = header
             rows = [text for number, text in lines.items() if number > self._header_line]
@@ -254,10 +252,10 @@ class Source:
         return kept
 
     def _find_header(self, lines: dict[int, str], first: Line) -> tuple[int, Header] | None:
-        if self._format not in (None, "csv", "tsv"):
+        if self.format not in (None, "csv", "tsv"):
             return None
         # On a wide board "fen" is three moves, and a lone "Moves" may be a title.
-        texts = [(n, t) for n, t in lines.items() if self._format or not is_game(t, self.reading)]
+        texts = [(n, t) for n, t in lines.items() if self.format or not is_game(t, self.reading)]
         if found := [(n, header) for n, text in texts if (header := moves_header(text))]:
             return max(found, key=lambda each: len(each[1].columns.headings) > 1)
         for number, text in (lines | {first[0]: str(first[1]).lstrip("# ")}).items():
@@ -265,20 +263,20 @@ class Source:
             may_be_cells = "{" not in text and not self.reading.other_game
             if may_be_cells and (header := cells_header(text, rows, self.reading)):
                 return number, header
-        if self._format:
+        if self.format:
             raise InputError("found no header with a column named moves, or one for each cell")
         return None
 
     def _line_reader(self, texts: list[str]) -> Reader:
-        if not self._format and any(text.lstrip().startswith("{") for text in texts):
+        if not self.format and any(text.lstrip().startswith("{") for text in texts):
             return read_json_line
-        if self.reading.other_game and self._format != "jsonl":
-            return functools.partial(readers.read_move_list, self._format)
+        if self.reading.other_game and self.format != "jsonl":
+            return functools.partial(readers.read_move_list, self.format)
         half = max(self.reading.board.width * self.reading.board.height // 2, 3)
-        if not self._format and any(_count_uci_marks(text) > half for text in texts):
+        if not self.format and any(_count_uci_marks(text) > half for text in texts):
             return readers.read_uci_line
-        stated = _READERS.get(self._format or "")
-        return stated or readers.PlainLines(texts, self.reading, self._format)
+        stated = _READERS.get(self.format or "")
+        return stated or readers.PlainLines(texts, self.reading, self.format)
 
 
 def _is_nothing(line: str, read: Reader | None = None) -> bool:

@@ -19,7 +19,7 @@ from mpisearch.cluster.master import TICK, Client, Master, Timeline
 from mpisearch.cluster.options import PoolOptions
 from mpisearch.cluster.protocol import Compiling, Transport, searching_workers
 from mpisearch.cluster.run import Cost, Run
-from mpisearch.contracts import Engine
+from mpisearch.contracts import Engine, Stop
 from mpisearch.errors import ClusterError, log
 from mpisearch.schedule.budget import FixedBudget
 from mpisearch.schedule.speculative import Speculative
@@ -88,7 +88,7 @@ class Pool(Client):
         return tuple(name for each in engines if not each.ready for name in each.compiling)
 
     @contextlib.contextmanager
-    def drive(self, run: Run, stop: Callable[[], bool] | None = None) -> Iterator[Iterator[None]]:
+    def drive(self, run: Run, stop: Stop | None = None) -> Iterator[Iterator[None]]:
         """Start the run, and stop it if the block ends first. `stop` is asked in this thread.
 
         The iterator gives the caller a turn now and then, and whenever the run is notified. It ends
@@ -108,7 +108,7 @@ class Pool(Client):
         finally:
             self._stop(run)
 
-    def _turns(self, run: Run, stop: Callable[[], bool] | None) -> Iterator[None]:
+    def _turns(self, run: Run, stop: Stop | None) -> Iterator[None]:
         while (alive := self._thread.is_alive()) and not run.ended:
             with contextlib.suppress(queue.Empty):
                 run.changes.get(timeout=STOP_POLL_SECONDS if stop else TICK)
@@ -130,7 +130,7 @@ class Pool(Client):
     def complete(
         self,
         run: Run,
-        stop: Callable[[], bool] | None = None,
+        stop: Stop | None = None,
         on_turn: Callable[[], None] = lambda: None,
     ) -> None:
         """Drive the run to its end. `on_turn` is called in this thread, at each of its turns."""
@@ -138,7 +138,7 @@ class Pool(Client):
             for _ in turns:
                 on_turn()
 
-    def load(self, engine: Engine, stop: Callable[[], bool] | None = None) -> bool:
+    def load(self, engine: Engine, stop: Stop | None = None) -> bool:
         """Wait until the workers hold the engine. Returns False if it was stopped first."""
         run = Run(engine, Speculative(), Cost(self.workers))  # it is asked nothing
         self.complete(run, stop)

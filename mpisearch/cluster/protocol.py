@@ -7,11 +7,11 @@ and every `Load` exactly one `Loaded`.
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from mpisearch.cluster.meter import Clocks, Reading
-from mpisearch.contracts import Engine, Failed, Proven, Searcher, Task
+from mpisearch.contracts import Engine, Failed, Proven, Searcher, Stop, Task
 from mpisearch.errors import portable
 
 TRANSPORTS = MESSAGES, SHARED_QUEUE, MAILBOXES = "messages", "shared-queue", "mailboxes"
@@ -177,7 +177,7 @@ class Transport(Timed, Protocol):
     def wake(self) -> None:
         """End the present or the next `receive` at once. Only this may be called by any thread."""
 
-    def borrow_searcher(self, engine_id: int, interrupted: Callable[[], bool]) -> Searcher | None:
+    def borrow_searcher(self, engine_id: int, interrupted: Stop) -> Searcher | None:
         """Take the searcher of a lone, idle worker in this process, until `return_searcher`."""
         return None
 

@@ -28,7 +28,7 @@ from mpisearch.cluster.protocol import (
     Unload,
     Unreadable,
 )
-from mpisearch.contracts import Failed, Searcher, Unfinished
+from mpisearch.contracts import Failed, Searcher, Stop, Unfinished
 from mpisearch.errors import portable
 
 # Ignore a split request until the third poll, so that every job does some work.
@@ -44,7 +44,7 @@ class Searchers:
 
     def __init__(self, rank: int, memory: HostMemory, *, in_background: bool = True) -> None:
         self.rank, self._memory, self._in_background = rank, memory, in_background
-        self.interrupted: Callable[[], bool] = bool  # set by whoever runs the searchers
+        self.interrupted: Stop = bool  # set by whoever runs the searchers
         self.loading = 0  # engines whose `Loaded` has not been taken
         self._tables: dict[int, HostTable] = {}
         self._searchers: dict[int, Searcher] = {}

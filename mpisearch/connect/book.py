@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from mpisearch.analysis.batch import solve_many
 from mpisearch.analysis.context import Context
-from mpisearch.connect.verify import cold_engine, sampling_gaps
+from mpisearch.connect.verify import OnCount, cold_engine, sampling_gaps
 from mpisearch.errors import InputError
 from mpisearch.games.connect import connect_game
 from mpisearch.positions.position import position_of
@@ -21,7 +21,6 @@ from mpisearch.rules.layers import layers
 from mpisearch.rules.notation import write_moves
 from mpisearch.store.book import Book
 
-OnCount = Callable[[int, int], None]  # how many are done, of how many
 # A quick count decides, so the limit leaves room for its error below what the format can hold.
 MOST_COUNTED, COUNTING_GAMES = 7_000_000, 500
 
@@ -59,9 +58,8 @@ def _scores(
     context: Context, board: Board, states: list[Stones], **options: Any
 ) -> Iterator[tuple[Stones, int]]:
     positions = (position_of(board, state) for state in states)
-    for state, answer in zip(
-        states, solve_many(context, connect_game(board), positions, **options), strict=True
-    ):
+    answers = solve_many(context, connect_game(board), positions, **options)
+    for state, answer in zip(states, answers, strict=True):
         if isinstance(answer, InputError):
             raise answer
         yield state, answer.score
@@ -98,7 +96,7 @@ def build_book(context: Context, board: Board, plies: int, on_count: OnCount) ->
 
 
 def check_book(
-    context: Context, book: Book, sample: int, chooser: random.Random, on_count: OnCount
+    context: Context, book: Book, sample: int, seed: int | None, on_count: OnCount
 ) -> Verification:
     """Check each entry against its moves, and solve a sample of the last ply on a new table."""
     context.settings.refuse_own_policy("a book")
@@ -137,7 +135,7 @@ def check_book(
                 leaves[state] = moves
     if count != len(book):
         faults.append(f"the book has {len(book)} entries for {count} positions")
-    chosen = chooser.sample(list(leaves), min(sample, len(leaves)))
+    chosen = random.Random(seed).sample(list(leaves), min(sample, len(leaves)))
     scores = _scores(context, book.board, chosen, cold=cold_engine(context, book.board))
     for done, (state, score) in enumerate(scores, 1):
         compare(state, leaves[state], score, "a new search finds")

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import random
 import statistics
 import time
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from mpisearch.analysis.context import Context
 from mpisearch.cluster.run import Cost, Run
-from mpisearch.contracts import Searcher, Unfinished
+from mpisearch.contracts import Searcher, Stop, Unfinished
 from mpisearch.errors import InputError
 from mpisearch.kernel.engines import ExactEngine
 from mpisearch.kernel.exact.shape import WAYS, shape_of
-from mpisearch.positions.any_position import AnyPosition
 from mpisearch.positions.given import connect_only
 from mpisearch.results import Estimate
 from mpisearch.rules.board import Board
@@ -105,22 +105,14 @@ class SampleLine(NamedTuple):
             line.append(hard)
             _, children = searcher.trail(hard)[0]
             # Sorting by exponential draws is a shuffle with these odds of coming first.
-            draws = [
-                (rng.expovariate(NEXT_MOVE_ODDS**place), child[1])
-                for place, child in enumerate(children)
-            ]
+            odds = (NEXT_MOVE_ODDS**place for place in itertools.count())
+            draws = [(rng.expovariate(next(odds)), state) for _, state, _, _ in children]
             choices = [state for _, state in sorted(draws)]
         return line
 
 
 def estimate(
-    context: Context,
-    position: AnyPosition,
-    *,
-    weak: bool,
-    seconds: float,
-    workers: int,
-    stop: Callable[[], bool] | None,
+    context: Context, position: Any, seconds: float, stop: Stop | None, *, weak: bool, workers: int
 ) -> Estimate:
     position = connect_only(position, "estimates")
     if not 0 < seconds < math.inf:
@@ -137,8 +129,7 @@ def estimate(
         """Nothing, unless every line ends: the quick ones alone would be a biased sample."""
         policy, samples = TaskStack(context.new_tree()), list[Sample]()
         for seed in seeds:
-            line = SampleLine(board, position.state, weak, budget, seed)
-            policy.submit(line, samples.append)
+            policy.submit(SampleLine(board, position.state, weak, budget, seed), samples.append)
         run = Run(engine, policy, cost, max_seconds=seconds if may_stop else math.inf)
         pool.complete(run, stop if may_stop else None)
         return samples if policy.finished else []

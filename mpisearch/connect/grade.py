@@ -6,10 +6,12 @@ import dataclasses
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
 
 from mpisearch.analysis.batch import solve_many
 from mpisearch.analysis.context import Context
+from mpisearch.analysis.solve import PROGRESS_SECONDS
 from mpisearch.errors import InputError
 from mpisearch.games.connect import connect_game
 from mpisearch.players.bots import BotRaised
@@ -25,28 +27,25 @@ if TYPE_CHECKING:
 WORST = 10
 MAX_CAUSES = 20  # an exception's message may differ each time
 OTHER_CAUSES = "failed in other ways"
-PROGRESS_SECONDS = 0.1
+Scores: TypeAlias = Mapping[int, int]  # by move
 
 
+@dataclass(eq=False)
 class Grader:
     """Asks a player for a move in each position, and counts how good the moves are."""
 
-    def __init__(
-        self,
-        context: Context,
-        player: Player,
-        *,
-        worst: int,
-        use_book: bool,
-        progress: Callable[[Grade], None] | None,
-    ) -> None:
-        self._context, self._player, self._worst, self._use_book = context, player, worst, use_book
-        self._progress, self._next_report = progress, 0.0
+    context: Context
+    player: Player
+    worst: int
+    use_book: bool
+    progress: Callable[[Grade], None] | None
+
+    def __post_init__(self) -> None:
         self._counts = defaultdict[int, Counter[str]](Counter)  # by ply
         self._misses: list[Miss] = []
         self._faults: dict[str, Fault] = {}  # by cause
         self._finished = 0
-        self._random_optimal = self._random_kept = 0.0
+        self._random_optimal = self._random_kept = self._next_report = 0.0
 
     def grade(self, board: Board, questions: Iterable[Question]) -> Grade:
         unsolved: deque[Position] = deque()
@@ -57,7 +56,7 @@ class Grader:
                     self._finished += 1
                 elif scores:
                     self._count(position, self._ask(position), scores)
-                elif isinstance(self._player, EnginePlayer):
+                elif isinstance(self.player, EnginePlayer):
                     # It shares our table and workers, so it must move before we solve.
                     move = self._ask(position)
                     self._count(position, move, *self._move_scores(board, [position]))
@@ -71,16 +70,14 @@ class Grader:
                 position = unsolved.popleft()
                 self._count(position, self._ask(position), scores)
         except KeyboardInterrupt:
-            if self._progress is not None:
-                self._progress(self._result())
+            if self.progress is not None:
+                self.progress(self._result())
             raise
         return self._result()
 
-    def _move_scores(
-        self, board: Board, positions: Iterable[Position]
-    ) -> Iterator[Mapping[int, int]]:
-        book = self._context.book(game := connect_game(board), use=self._use_book, builtin=True)
-        for answer in solve_many(self._context, game, positions, analyze=True, book=book):
+    def _move_scores(self, board: Board, positions: Iterable[Position]) -> Iterator[Scores]:
+        book = self.context.book(game := connect_game(board), use=self.use_book, builtin=True)
+        for answer in solve_many(self.context, game, positions, analyze=True, book=book):
             if isinstance(answer, InputError):
                 raise answer
             assert answer.moves is not None
@@ -88,13 +85,11 @@ class Grader:
 
     def _ask(self, position: Position) -> int | IllegalMove:
         try:
-            return int(self._player.choose(position)[0])
+            return int(self.player.choose(position)[0])
         except IllegalMove as error:
             return error
 
-    def _count(
-        self, position: Position, move: int | IllegalMove, scores: Mapping[int, int]
-    ) -> None:
+    def _count(self, position: Position, move: int | IllegalMove, scores: Scores) -> None:
         best_score, centre = max(scores.values()), (position.board.width + 1) / 2
         optimal = [each for each in scores if scores[each] == best_score]
         keeping = [each for each in scores if not outcomes_lost(scores[each], best_score)]
@@ -110,16 +105,11 @@ class Grader:
             self._faults[cause] = dataclasses.replace(fault, count=fault.count + 1)
         elif move not in optimal:
             best_move = min(optimal, key=lambda each: (abs(each - centre), each))
-            miss = Miss(
-                position=position,
-                move=move,
-                score=scores[move],
-                best_move=best_move,
-                best_score=best_score,
-            )
-            self._misses = sorted([*self._misses, miss], key=_loss, reverse=True)[: self._worst]
-        if self._progress is not None and time.monotonic() >= self._next_report:
-            self._progress(self._result())
+            played = {"move": move, "score": scores[move]}
+            miss = Miss(position=position, **played, best_move=best_move, best_score=best_score)
+            self._misses = sorted([*self._misses, miss], key=_loss, reverse=True)[: self.worst]
+        if self.progress is not None and time.monotonic() >= self._next_report:
+            self.progress(self._result())
             self._next_report = time.monotonic() + PROGRESS_SECONDS
 
     def _result(self) -> Grade:

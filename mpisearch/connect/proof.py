@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import dataclasses
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from mpisearch.analysis.context import Context, recording
-from mpisearch.analysis.settings import is_count
-from mpisearch.analysis.solve import PROGRESS_SECONDS
+from mpisearch.analysis.settings import is_count, read_time_limit
+from mpisearch.analysis.solve import PROGRESS_SECONDS, OnProgress, Solve
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.connect.proof_graph import ProofGraph
+from mpisearch.contracts import Stop
 from mpisearch.errors import InputError, naming_file
 from mpisearch.formats.prose import timestamp
 from mpisearch.games.connect import connect_game
-from mpisearch.positions.any_position import AnyPosition
 from mpisearch.positions.given import connect_only
 from mpisearch.positions.record import read_game
 from mpisearch.results import Progress, Solution, TimeLimitReached, TotalCost
@@ -23,7 +24,6 @@ from mpisearch.rules.connect import rules
 from mpisearch.rules.history import moves_to
 from mpisearch.schedule.tasks import TaskStack
 from mpisearch.store.audit import Claim
-from mpisearch.store.book import Book
 from mpisearch.store.files import replace_file
 from mpisearch.store.proof import Draft, LeafSize, draft_path, load_draft, save_draft, write_proof
 from mpisearch.version import __version__
@@ -39,12 +39,7 @@ class ProofWriter:
     """Make it before the solve: whatever can be refused is refused then."""
 
     def __init__(
-        self,
-        context: Context,
-        position: AnyPosition,
-        text: str | None,
-        path: Path,
-        leaf_nodes: int | None = None,
+        self, context: Context, position: Any, text: str | None, path: Path, leaf_nodes: int | None
     ) -> None:
         """If the position was given as `text`, its moves keep their order."""
         position = connect_only(position, "proofs")
@@ -57,9 +52,7 @@ class ProofWriter:
         context.check_files({"proof": path, "proof's draft": self._draft})
         self._path, self._board, self._state = path, position.board, position.state
         self._found = load_draft(self._draft, self._board) if self._draft else Draft({})
-        history: Sequence[int] | None = (
-            None if text is None else read_game(text, self._board).history
-        )
+        history: Any = None if text is None else read_game(text, self._board).history
         if history is None and (history := moves_to(rules(self._board), self._state)) is None:
             raise InputError(
                 "a proof names positions by their moves, "
@@ -68,24 +61,16 @@ class ProofWriter:
         self._history = list(history)
 
     def write(
-        self,
-        context: Context,
-        solution: Solution,
-        *,
-        weak: bool,
-        book: Book | None,
-        progress: Callable[[Progress], None] | None,
-        time_limit: float | None,
-        stop: Callable[[], bool] | None,
+        self, solve: Solve, solution: Solution, progress: OnProgress | None, stop: Stop | None
     ) -> Solution:
         """The limit and the progress go on from the solve's, and the `total` gains our cost."""
-        pool = context.pool
-        board, score = self._board, solution.score
+        context, book, weak, score = solve.context, solve.book, solve.weak, solution.score
+        pool, board, game = context.pool, self._board, connect_game(self._board)
         policy, cost = TaskStack(context.new_tree()), Cost(pool.workers)
         usual_nodes = max(solution.total.nodes // LEAVES_IN_A_SOLVE, LEAF_NODES)
         leaf_size = self._leaf_size or LeafSize(min(usual_nodes, MOST_LEAF_NODES), estimated=True)
         choices = self._found.choices_for(leaf_size)
-        graph = ProofGraph(board, policy, choices, leaf_size, book.score if book else None)
+        graph = ProofGraph(game, policy, choices, leaf_size, book.score if book else None)
         sides = [score > 0] if weak and score else [True, False]  # a weak 1 stands for any win
         roots = [Claim(self._state, score, at_least) for at_least in sides]
         for root in roots:
@@ -95,14 +80,11 @@ class ProofWriter:
             return dataclasses.replace(cost.total(), runs=0)  # the solve has counted the run
 
         def snapshot() -> Progress:
-            return Progress(
-                lower=score,
-                upper=score,
-                moves={},
+            return dataclasses.replace(
+                solve.snapshot(),
                 nodes=solution.nodes + cost.nodes,
                 seconds=solution.seconds + cost.seconds,
                 total=solution.total + own_cost(),
-                table_bytes=solution.table_bytes,
                 table_fill=run.table_fill,
                 test=None,
                 proof_leaves=graph.leaves,
@@ -115,10 +97,10 @@ class ProofWriter:
                 save_draft(self._draft, board, Draft(choices.copy(), leaf_size))
                 journal.record_solve(self._state, None, graph.leaves)
 
-        if journal := context.journal(connect_game(board)):
+        if journal := context.journal(game):
             journal.record_solve(self._state, None, graph.leaves)
-        seconds_left = (time_limit or float("inf")) - solution.seconds
-        run = Run(context.exact_engine(connect_game(board)), policy, cost, max_seconds=seconds_left)
+        seconds_left = read_time_limit(solve.time_limit) - solution.seconds
+        run = Run(context.exact_engine(game), policy, cost, max_seconds=seconds_left)
         try:
             with recording(journal, run, own_cost), pool.drive(run, stop) as turns:
                 for _ in _reports_due(turns, cost, save_progress):

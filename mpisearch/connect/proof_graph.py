@@ -12,12 +12,13 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from mpisearch.contracts import Searcher, Split, Unfinished
 from mpisearch.errors import InputError
-from mpisearch.rules.board import Board
-from mpisearch.rules.connect import Stones, rules
+from mpisearch.games.connect import ConnectGame
+from mpisearch.rules.connect import Stones
 from mpisearch.rules.grids import write_fen
 from mpisearch.rules.notation import write_moves
 from mpisearch.schedule.queries import Known, NullWindows, Query
@@ -86,24 +87,21 @@ class LeafTrial(NamedTuple):
         return Verdict(None, tuple(children))
 
 
+@dataclass(eq=False)
 class ProofGraph:
     """The claims of a proof, as they are found.
 
     Claims are kept by their canonical state, which merges transpositions and mirror images.
     """
 
-    def __init__(
-        self,
-        board: Board,
-        policy: TaskStack,
-        choices: Choices,
-        leaf_size: LeafSize,
-        known: Known | None,
-    ) -> None:
-        self._board, self._game, self._policy = board, rules(board), policy
-        self._leaf_size = leaf_size
-        self._test = NullWindows(self._game, known).test
-        self.choices, self.leaves = choices, 0
+    game: ConnectGame
+    policy: TaskStack
+    choices: Choices
+    leaf_size: LeafSize
+    known: Known | None
+
+    def __post_init__(self) -> None:
+        self._test, self.leaves = NullWindows(self.game, self.known).test, 0
         self._claims: set[Claim] = set()
 
     def add_root(self, claim: Claim, best_move: int | None) -> None:
@@ -111,21 +109,21 @@ class ProofGraph:
 
         A root is never a leaf, or the proof of an easy position would only repeat its score.
         """
-        root = claim._replace(state=self._game.canonical(claim.state))
+        root = claim._replace(state=self.game.canonical(claim.state))
         if claim.at_least and best_move is not None:
             move = self._as_mirrored(best_move, root.state != claim.state)
             self.choices[root.state, root.score] = move
         self._grow(root)
 
     def _as_mirrored(self, move: int, mirrored: bool) -> int:
-        return self._game.width + 1 - move if mirrored else move
+        return self.game.width + 1 - move if mirrored else move
 
     def _after(self, claim: Claim, move: int) -> Claim:
-        child = self._game.canonical(self._game.play(claim.state, move))
+        child = self.game.canonical(self.game.play(claim.state, move))
         return Claim(child, -claim.score, not claim.at_least)
 
     def _grow(self, start: Claim) -> None:
-        game, waiting = self._game, [start]
+        game, waiting = self.game, [start]
         while waiting:
             if (claim := waiting.pop()) in self._claims:
                 continue
@@ -137,8 +135,8 @@ class ProofGraph:
             elif not at_least:
                 waiting += (self._after(claim, move) for move in game.moves(state))
             elif (move := self._known_choice(claim)) is None:
-                trial = LeafTrial(state, score, self._leaf_size)
-                self._policy.submit(trial, functools.partial(self._take_verdict, claim))
+                trial = LeafTrial(state, score, self.leaf_size)
+                self.policy.submit(trial, functools.partial(self._take_verdict, claim))
             else:
                 self.choices[state, score] = move
                 if move == LEAF:
@@ -148,12 +146,12 @@ class ProofGraph:
 
     def _known_choice(self, claim: Claim) -> int | None:
         """A choice that needs no search: an earlier one, or a move to an end or into the graph."""
-        moves = self._game.moves(claim.state)
+        moves = self.game.moves(claim.state)
         if (choice := self.choices.get((claim.state, claim.score))) in (LEAF, *moves):
             return choice
         for move in moves:
             child = self._after(claim, move)
-            final = self._game.final_score(child.state)
+            final = self.game.final_score(child.state)
             if child in self._claims or (final is not None and final <= child.score):
                 return move
         return None
@@ -163,12 +161,12 @@ class ProofGraph:
             self._make_leaf(claim, verdict.bound)
         elif verdict.looks_cheap:
             test = self._test(claim.state, claim.score)
-            self._policy.ask(test, functools.partial(self._make_leaf, claim))
+            self.policy.ask(test, functools.partial(self._make_leaf, claim))
         elif verdict.proven:
             self._choose(claim, verdict.candidates[0])
         else:
             query = self._find_child(claim, verdict.candidates)
-            self._policy.ask(query, functools.partial(self._choose, claim))
+            self.policy.ask(query, functools.partial(self._choose, claim))
 
     def _make_leaf(self, claim: Claim, bound: int) -> None:
         if bound < claim.score:
@@ -186,21 +184,21 @@ class ProofGraph:
         return last_resort
 
     def _choose(self, claim: Claim, child: Stones) -> None:
-        game, state = self._game, claim.state
+        game, state = self.game, claim.state
         move = next(move for move in game.moves(state) if game.play(state, move) == child)
         self.choices[state, claim.score] = move
         self._grow(self._after(claim, move))
 
     def _refuted(self, claim: Claim) -> InputError:
         return InputError(
-            f"the score cannot be proven: {write_fen(self._game, claim.state)} would have to score "
+            f"the score cannot be proven: {write_fen(self.game, claim.state)} would have to score "
             f"at {'least' if claim.at_least else 'most'} {claim.score}, and does not; "
             "if you used a book or a journal, verify it, and delete any draft of the proof"
         )
 
     def to_proof(self, roots: Sequence[Claim], history: Sequence[int]) -> Proof:
         """The finished graph as a proof. `history` is the moves that lead to the roots."""
-        game = self._game
+        game = self.game
         ids: dict[Claim, int] = {}
         found: list[tuple[Claim, bytes]] = []  # each as the first line to reach it has it
 
@@ -215,22 +213,20 @@ class ProofGraph:
         nodes = {}
         for number, (claim, line) in enumerate(found):  # it grows as we go
             state, score, at_least = claim
-            moves = {
-                move: id_of(
-                    Claim(game.play(state, move), -score, not at_least), line + b"%c" % move
-                )
-                for move in self._moves_of(claim)
-            }
+            moves = {}
+            for move in self._moves_of(claim):
+                child = Claim(game.play(state, move), -score, not at_least)
+                moves[move] = id_of(child, line + bytes([move]))
             nodes[number] = ProofNode(write_moves(line, game.width), score, at_least, moves or None)
         bounds = {root.at_least: root.score for root in roots}
         position = write_moves(history, game.width)
-        return Proof(self._board, position, bounds.get(True), bounds.get(False), root_ids, nodes)
+        return Proof(game.board, position, bounds.get(True), bounds.get(False), root_ids, nodes)
 
     def _moves_of(self, claim: Claim) -> list[int]:
-        if self._game.final_score(claim.state) is not None:
+        if self.game.final_score(claim.state) is not None:
             return []
         if not claim.at_least:
-            return sorted(self._game.moves(claim.state))
-        canonical = self._game.canonical(claim.state)
+            return sorted(self.game.moves(claim.state))
+        canonical = self.game.canonical(claim.state)
         move = self.choices[canonical, claim.score]
         return [] if move == LEAF else [self._as_mirrored(move, canonical != claim.state)]

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from mpisearch.analysis.best import Limits, MoveSearch
 from mpisearch.analysis.context import Context
 from mpisearch.analysis.solve import PROGRESS_SECONDS
 from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Cost, Run
-from mpisearch.contracts import Steps
-from mpisearch.errors import InputError
+from mpisearch.contracts import Steps, Stop, T
 from mpisearch.formats.prose import score_of_choice
 from mpisearch.positions.record import Played
 from mpisearch.results import Review, ReviewedMove, Verdict, outcomes_lost
@@ -19,7 +18,6 @@ from mpisearch.rules.connect import Stones
 from mpisearch.rules.horizon import SQUARES
 from mpisearch.schedule.queries import NullWindows, first_interval
 
-T = TypeVar("T")
 REVIEW_SECONDS = 5.0
 # Once so many positions in a row are out of reach, earlier ones get only a look for a quick win.
 FAILURES, QUICK_SHARE = 2, 0.1
@@ -35,26 +33,23 @@ def verdict_of(score: int, best_score: int) -> Verdict:
     return "best" if score == best_score else _BY_OUTCOMES_LOST[outcomes_lost(score, best_score)]
 
 
+@dataclass(eq=False)
 class Reviewer:
     """The review of one game. Each position gets so many `seconds`."""
 
-    def __init__(
-        self,
-        context: Context,
-        game: Played,
-        *,
-        seconds: float,
-        use_book: bool,
-        stop: Callable[[], bool] | None,
-        progress: Callable[[Review], None] | None,
-    ) -> None:
-        if not 0 < seconds < math.inf:
-            raise InputError(f"the time must be above 0, not {seconds}")
+    context: Context
+    game: Played
+    seconds: float
+    use_book: bool
+    stop: Stop | None
+    progress: Callable[[Review], None] | None
+
+    def __post_init__(self) -> None:
+        Limits(seconds=self.seconds)  # refuses a bad time
+        context, game = self.context, self.game
         context.require_default_algorithm("reviews")
-        self._rules = game.start.any_game
-        book = context.book(self._rules, use=use_book, builtin=True)
-        self._context, self._game, self._positions = context, game, game.positions
-        self._seconds, self._stop, self._progress = seconds, stop, progress
+        self._rules, self._positions = game.start.any_game, game.positions
+        book = context.book(self._rules, use=self.use_book, builtin=True)
         self._is_exact, known = context.can_prove(self._rules), book.score if book else None
         self._method = NullWindows(self._rules, known)
         self._cost, self._next_report = Cost(context.pool.workers), 0.0
@@ -62,15 +57,15 @@ class Reviewer:
         self._better_line: list[int] = []
 
     def review(self) -> Review:
-        seconds, failures = self._seconds, 0
+        seconds, failures = self.seconds, 0
         for index in reversed(range(len(self._positions))):
             self._solved[index] = solved = self._solve(index, seconds)
             failures = 0 if solved else failures + 1
             if failures == FAILURES:
-                seconds = self._seconds * QUICK_SHARE
+                seconds = self.seconds * QUICK_SHARE
             self._report()
         if (ply := self._so_far().decisive_ply) is not None:
-            self._follow_best_play(ply - 1 - self._game.start.ply)
+            self._follow_best_play(ply - 1 - self.game.start.ply)
         return self._so_far()
 
     def _solve(self, index: int, seconds: float) -> Solved | None:
@@ -78,7 +73,7 @@ class Reviewer:
         if (final := self._rules.final_score(state)) is not None:
             return Solved(final, None)
         after = self._solved.get(index + 1)
-        played = after and Solved(-after.score, self._game.moves[index])
+        played = after and Solved(-after.score, self.game.moves[index])
         if self._is_exact:
             return self._answer(self._improve_on(state, played), seconds)
         solved = self._deepen(index, seconds)
@@ -97,10 +92,10 @@ class Reviewer:
 
     def _deepen(self, index: int, seconds: float) -> Solved | None:
         """Look for a short win by deepening, on a board too large for the exact search."""
-        if self._stop and self._stop():
+        if self.stop and self.stop():
             return None
-        position, limits = self._positions[index], Limits(seconds=seconds, stop=self._stop)
-        search = MoveSearch(self._context, position, limits, SQUARES, cost=self._cost)
+        position, limits = self._positions[index], Limits(seconds=seconds, stop=self.stop)
+        search = MoveSearch(self.context, position, limits, SQUARES, cost=self._cost)
         choice = search.choose(use_book=False)
         score = score_of_choice(position, choice)
         return None if score is None else Solved(score, choice.best_move)
@@ -115,29 +110,29 @@ class Reviewer:
                 line.append((yield from self._method.best_move(state, score := -score)))
 
         if self._is_exact:
-            self._answer(extend(self._positions[index].state, solved.score), self._seconds)
+            self._answer(extend(self._positions[index].state, solved.score), self.seconds)
 
     def _answer(self, query: Steps[T], seconds: float) -> T | None:
         """Answer a query on the workers. None if it is stopped or runs out of time."""
-        context = self._context
+        context = self.context
         policy, answers = context.new_policy(self._rules), list[T]()
         policy.ask(query, answers.append)
-        if not answers and not (self._stop and self._stop()):
+        if not answers and not (self.stop and self.stop()):
             engine = context.exact_engine(self._rules)
             run = Run(engine, policy, self._cost, max_seconds=self._cost.seconds + seconds)
             run.drain_seconds = BRIEF_DRAIN_SECONDS
-            context.pool.complete(run, self._stop, self._report)
+            context.pool.complete(run, self.stop, self._report)
         return answers[0] if answers else None
 
     def _report(self) -> None:
-        if self._progress is not None and self._cost.seconds > self._next_report:
+        if self.progress is not None and self._cost.seconds > self._next_report:
             self._next_report = self._cost.seconds + PROGRESS_SECONDS
-            self._progress(self._so_far())
+            self.progress(self._so_far())
 
     def _so_far(self) -> Review:
-        last = self._solved.get(len(self._game.moves))
+        last = self._solved.get(len(self.game.moves))
         return Review(
-            moves=tuple(map(self._judged, range(len(self._game.moves)))),
+            moves=tuple(map(self._judged, range(len(self.game.moves)))),
             better_line=tuple(self._better_line),
             score=last.score if last else None,
             positions_left=len(self._positions) - len(self._solved),
@@ -147,7 +142,7 @@ class Reviewer:
         )
 
     def _judged(self, index: int) -> ReviewedMove:
-        move = self._game.moves[index]
+        move = self.game.moves[index]
         best, after = self._solved.get(index), self._solved.get(index + 1)
         score = -after.score if after else best.score if best and best.best_move == move else None
         return ReviewedMove(

@@ -7,21 +7,22 @@ import dataclasses
 import hashlib
 import itertools
 import json
-import math
 import random
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from mpisearch.analysis.context import Context
 from mpisearch.analysis.settings import FileName, is_count
 from mpisearch.cluster.run import Cost, Run
+from mpisearch.contracts import Stop
 from mpisearch.errors import InputError, naming_file
 from mpisearch.games.connect import ConnectGame, connect_game
 from mpisearch.kernel.engines import ExactEngine
 from mpisearch.results import Verification
 from mpisearch.rules.board import Board
-from mpisearch.rules.connect import ConnectK, rules
+from mpisearch.rules.connect import ConnectK
 from mpisearch.rules.grids import write_fen
 from mpisearch.schedule.queries import Query, Test
 from mpisearch.store.audit import Audit, Claim, audit, audit_proof, journal_gaps
@@ -32,62 +33,15 @@ from mpisearch.store.proof import Proof, read_proof
 
 _table_numbers = itertools.count(1)
 
+OnCount = Callable[[int, int], None]  # how many are done, of how many
+
 
 def cold_engine(context: Context, board: Board) -> ExactEngine:
     """The exact search on a new table, for a check that must take nothing on trust."""
     return ExactEngine(board, context.settings.table_bytes, table_number=next(_table_numbers))
 
 
-def verify(
-    context: Context,
-    path: Path,
-    sample: int | None,
-    chooser: random.Random,
-    on_count: Callable[[int, int], None],
-    *,
-    part: tuple[int, int] | None = None,
-    journal: FileName | None = None,
-    time_limit: float | None = None,
-    stop: Callable[[], bool] | None = None,
-) -> Verification:
-    """Check the file. With `part` or `sample`, only some of its leaves are searched."""
-    context.require_default_algorithm("checks")
-    if time_limit is not None and not time_limit > 0:
-        raise InputError(f"the time limit must be above 0, not {time_limit}")
-    number, parts = _checked_part(part)
-    if journal is not None:
-        context.check_files({"journal": journal})
-    subject, found = _audit_file(path)
-    game = connect_game(subject.board)
-    leaves = _part_of(list(found.leaves), number, parts, game)
-    if sample is not None:
-        leaves = chooser.sample(leaves, min(sample, len(leaves)))
-    # Late positions go first, since their results shorten the searches of earlier ones.
-    leaves.sort(key=lambda claim: game.count_empty(claim.state))
-    check = LeafCheck(context, subject, leaves)
-    with contextlib.ExitStack() as stack:
-        if journal is not None:
-            check.resume(stack.enter_context(contextlib.closing(Journal(Path(journal), game))))
-        check.search(on_count, time_limit or math.inf, stop)
-
-    timed_out, gaps = check.searched < len(leaves), []
-    if parts > 1:
-        gaps.append(f"this is part {number} of {parts}")
-    if timed_out:
-        gaps.append(f"it was stopped with {len(leaves) - check.searched:,} leaves to go")
-    return dataclasses.replace(
-        subject,
-        followed=found.followed,
-        leaves=len(found.leaves),
-        searched=check.searched,
-        faults=(*found.faults, *check.faults),
-        gaps=(*gaps, *sampling_gaps(check.searched, len(found.leaves)), *subject.gaps),
-        resumed=check.resumed,
-        timed_out=timed_out,
-    )
-
-
-def _checked_part(part: tuple[int, int] | None) -> tuple[int, int]:
+def _checked_part(part: Any) -> tuple[int, int]:
     match (1, 1) if part is None else part:
         case (number, parts) if is_count(number) and is_count(parts) and number <= parts:
             return int(number), int(parts)
@@ -153,27 +107,57 @@ def _describe_proof(proof: Proof) -> Verification:
     )
 
 
-class LeafCheck:
-    """The search of a list of leaves, on a new table.
+class Check:
+    """The check of one file: its audit, and then the search of the chosen leaves on a new table.
 
-    Its journal holds no bounds: only a digest of the list, and how many leaves from its start are
+    Its journal holds no bounds: only a digest of the leaves, and how many from their start are
     confirmed. So nothing that a solve or another check has found can pass for a search of a leaf.
     """
 
-    def __init__(self, context: Context, subject: Verification, leaves: list[Claim]) -> None:
-        self._context, self._kind, self._leaves = context, subject.kind, leaves
-        self._game, self._engine = rules(subject.board), cold_engine(context, subject.board)
+    def __init__(
+        self, context: Context, path: Path, part: object, sample: int | None, seed: int | None
+    ) -> None:
+        self._context, self._part = context, _checked_part(part)
+        self._subject, self._audit = _audit_file(path)
+        self._game = game = connect_game(self._subject.board)
+        leaves = _part_of(list(self._audit.leaves), *self._part, game)
+        if sample is not None:
+            leaves = random.Random(seed).sample(leaves, min(sample, len(leaves)))
+        # Late positions go first, since their results shorten the searches of earlier ones.
+        self._leaves = leaves = sorted(leaves, key=lambda claim: game.count_empty(claim.state))
+        self._engine = cold_engine(context, game.board)
         self._name = CHECK_PREFIX + hashlib.sha256(b"".join(map(_text, leaves))).hexdigest()
         self._journal: Journal | None = None
         self._holds: dict[int, bool] = {}  # by place in the list; the master's thread adds to it
         self._confirmed = self.resumed = 0
-        self.faults: list[str] = []
 
     @property
     def searched(self) -> int:
         return self.resumed + len(self._holds)
 
-    def resume(self, journal: Journal) -> None:
+    def run(
+        self, journal: FileName | None, on_count: OnCount, seconds: float, stop: Stop | None
+    ) -> Verification:
+        with contextlib.ExitStack() as stack:
+            if journal is not None:
+                opened = stack.enter_context(contextlib.closing(Journal(Path(journal), self._game)))
+                self._resume(opened)
+            self._search(on_count, seconds, stop)
+        left, found = len(self._leaves) - self.searched, self._audit
+        gaps = ["this is part {} of {}".format(*self._part)] * (self._part[1] > 1)
+        gaps += [f"it was stopped with {left:,} leaves to go"] * (left > 0)
+        return dataclasses.replace(
+            self._subject,
+            followed=found.followed,
+            leaves=len(found.leaves),
+            searched=self.searched,
+            faults=tuple(found.faults),
+            gaps=(*gaps, *sampling_gaps(self.searched, len(found.leaves)), *self._subject.gaps),
+            resumed=self.resumed,
+            timed_out=left > 0,
+        )
+
+    def _resume(self, journal: Journal) -> None:
         """Go on from a journal, which must be new or of these very leaves."""
         contents = journal.contents
         if (saved := contents.checkpoint) is None and not contents.bounds:
@@ -189,9 +173,7 @@ class LeafCheck:
             )
         self._journal, self._confirmed, self.resumed = journal, saved.records, saved.records
 
-    def search(
-        self, on_count: Callable[[int, int], None], seconds: float, stop: Callable[[], bool] | None
-    ) -> None:
+    def _search(self, on_count: OnCount, seconds: float, stop: Stop | None) -> None:
         pool, policy = self._context.pool, self._context.new_policy(self._game)
         places = iter(range(self.resumed, len(self._leaves)))
         for _ in range(2 * len(pool.workers)):
@@ -219,9 +201,9 @@ class LeafCheck:
                 bound = yield Test(state, max(-game.size, min(target, game.size)))
             if not (holds := (bound >= target) == at_least):
                 claimed, found = ("least", "most") if at_least else ("most", "least")
-                self.faults.append(
-                    f"the {self._kind} needs {write_fen(game, state)} to score at {claimed} "
-                    f"{score}, but it scores at {found} {bound}"
+                self._audit.faults.append(
+                    f"the {self._subject.kind} needs {write_fen(game, state)} to score at "
+                    f"{claimed} {score}, but it scores at {found} {bound}"
                 )
             self._holds[place] = holds
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 from typing import TYPE_CHECKING
 
-from mpisearch.contracts import SMALL_TABLE, Engine, Proven, Searcher
+from mpisearch.contracts import SMALL_TABLE, Engine, Proven, Searcher, Stop
 from mpisearch.kernel.exact.shape import SMALLEST_TABLE_BYTES, require_solvable
 from mpisearch.kernel.jit import cache
 from mpisearch.kernel.recording import Recording
@@ -52,9 +52,7 @@ class ExactEngine(Engine):
         sides = map(str, astuple(self.board))
         cache.compile_aside(str(self.board), ["-m", __name__, "exact", *sides])
 
-    def make_searcher(
-        self, table: np.ndarray, exported_nodes: int, interrupted: Callable[[], bool]
-    ) -> Searcher:
+    def make_searcher(self, table: np.ndarray, exported_nodes: int, interrupted: Stop) -> Searcher:
         from mpisearch.kernel.exact.searcher import ExactSearcher
 
         searcher = ExactSearcher(self.board, table, interrupted, exported_nodes)
@@ -83,9 +81,7 @@ class LimitedEngine(Engine):
     def compile(self) -> None:
         cache.compile_aside(cache.ANY_BOARD, ["-m", __name__, "limited"])
 
-    def make_searcher(
-        self, table: np.ndarray, exported_nodes: int, interrupted: Callable[[], bool]
-    ) -> Searcher:
+    def make_searcher(self, table: np.ndarray, exported_nodes: int, interrupted: Stop) -> Searcher:
         from mpisearch.kernel.limited.searcher import LimitedSearcher
 
         return LimitedSearcher(self.board, table, interrupted)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -19,6 +19,7 @@ from mpisearch.contracts import (
     Search,
     Searcher,
     Split,
+    Stop,
 )
 from mpisearch.kernel.recording import Recording
 from mpisearch.rules.game import Game, Move, State, final_outcome, fingerprint
@@ -55,9 +56,7 @@ class PlainEngine(Engine):
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", fingerprint(self.game))
 
-    def make_searcher(
-        self, table: object, exported_nodes: int, interrupted: Callable[[], bool]
-    ) -> Searcher:
+    def make_searcher(self, table: object, exported_nodes: int, interrupted: Stop) -> Searcher:
         searcher = PlainSearcher(self.game, self.worker_table_bytes or TABLE_BYTES, interrupted)
         return self.recording.around(searcher) if self.recording else searcher
 
@@ -76,7 +75,7 @@ class PlainSearcher(Searcher):
     WIN - 1. So without an evaluation, an entry holds at every depth.
     """
 
-    def __init__(self, game: Game, table_bytes: int, interrupted: Callable[[], bool]) -> None:
+    def __init__(self, game: Game, table_bytes: int, interrupted: Stop) -> None:
         self._rules, self._game, self._interrupted = game, GameHorizon(game), interrupted
         self._capacity = max(table_bytes // ENTRY_BYTES, 2)
         exact: Table = {}

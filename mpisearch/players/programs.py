@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
+from mpisearch.contracts import Stop
 from mpisearch.errors import InputError
 from mpisearch.formats.prose import describe_choice, describe_score
 from mpisearch.players.bots import Bot, is_submission
@@ -54,9 +55,7 @@ class EnginePlayer(Player):
         move, choice = self.search(position)
         return move, describe_choice(position, choice)
 
-    def search(
-        self, position: AnyPosition, stop: Callable[[], bool] | None = None
-    ) -> tuple[Move, Choice]:
+    def search(self, position: AnyPosition, stop: Stop | None = None) -> tuple[Move, Choice]:
         choice = self.solver.best(
             position,
             depth=self.depth,

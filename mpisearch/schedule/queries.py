@@ -9,12 +9,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from mpisearch.contracts import UNBOUNDED, MasterPolicy, Searcher, Steps
+from mpisearch.contracts import UNBOUNDED, MasterPolicy, Searcher, Steps, T
 from mpisearch.rules.game import Move, Rules, State
-
-T = TypeVar("T")
 
 
 class Test(NamedTuple):

@@ -88,7 +88,6 @@ class Workload:
             source = Source(
                 stream,
                 self.board,
-                need_score=False,
                 zero_based=self.zero_based,
                 marking=Marking.of(self.first_mark),
             )

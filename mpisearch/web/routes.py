@@ -12,6 +12,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from mpisearch.advice import Adviser, review_within, varied_opening
+from mpisearch.contracts import Stop
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import new_decoder
 from mpisearch.formats.prose import describe_choice
@@ -23,7 +24,7 @@ from mpisearch.rules.grids import is_grid
 from mpisearch.rules.notation import is_move_list
 from mpisearch.web import reports
 from mpisearch.web.guard import refusal
-from mpisearch.web.searches import Post, Report, Searches, Stop
+from mpisearch.web.searches import Post, Report, Searches
 
 PAGE = Path(__file__).with_name("page")
 MAX_BODY, MAX_QUERY = 1 << 20, 8 << 10

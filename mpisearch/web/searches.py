@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from mpisearch.contracts import Stop
 from mpisearch.errors import InputError, describe_error, log
 from mpisearch.kernel.exact.shape import can_solve
 from mpisearch.results import TimeLimitReached
@@ -26,7 +27,6 @@ TICK = 0.25  # seconds between looks at whether a compile holds a search up
 
 Report: TypeAlias = dict[str, Any]
 Post: TypeAlias = Callable[[Report], None]  # takes each report before the last
-Stop: TypeAlias = Callable[[], bool]
 Work: TypeAlias = Callable[[Post, Stop], Report]
 
 

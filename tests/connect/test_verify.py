@@ -49,7 +49,7 @@ def searched(monkeypatch):
 
 def never_answer_after(count, monkeypatch):
     """Leave later leaves unsettled, by asking for them again and again. Returns a `stop`."""
-    check_in_turn, checks = verify.LeafCheck._check_in_turn, []
+    check_in_turn, checks = verify.Check._check_in_turn, []
 
     def stalling(check, places):
         checks.append(check)
@@ -57,7 +57,7 @@ def never_answer_after(count, monkeypatch):
         while True:
             yield verify.Test(check._leaves[0].state, 0)
 
-    monkeypatch.setattr(verify.LeafCheck, "_check_in_turn", stalling)
+    monkeypatch.setattr(verify.Check, "_check_in_turn", stalling)
     return lambda: checks[0].searched == count
 
 

@@ -61,7 +61,7 @@ def run(arguments: Arguments) -> int:
         file_progress.advance(grade.positions + grade.finished + bad, "graded")
 
     with open_input(arguments.file) as stream, arguments.solver() as solver:
-        source = Source(stream, board, need_score=False, **reading_options(arguments))
+        source = Source(stream, board, **reading_options(arguments))
         search = functools.partial(
             solver.grade,
             arguments.player,

@@ -12,7 +12,7 @@ from mpisearch.cluster.limits import count_cores, my_cores
 from mpisearch.cluster.memory import HostMemory, memory_for_tables
 from mpisearch.cluster.protocol import Close, Failure, Link, Report, Transport, WorkerInfo, now
 from mpisearch.cluster.worker import Searchers, work
-from mpisearch.contracts import Searcher
+from mpisearch.contracts import Searcher, Stop
 from mpisearch.errors import portable
 
 
@@ -99,7 +99,7 @@ class _LoneTransport(ThreadTransport):
 
         super().__init__(work_and_free, info)
 
-    def borrow_searcher(self, engine_id: int, interrupted: Callable[[], bool]) -> Searcher | None:
+    def borrow_searcher(self, engine_id: int, interrupted: Stop) -> Searcher | None:
         if searcher := self._searchers.get(engine_id):
             self._workers_own = self._searchers.interrupted
             self._searchers.interrupted = interrupted

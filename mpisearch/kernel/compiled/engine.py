@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from mpisearch.contracts import Engine, Searcher
+from mpisearch.contracts import Engine, Searcher, Stop
 from mpisearch.kernel.recording import Recording
 from mpisearch.rules.compiled import CompiledGame
 
@@ -31,9 +30,7 @@ class CompiledEngine(Engine):
 
         object.__setattr__(self, "program", translate(self.game))
 
-    def make_searcher(
-        self, table: np.ndarray, exported_nodes: int, interrupted: Callable[[], bool]
-    ) -> Searcher:
+    def make_searcher(self, table: np.ndarray, exported_nodes: int, interrupted: Stop) -> Searcher:
         from mpisearch.kernel.compiled.searcher import CompiledSearcher
 
         searcher = CompiledSearcher(self.game, self.program, table, exported_nodes, interrupted)

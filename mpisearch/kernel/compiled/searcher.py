@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numba
@@ -13,7 +13,7 @@ from llvmlite import binding
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from mpisearch.contracts import SHORT_TRAIL, UNBOUNDED, Child, Proven, Searcher, Split
+from mpisearch.contracts import SHORT_TRAIL, UNBOUNDED, Child, Proven, Searcher, Split, Stop
 from mpisearch.errors import InputError
 from mpisearch.kernel.compiled import search
 from mpisearch.kernel.compiled.program import KEY, STATE, Program
@@ -66,7 +66,7 @@ class CompiledSearcher(Searcher):
         program: Program,
         table: np.ndarray,
         exported_nodes: int,
-        interrupted: Callable[[], bool],
+        interrupted: Stop,
     ) -> None:
         self._game, self._program, self._poller = game, program, Poller(interrupted)
         self._test, self._absorb = _entry_points()

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mpisearch.contracts import SHORT_TRAIL, Proven, Searcher, Split
+from mpisearch.contracts import SHORT_TRAIL, Proven, Searcher, Split, Stop
 from mpisearch.kernel.exact import entry
 from mpisearch.kernel.exact.context import CONTEXT
 from mpisearch.kernel.exact.exports import Exports
@@ -38,7 +38,7 @@ class ExactSearcher(Searcher):
         self,
         board: Board,
         table: np.ndarray,
-        interrupted: Callable[[], bool] = lambda: False,
+        interrupted: Stop = lambda: False,
         exported_nodes: int = 0,
         weights: Weights = WEIGHTS,
     ) -> None:

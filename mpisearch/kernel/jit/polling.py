@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable
 from typing import Any
 
+from mpisearch.contracts import Stop
 from mpisearch.kernel.jit import memory
 from mpisearch.kernel.jit.compiler import compiled
 
@@ -22,7 +22,7 @@ def must_stop(context: Any) -> bool:
 
 
 class Poller:
-    def __init__(self, interrupted: Callable[[], bool]) -> None:
+    def __init__(self, interrupted: Stop) -> None:
         self._interrupted = interrupted
         self._failure: BaseException | None = None
         self._callback = ctypes.CFUNCTYPE(ctypes.c_int64)(self._poll)

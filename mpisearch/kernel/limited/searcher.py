@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from mpisearch.contracts import SHORT_TRAIL, Child, Proven, Search, Searcher, Split
+from mpisearch.contracts import SHORT_TRAIL, Child, Proven, Search, Searcher, Split, Stop
 from mpisearch.kernel.jit.polling import Poller
 from mpisearch.kernel.limited.entry import load_entry_points
 from mpisearch.kernel.limited.evaluation import describe_gains
@@ -19,7 +19,7 @@ from mpisearch.rules.horizon import THREATS, ConnectHorizon, DepthState
 
 
 class LimitedSearcher(Searcher):
-    def __init__(self, board: Board, table: np.ndarray, interrupted: Callable[[], bool]) -> None:
+    def __init__(self, board: Board, table: np.ndarray, interrupted: Stop) -> None:
         self._game, self._horizon = rules(board), ConnectHorizon(rules(board))
         self._compiled = load_entry_points()
         self._poller, self._table = Poller(interrupted), table  # the grid holds their addresses
