@@ -13,8 +13,7 @@ from mpisearch.contracts import Engine, Proven
 from mpisearch.errors import InputError
 from mpisearch.games.digests import code_digests, digest
 from mpisearch.games.interface import AnyGame, Identity
-from mpisearch.kernel.compiled.engine import CompiledEngine
-from mpisearch.kernel.plain import PlainEngine
+from mpisearch.kernel.engines import CompiledEngine, PlainEngine
 from mpisearch.kernel.recording import Recording
 from mpisearch.rules.compiled import CompiledGame
 from mpisearch.rules.game import Game, Move, State, final_outcome, fingerprint

@@ -1,4 +1,4 @@
-"""The engines of connect-k. They import Numba only when they are used."""
+"""The engines: recipes for each kind of searcher. They import Numba only when they are used."""
 
 from __future__ import annotations
 
@@ -12,14 +12,19 @@ from typing import TYPE_CHECKING
 from mpisearch.contracts import SMALL_TABLE, Engine, Proven, Searcher, Stop
 from mpisearch.kernel.exact.shape import SMALLEST_TABLE_BYTES, require_solvable
 from mpisearch.kernel.jit import cache
+from mpisearch.kernel.plain import PlainSearcher
 from mpisearch.kernel.recording import Recording
 from mpisearch.rules.board import Board
+from mpisearch.rules.compiled import CompiledGame
 from mpisearch.rules.connect import rules
+from mpisearch.rules.game import Game, fingerprint
 
 if TYPE_CHECKING:
     import numpy as np
 
-LIMITED_TABLE_BYTES = 64 << 20
+    from mpisearch.kernel.compiled.program import Program
+
+LIMITED_TABLE_BYTES, PLAIN_TABLE_BYTES = 64 << 20, 128 << 20
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,50 @@ class LimitedEngine(Engine):
         from mpisearch.kernel.limited.searcher import LimitedSearcher
 
         return LimitedSearcher(self.board, table, interrupted)
+
+
+@dataclass(frozen=True)
+class CompiledEngine(Engine):
+    """The rules are translated here, once, so every rank gets the same or none gets any."""
+
+    game: CompiledGame = field(compare=False)
+    requested_table_bytes: int | None = None
+    recording: Recording | None = field(default=None, repr=False)
+    program: Program = field(init=False, repr=False)
+    smallest_table_bytes, usual_table_bytes, is_exact_kernel = 1 << 10, 512 << 20, True
+
+    def __post_init__(self) -> None:
+        from mpisearch.kernel.compiled.program import translate
+
+        object.__setattr__(self, "program", translate(self.game))
+
+    def make_searcher(self, table: np.ndarray, exported_nodes: int, interrupted: Stop) -> Searcher:
+        from mpisearch.kernel.compiled.searcher import CompiledSearcher
+
+        searcher = CompiledSearcher(self.game, self.program, table, exported_nodes, interrupted)
+        return self.recording.around(searcher) if self.recording else searcher
+
+
+@dataclass(frozen=True)
+class PlainEngine(Engine):
+    """Plain Python for any game. The table is each worker's own, so the host's is a token."""
+
+    game: Game = field(compare=False)
+    worker_table_bytes: int | None = None
+    recording: Recording | None = field(default=None, repr=False)
+    code: object = field(default=None, repr=False)  # differs if a value that its code names does
+    # As the game is now. Its own `==` may overlook a rule, and it may be changed later.
+    rules: object = field(init=False, repr=False)
+    smallest_table_bytes = usual_table_bytes = requested_table_bytes = SMALL_TABLE
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rules", fingerprint(self.game))
+
+    def make_searcher(self, table: object, exported_nodes: int, interrupted: Stop) -> Searcher:
+        searcher = PlainSearcher(
+            self.game, self.worker_table_bytes or PLAIN_TABLE_BYTES, interrupted
+        )
+        return self.recording.around(searcher) if self.recording else searcher
 
 
 def _compile_for_parent(kind: str, *sides: str) -> None:

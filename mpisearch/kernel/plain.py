@@ -6,26 +6,12 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from mpisearch.contracts import (
-    SHORT_TRAIL,
-    SMALL_TABLE,
-    UNBOUNDED,
-    Child,
-    Engine,
-    Proven,
-    Search,
-    Searcher,
-    Split,
-    Stop,
-)
-from mpisearch.kernel.recording import Recording
-from mpisearch.rules.game import Game, Move, State, final_outcome, fingerprint
+from mpisearch.contracts import SHORT_TRAIL, UNBOUNDED, Child, Proven, Search, Searcher, Split, Stop
+from mpisearch.rules.game import Game, Move, State, final_outcome
 from mpisearch.rules.horizon import LARGEST_GUESS, NEVER, WIN, DepthState, GameHorizon
 
-TABLE_BYTES = 128 << 20
 ENTRY_BYTES = 400  # a guess at a state, its bounds and their place in a dict
 NODE_COST = 50  # in the compiled nodes that budgets count
 POLL_SECONDS = 0.002
@@ -39,26 +25,6 @@ FINAL_SCORES = {1: WIN, 0: 0, -1: -WIN}
 
 class _Stopped(Exception):
     pass
-
-
-@dataclass(frozen=True)
-class PlainEngine(Engine):
-    """Plain Python for any game. The table is each worker's own, so the host's is a token."""
-
-    game: Game = field(compare=False)
-    worker_table_bytes: int | None = None
-    recording: Recording | None = field(default=None, repr=False)
-    code: object = field(default=None, repr=False)  # differs if a value that its code names does
-    # As the game is now. Its own `==` may overlook a rule, and it may be changed later.
-    rules: object = field(init=False, repr=False)
-    smallest_table_bytes = usual_table_bytes = requested_table_bytes = SMALL_TABLE
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "rules", fingerprint(self.game))
-
-    def make_searcher(self, table: object, exported_nodes: int, interrupted: Stop) -> Searcher:
-        searcher = PlainSearcher(self.game, self.worker_table_bytes or TABLE_BYTES, interrupted)
-        return self.recording.around(searcher) if self.recording else searcher
 
 
 def _shifted(score: int, plies: int) -> int:

@@ -19,7 +19,7 @@ from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.worker import Inbox, Searchers, work
 from mpisearch.contracts import Bound, Probe, Proven, Search, Trail, Unfinished
 from mpisearch.kernel import plain
-from mpisearch.kernel.plain import PlainEngine
+from mpisearch.kernel.engines import PlainEngine
 from mpisearch.rules.horizon import NEVER, DepthState
 
 

@@ -8,7 +8,7 @@ from variants import CylinderReference, MisereReference
 
 from mpisearch import CompiledGame, GamePosition, InputError, Solver
 from mpisearch.contracts import UNBOUNDED, Probe, Proven, Trail
-from mpisearch.kernel.compiled.engine import CompiledEngine
+from mpisearch.kernel.engines import CompiledEngine
 from mpisearch.kernel.jit.pages import private_memory
 from mpisearch.rules.catalog import game_named
 from mpisearch.rules.horizon import MAX_PLIES, NEVER, WIN, DepthState

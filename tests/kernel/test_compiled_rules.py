@@ -7,10 +7,10 @@ import textwrap
 import pytest
 
 from mpisearch import GamePosition, InputError
-from mpisearch.kernel.compiled.engine import CompiledEngine
 from mpisearch.kernel.compiled.integers import TOO_LARGE
 from mpisearch.kernel.compiled.program import KEY, ROW_WORDS
 from mpisearch.kernel.compiled.searcher import machine_code
+from mpisearch.kernel.engines import CompiledEngine
 from mpisearch.rules.files import import_file
 
 GAME = """\
