@@ -30,9 +30,8 @@ def lock(file: IO[bytes], *, shared: bool = False, wait: bool = False) -> bool:
     """
     try:
         if sys.platform == "linux":
-            whole_file = struct.pack(
-                "hhqqq", fcntl.F_RDLCK if shared else fcntl.F_WRLCK, 0, 0, 0, 0
-            )
+            kind = fcntl.F_RDLCK if shared else fcntl.F_WRLCK
+            whole_file = struct.pack("hhqqq", kind, 0, 0, 0, 0)
             fcntl.fcntl(file, F_OFD_SETLKW if wait else F_OFD_SETLK, whole_file)
         else:
             kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX

@@ -17,6 +17,7 @@ from typing import Any
 from llvmlite import ir
 
 BIT, WORD, WIDE, PRODUCT = map(ir.IntType, (1, 64, 128, 256))
+ZERO = WIDE(0)
 SEQUENCES = tuple, list, range, bytes
 TOO_LARGE = "a number is too large for compiled rules"
 ONE_TYPE = "a value must have one type and length, whichever path leads to it"
@@ -86,7 +87,7 @@ class Builder(ir.IRBuilder):
         if isinstance(value, Number):
             return value
         if value is None:
-            return Number(WIDE(0), BIT(1))
+            return Number(ZERO, BIT(1))
         if type(value) in SEQUENCES and is_constant(value):
             if id(value) not in self._tables:
                 self._tables[id(value)] = value, self._table(value)  # so its id is not reused
@@ -131,7 +132,7 @@ class Builder(ir.IRBuilder):
             return len(row)
         if not (isinstance(row, Number) and row.table):
             raise Unsupported("expected a tuple, a list or a range")
-        return Number(self._cell(row, WIDE(0)))
+        return Number(self._cell(row, ZERO))
 
     def item(self, row: Any, index: Any) -> Any:
         if type(row) in SEQUENCES and isinstance(index, int) and -len(row) <= index < len(row):
@@ -154,13 +155,11 @@ class Builder(ir.IRBuilder):
         return tuple(self.item(row, index) for index in range(count))
 
     def is_negative(self, bits: ir.Value) -> ir.Value:
-        return self.icmp_signed("<", bits, WIDE(0))
+        return self.icmp_signed("<", bits, ZERO)
 
     def truth(self, value: Any) -> ir.Value:
         number = self.number(len(value) if type(value) in SEQUENCES else value)
-        return self.icmp_signed(
-            "!=", (self.length(number) if number.table else number).bits, WIDE(0)
-        )
+        return self.icmp_signed("!=", (self.length(number) if number.table else number).bits, ZERO)
 
     def boolean(self, bit: ir.Value) -> Number:
         return Number(self.zext(bit, WIDE))
@@ -169,9 +168,8 @@ class Builder(ir.IRBuilder):
         if type(left) is type(right) is tuple and len(left) == len(right):
             result = BIT(int("=" in operator and operator != "!="))  # that of equal tuples
             for pair in reversed(list(zip(left, right, strict=True))):
-                result = self.select(
-                    self.compare("==", *pair), result, self.compare(operator, *pair)
-                )
+                is_tied = self.compare("==", *pair)
+                result = self.select(is_tied, result, self.compare(operator, *pair))
             return result
         if operator == "!=":
             return self.not_(self.compare("==", left, right))
@@ -214,7 +212,7 @@ class Builder(ir.IRBuilder):
                 b = self.select(is_short, b, WIDE(127))
                 if isinstance(operator, ast.RShift):
                     return Number(self.ashr(a, b))
-                result = self.select(is_short, self.shl(a, b), WIDE(0))
+                result = self.select(is_short, self.shl(a, b), ZERO)
                 exact = self.icmp_signed("==", self.ashr(result, b), a)
             case ast.FloorDiv() | ast.Mod():
                 return Number(self._divide(a, b)[isinstance(operator, ast.Mod)])
@@ -226,7 +224,7 @@ class Builder(ir.IRBuilder):
 
     def _divide(self, a: ir.Value, b: ir.Value) -> tuple[ir.Value, ir.Value]:
         """`divmod`, on magnitudes of 64 bits: a wider division would need a C library."""
-        self.require(self.icmp_signed("!=", b, WIDE(0)), "division by zero")
+        self.require(self.icmp_signed("!=", b, ZERO), "division by zero")
         sizes = [self.word(self.magnitude(each)) for each in (a, b)]
         quotient = self.zext(self.udiv(*sizes), WIDE)
         is_inexact = self.zext(self.icmp_unsigned("!=", self.urem(*sizes), WORD(0)), WIDE)

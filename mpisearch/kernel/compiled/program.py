@@ -92,11 +92,8 @@ def _write_function(builder: Builder, source: Any, game: CompiledGame, two_words
 
     def write_row(row: Any) -> None:
         child, key, priority, move = row
-        is_pair = type(key) is tuple
-        fields = (
-            *(builder.unpack(child, 2) if two_words else (child, 0)),
-            *(builder.unpack(key, 2) if is_pair else (key, 0)),
-        )
+        fields = builder.unpack(child, 2) if two_words else (child, 0)
+        fields += builder.unpack(key, 2) if type(key) is tuple else (key, 0)
         done = builder.integer(count.get())
         start = builder.mul(builder.trunc(done, WORD), WORD(ROW_WORDS))
         for offset, field in enumerate((*fields, priority, move)):

@@ -11,7 +11,7 @@ from mpisearch.kernel.compiled.program import DRAW, KEY, MOVE, NO_END, PRIORITY,
 from mpisearch.kernel.compiled.table import NO_BOUND, bucket_of, look_up, mix, record
 from mpisearch.kernel.jit.compiler import compiled, formula, inlined
 from mpisearch.kernel.jit.memory import prefetch
-from mpisearch.kernel.jit.polling import POLL_NODES, must_stop
+from mpisearch.kernel.jit.polling import POLL_NODES, POLLED_FIELDS, must_stop
 from mpisearch.kernel.jit.words import I64, Value, Word
 from mpisearch.rules.compiled import MAX_MOVES
 from mpisearch.rules.horizon import MAX_PLIES, WIN
@@ -27,10 +27,10 @@ LAST_INDEX = (1 << INDEX_BITS) - 1
 NEAR_NODES, SURPLUS_LIMIT = 20, 1 << 16
 MAX_EXPORTS, EXPORT_WORDS = 1 << 13, 6
 
-_SCALARS = "nodes node_limit next_poll interrupted expand table buckets near rows_address fault"
+_SCALARS = *POLLED_FIELDS, "expand", "table", "buckets", "near", "rows_address", "fault"
 CONTEXT = np.dtype(
     [
-        *((name, np.int64) for name in [*_SCALARS.split(), "exported_nodes", "exported"]),
+        *((name, np.int64) for name in [*_SCALARS, "exported_nodes", "exported"]),
         ("faulty_state", np.int64, 2),
         ("surplus", np.int64, MAX_PLIES + 1),  # for each depth: recent nodes beyond NEAR_NODES
         ("history", np.int64, HISTORY_SIZE),

@@ -36,9 +36,8 @@ def _entry_points() -> tuple[Any, Any]:
     def build(*, cached: bool) -> tuple[Any, Any]:
         context = numba.from_dtype(search.CONTEXT)
         test = entry_point(search.test, (context, *[numba.int64] * 3), cached)
-        return test, entry_point(
-            search.absorb, (context, numba.int64[:, ::1], numba.boolean), cached
-        )
+        absorbed = context, numba.int64[:, ::1], numba.boolean
+        return test, entry_point(search.absorb, absorbed, cached)
 
     return cache.load_or_compile("any game", build)
 
@@ -61,32 +60,21 @@ def machine_code(code: str) -> tuple[int, int]:
 
 class CompiledSearcher(Searcher):
     def __init__(
-        self,
-        game: CompiledGame,
-        program: Program,
-        table: np.ndarray,
-        exported_nodes: int,
-        interrupted: Stop,
+        self, game: CompiledGame, program: Program, table: np.ndarray, exported: int, stop: Stop
     ) -> None:
-        self._game, self._program, self._poller = game, program, Poller(interrupted)
+        """An entry that cost `exported` nodes goes to other tables. If that is 0, none does."""
+        self._game, self._program, self._poller = game, program, Poller(stop)
         self._test, self._absorb = _entry_points()
         self._entries = table.view(np.uint64).reshape(-1, ENTRY_BYTES // 8)
         self._context = context = np.zeros(1, search.CONTEXT)[0]
         self._rows = context["rows"].view(np.uint64)
         context["expand"], identify = machine_code(program.code)
-        self._near = private_memory(NEAR_BYTES)
-        context["near"] = self._near.ctypes.data
-        self._identify = _RULES(identify)
-        context["rows_address"], context["interrupted"] = (
-            self._rows.ctypes.data,
-            self._poller.address,
-        )
-        context["table"], context["buckets"] = (
-            table.ctypes.data,
-            min(len(self._entries) // 2, 1 << 31),
-        )
-        least_nodes = max(exported_nodes, LEAST_EXPORTED_NODES)
-        context["exported_nodes"] = least_nodes if exported_nodes else UNBOUNDED
+        self._near, self._identify = private_memory(NEAR_BYTES), _RULES(identify)
+        for name, memory in ("near", self._near), ("rows_address", self._rows), ("table", table):
+            context[name] = memory.ctypes.data
+        context["interrupted"] = self._poller.address
+        context["buckets"] = min(len(self._entries) // 2, 1 << 31)
+        context["exported_nodes"] = max(exported or UNBOUNDED, LEAST_EXPORTED_NODES)
 
     @property
     def nodes(self) -> int:

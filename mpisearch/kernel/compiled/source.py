@@ -20,18 +20,16 @@ def _holds(outer: CodeType, code: CodeType) -> bool:
 def definition_of(code: CodeType) -> ast.FunctionDef:
     """The `def` that made this code. Its file may have been edited since, so that is checked."""
     linecache.checkcache(code.co_filename)
-    flags = code.co_flags & __future__.annotations.compiler_flag
+    name, flags = code.co_name, code.co_flags & __future__.annotations.compiler_flag
     try:
         tree = ast.parse("".join(linecache.getlines(code.co_filename)))
         is_current = _holds(compile(tree, code.co_filename, "exec", flags, dont_inherit=True), code)
     except SyntaxError:
         is_current = False
     if not is_current:
-        raise Unsupported(
-            f"the source of {code.co_name} is in no file, or has changed since import"
-        )
+        raise Unsupported(f"the source of {name} is in no file, or has changed since import")
     for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
+        if isinstance(node, ast.FunctionDef) and node.name == name:
             first: ast.expr | ast.stmt = node.decorator_list[0] if node.decorator_list else node
             if first.lineno == code.co_firstlineno:
                 return node

@@ -8,7 +8,8 @@ import contextlib
 import copy
 import inspect
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from types import FunctionType, MethodType
 from typing import Any, TypeAlias
 
@@ -26,14 +27,7 @@ from mpisearch.kernel.compiled.source import definition_of
 MAX_TURNS = 1_000_000  # of one loop. Nothing can interrupt an endless one
 ENDLESS = f"a loop has not ended after {MAX_TURNS:,} turns"
 UNROLLED_ITEMS = 8
-COMPARISONS = {
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-}
+COMPARISONS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtE": "<=", "Gt": ">", "GtE": ">="}
 # The low bits of their results depend only on the low bits of their operands.
 MODULAR = ast.Add, ast.Sub, ast.Mult, ast.BitAnd, ast.BitOr, ast.BitXor
 
@@ -41,11 +35,7 @@ Consumer: TypeAlias = Callable[[Any], None]  # writes the code that handles one 
 
 
 def inline(
-    builder: Builder,
-    function: Any,
-    arguments: Sequence[Any],
-    consume: Consumer | None = None,
-    callers: tuple[Any, ...] = (),
+    builder: Builder, function: Any, arguments: list[Any], consume: Consumer | None, *callers: Any
 ) -> Any:
     """Write a call, and return its value. With `consume`, go through the items that it gives."""
     if isinstance(function, MethodType) and hasattr(function, "unchecked"):
@@ -58,28 +48,23 @@ def inline(
         raise Unsupported("recursion is not supported")
     bound = inspect.signature(function, follow_wrapped=False).bind(*arguments)
     bound.apply_defaults()
-    return Scope(builder, function, bound.arguments, consume, callers).run()
+    return Scope(builder, function, bound.arguments, consume, (*callers, function)).run()
 
 
+@dataclass(eq=False)
 class Scope:
     """One call of a function."""
 
-    def __init__(
-        self,
-        builder: Builder,
-        function: FunctionType,
-        names: dict[str, Any],
-        consume: Consumer | None,
-        callers: tuple[Any, ...],
-    ) -> None:
-        self.builder, self.function, self.names, self.consume = builder, function, names, consume
-        self.calls, self.file = (*callers, function), function.__code__.co_filename
-        self.is_generator = inspect.isgeneratorfunction(function)
-        self.result = Variable(builder)
-        self.loops: list[tuple[Any, Any]] = []  # for each: how to `continue`, and to `break`
+    builder: Builder
+    function: FunctionType
+    names: dict[str, Any]
+    consume: Consumer | None
+    calls: tuple[Any, ...]  # the functions that are being written, with this one last
 
     def run(self) -> Any:
-        code = self.function.__code__
+        code, self.is_generator = self.function.__code__, inspect.isgeneratorfunction(self.function)
+        self.result, self.file = Variable(self.builder), code.co_filename
+        self.loops: list[tuple[Any, Any]] = []  # for each: how to `continue`, and to `break`
         with self.at(code.co_firstlineno), self.builder.leavable() as self.leave:
             self.body = [*definition_of(code).body, ast.Return(lineno=code.co_firstlineno)]
             for statement in self.body:
@@ -208,16 +193,15 @@ class Scope:
                     raise Unsupported("the step of a range must be a constant, and not 0")
 
                 def nth(turn: Number) -> Number:
-                    return builder.operate(
-                        ast.Add(), start, builder.operate(ast.Mult(), turn, step)
-                    )
+                    distance = builder.operate(ast.Mult(), turn, step)
+                    return builder.operate(ast.Add(), start, distance)
 
                 before = "<" if step > 0 else ">"
                 with self.loop(lambda turn: builder.compare(before, nth(turn), stop)) as turn:
                     consume(nth(turn))
             case ast.Call(function, given, []):
                 arguments = [*map(self.evaluate, given)]
-                inline(builder, self.evaluate(function), arguments, consume, self.calls)
+                inline(builder, self.evaluate(function), arguments, consume, *self.calls)
             case _:
                 row = self.evaluate(ast.Tuple(node.elts) if isinstance(node, ast.List) else node)
                 if type(row) is tuple and (len(row) <= UNROLLED_ITEMS or not is_constant(row)):
@@ -315,9 +299,9 @@ class Scope:
             for item in right:
                 found = self.builder.or_(found, self.builder.compare("==", left, item))
             return found if isinstance(relation, ast.In) else self.builder.not_(found)
-        if type(relation) not in COMPARISONS:
+        if not (operator := COMPARISONS.get(type(relation).__name__)):
             raise Unsupported("`is` needs None after it, and `in` a tuple")
-        return self.builder.compare(COMPARISONS[type(relation)], left, right)
+        return self.builder.compare(operator, left, right)
 
     def operate(
         self, operator: ast.operator, left: ast.expr, right: ast.expr, *, masked: bool = False
@@ -355,7 +339,7 @@ class Scope:
             case builtins.bool, [value]:
                 return builder.boolean(builder.truth(value))
             case _, arguments:
-                return inline(builder, function, arguments, None, self.calls)
+                return inline(builder, function, arguments, None, *self.calls)
 
     def reduce(self, function: Any, items: ast.expr) -> Any:
         """`min`, `max`, `sum`, `any` or `all`."""

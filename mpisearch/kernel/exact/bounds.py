@@ -31,15 +31,7 @@ from mpisearch.kernel.exact.reasons import (
 )
 from mpisearch.kernel.exact.shape import NO_BOUND, Shape
 from mpisearch.kernel.jit.compiler import formula, inlined
-from mpisearch.kernel.jit.words import (
-    Value,
-    highest_lane,
-    in_any_lane,
-    lanes_where,
-    maximum,
-    popcount,
-    where,
-)
+from mpisearch.kernel.jit.words import Value, highest_lane, lanes_where, maximum, popcount, where
 
 # Safe moves.
 
@@ -225,7 +217,7 @@ def lower_bounds(children: Node, empty: Value, follow_up: FollowUp) -> Value:
 
 @formula
 def any_reach(scores: Value, target: Value) -> Value:
-    return in_any_lane(scores >= target)
+    return lanes_where(scores >= target) != 0
 
 
 @formula

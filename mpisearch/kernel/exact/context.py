@@ -19,29 +19,18 @@ from mpisearch.kernel.exact.keys import position_key
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.exact.table import MAX_WORK, Bucket, Table, bucket_of
 from mpisearch.kernel.jit.compiler import formula, inlined
+from mpisearch.kernel.jit.polling import POLLED_FIELDS
 
 NEAR_EMPTY_CELLS = 12  # a position with fewer is near the end
 
-CONTEXT = np.dtype(
-    [
-        ("nodes", "i8"),
-        ("node_limit", "i8"),
-        ("next_poll", "i8"),
-        ("interrupted", "i8"),  # the address of a function
-        ("reasons", "i8"),
-        ("reasons_buckets", "i8"),
-        ("positions", "i8"),
-        ("positions_buckets", "i8"),
-        ("near", "i8"),
-        ("near_buckets", "i8"),
-        ("trail", "i8"),
-        ("weights", "i8"),
-        ("history", "i8"),
-        ("exported_nodes", "i8"),  # a bound that took this many is exported to other tables
-        ("exports", "i8"),  # the next free row
-        ("exports_end", "i8"),
-    ]
-)
+_FIELDS = [
+    *POLLED_FIELDS,
+    *("reasons", "reasons_buckets", "positions", "positions_buckets", "near", "near_buckets"),
+    *("trail", "weights", "history"),
+    "exported_nodes",  # a bound that took this many is exported to other tables
+    *("exports", "exports_end"),  # the next free row, and the end of the last
+]
+CONTEXT = np.dtype([(name, "i8") for name in _FIELDS])
 Context: TypeAlias = Any  # a record of CONTEXT
 
 

@@ -28,12 +28,7 @@ ABSORBED_AT_ONCE = 16
 
 
 def run_test(
-    shape: Shape,
-    context: Context,
-    mover: Value,
-    opponent: Value,
-    target: int,
-    budget: int,
+    shape: Shape, context: Context, mover: Value, opponent: Value, target: int, budget: int
 ) -> int:
     node = make_node(shape, mover, opponent)
     empty, start = count_empty(shape, node), context.nodes
@@ -57,15 +52,9 @@ def run_test(
 
 
 def _learn(
-    shape: Shape,
-    context: Context,
-    mover: Value,
-    opponent: Value,
-    target: int,
-    bound: int,
-    nodes: int,
+    shape: Shape, context: Context, mover: Value, other: Value, target: int, bound: int, nodes: int
 ) -> None:
-    node = make_node(shape, mover, opponent)
+    node = make_node(shape, mover, other)
     empty = count_empty(shape, node)
     remember_bound(shape, context, node, empty, target, bound, LEARNED_WORK)
     export(shape, context, node, empty, target, bound, nodes)

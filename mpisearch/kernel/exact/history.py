@@ -79,10 +79,8 @@ def history_rows(shape: Shape, tables: Value, node: Node, empty: Value) -> Rows:
     """Each side has its own rows."""
     addresses = []
     for table, likeness in enumerate(_likenesses(shape, node)):
-        row = ((table << HASH_BITS) + (hash_of(likeness) >> LIMB_BITS - HASH_BITS)) * 2 + (
-            empty & 1
-        )
-        addresses.append(tables + row * (shape.lanes * LIMB_BYTES))
+        pair = (table << HASH_BITS) + (hash_of(likeness) >> LIMB_BITS - HASH_BITS)
+        addresses.append(tables + (pair * 2 + (empty & 1)) * (shape.lanes * LIMB_BYTES))
     return Rows(*addresses)
 
 

@@ -130,10 +130,8 @@ def _read(shape: Shape, bucket: Bucket, way: Value, claim: Claim) -> tuple[Value
     head = memory.load_acquire(last)
     entry = from_limbs([*map(memory.load_acquire, body), head & (1 << SIDE_OFFSET) - 1])
     is_whole = (memory.load_acquire(last) == head) & (head & VERSION_STEP == 0)
-    entry, bound = (
-        resized(entry, shape.reason_bits),
-        (head >> BOUND_OFFSET & BOUND_FIELD) - NO_BOUND,
-    )
+    entry = resized(entry, shape.reason_bits)
+    bound = (head >> BOUND_OFFSET & BOUND_FIELD) - NO_BOUND
     # A key marks the top of each column and stones lie lower, so no other key passes for this one.
     is_met = entry & ~conditions_met(shape, claim.stones) & shape.conditions == bucket.key
     is_claimed = (head >> SIDE_OFFSET & 1 == claim.prover_moves) & (bound >= claim.bound)
@@ -218,9 +216,8 @@ def _owned(shape: Shape, reason: Value) -> Value:
 def record(shape: Shape, bucket: Bucket, result: Result, target: int, work: int, turn: int) -> None:
     """Store the result of a test. `turn` is any number that varies from call to call."""
     reached = result.bound >= target
-    claim = Claim(
-        int(reached), _owned(shape, result.reason), result.bound if reached else -result.bound
-    )
+    bound = result.bound if reached else -result.bound
+    claim = Claim(int(reached), _owned(shape, result.reason), bound)
     way = _make_room(shape, bucket, claim, work, turn)
     began, version = _begin_write(shape, bucket, way)
     if began:

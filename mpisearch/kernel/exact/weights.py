@@ -60,9 +60,8 @@ def weight_rows(board: Board, weights: Weights) -> np.ndarray:
     side, aim = empty % 2 * 2 - 1, np.array([[-1], [1]])
     base, by_side, by_aim, by_shape = np.array([weights[name] for name in WEIGHTS], float).T
     rows = base + by_side * side + by_aim * aim + by_shape * oblong
-    rows[..., list(WEIGHTS).index("history")] *= np.interp(
-        1 - empty[:, 0] / size, HISTORY_RAMP, (0, 1)
-    )
+    ramp = np.interp(1 - empty[:, 0] / size, HISTORY_RAMP, (0, 1))
+    rows[..., list(WEIGHTS).index("history")] *= ramp
     return np.ascontiguousarray(rows.round(), np.int64)
 
 

@@ -117,12 +117,7 @@ def formula(function: Function) -> Function:
 
 
 # No reference counts, no checks for division by zero, and no GIL.
-OPTIONS: dict[str, Any] = {
-    "_nrt": False,
-    "error_model": "numpy",
-    "nogil": True,
-    "no_cfunc_wrapper": True,
-}
+OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
@@ -135,9 +130,8 @@ def compiled(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    return cast(
-        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
-    )
+    compiler = numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
+    return cast(Function, compiler(function))
 
 
 _dispatchers: list[Any] = []  # they own the machine code

@@ -11,10 +11,13 @@ from mpisearch.kernel.jit.compiler import compiled
 
 POLL_NODES = 4096
 
+# Each search's record starts with these. The last is the address of a `Poller`.
+POLLED_FIELDS = "nodes", "node_limit", "next_poll", "interrupted"
+
 
 @compiled
 def must_stop(context: Any) -> bool:
-    """`context` is a record of either search. Its `interrupted` is the address of a `Poller`."""
+    """Whether the search has used up its nodes, or Python wants it to stop."""
     if context.nodes >= context.node_limit or memory.call(context.interrupted):
         return True
     context.next_poll = min(context.nodes + POLL_NODES, context.node_limit)

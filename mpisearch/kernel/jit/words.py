@@ -9,7 +9,7 @@ column in vector lanes, so one formula serves all boards, and one child or all c
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -53,9 +53,12 @@ class Word:
     def __invert__(self) -> Word:
         return self._with(*map(self.builder.not_, self.limbs))
 
+    def _one_limb(self, other: Value, emit: Callable[..., ir.Value]) -> Word:
+        (left,), (right,) = aligned(self.builder, self, other)
+        return self._with(emit(left, right))
+
     def __mul__(self, other: Value) -> Word:
-        (product,) = self._each_limb(other, self.builder.mul).limbs
-        return self._with(product)
+        return self._one_limb(other, self.builder.mul)
 
     def _ripple(self, left: Value, right: Value, subtract: bool) -> Word:
         builder = self.builder
@@ -93,38 +96,29 @@ class Word:
 
     def __rshift__(self, distance: int | Word) -> Word:
         if isinstance(distance, Word):
-            (shifted,) = self._each_limb(distance, self.builder.lshr).limbs
-            return self._with(shifted)
+            return self._one_limb(distance, self.builder.lshr)
         return self._with(*(self._window(i * LIMB_BITS + distance) for i in range(len(self.limbs))))
 
     def __lshift__(self, distance: int | Word) -> Word:
         if isinstance(distance, Word):
-            (shifted,) = self._each_limb(distance, self.builder.shl).limbs
-            return self._with(shifted)
+            return self._one_limb(distance, self.builder.shl)
         return self >> -distance
 
     def __rlshift__(self, other: Value) -> Word:
-        return self._with(
-            self.builder.shl(*(limb for (limb,) in aligned(self.builder, other, self)))
-        )
-
-    def _compare(self, operator: str, other: Value) -> list[ir.Value]:
-        pairs = zip(*aligned(self.builder, self, other), strict=True)
-        return [self.builder.icmp_signed(operator, a, b) for a, b in pairs]
+        return self._one_limb(other, lambda distance, bits: self.builder.shl(bits, distance))
 
     def __eq__(self, other: Value) -> Word:  # type: ignore[override]
-        return self._with(reduce(self.builder.and_, self._compare("==", other)))
+        equal = self._each_limb(other, partial(self.builder.icmp_signed, "=="))
+        return self._with(reduce(self.builder.and_, equal.limbs))
 
     def __ne__(self, other: Value) -> Word:  # type: ignore[override]
         return ~(self == other)
 
     def __lt__(self, other: Value) -> Word:
-        (less,) = self._compare("<", other)
-        return self._with(less)
+        return self._one_limb(other, partial(self.builder.icmp_signed, "<"))
 
     def __gt__(self, other: Value) -> Word:
-        (greater,) = self._compare(">", other)
-        return self._with(greater)
+        return self._one_limb(other, partial(self.builder.icmp_signed, ">"))
 
     def __ge__(self, other: Value) -> Word:
         return ~(self < other)
@@ -230,7 +224,3 @@ def lanes_where(condition: Word) -> Word:
     """A bit for each lane in which the condition holds."""
     bits = condition.builder.bitcast(condition.limbs[0], ir.IntType(condition.lanes))
     return condition._with(condition.builder.zext(bits, I64))
-
-
-def in_any_lane(condition: Word) -> Word:
-    return lanes_where(condition) != 0

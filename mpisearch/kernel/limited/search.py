@@ -105,10 +105,8 @@ def search(grid: Grid, empty: int, depth: int, total: int, target: int) -> int:
     lower, upper, hint = -NO_BOUND, NO_BOUND - 1, NO_COLUMN
     if depth >= TABLE_DEPTH:
         lower, upper, hint = look_up(grid, bucket, depth)
-        if lower >= target:
-            return lower
-        if upper < target:
-            return upper
+        if not lower < target <= upper:
+            return lower if target <= lower else upper
 
     # 3. Search the safe moves, best first, until one reaches the target.
     best, count = -(WIN + empty - 2), _order_moves(grid, empty, columns, hint)
@@ -125,8 +123,6 @@ def search(grid: Grid, empty: int, depth: int, total: int, target: int) -> int:
             hint = column
             break
     if depth >= TABLE_DEPTH:
-        if best >= target:
-            record(grid, bucket, depth, best, upper, hint)
-        else:
-            record(grid, bucket, depth, lower, best, hint)
+        lower, upper = (best, upper) if best >= target else (lower, best)
+        record(grid, bucket, depth, lower, upper, hint)
     return best

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mpisearch.kernel.jit.compiler import compiled, inlined
+from mpisearch.kernel.jit.polling import POLLED_FIELDS
 from mpisearch.rules.board import MAX_SIDE, BitLayout
 
 ROW_BITS = COUNT_BITS = 5
@@ -27,7 +28,7 @@ MAX_WINDOWS = 4 * MAX_SIDE**2
 STONE_BYTES = 56
 
 _SCALARS = [
-    *("nodes", "node_limit", "next_poll", "interrupted"),
+    *POLLED_FIELDS,
     *("width", "height", "connect", "upper_rows", "window_count", "key_words"),
     *("table", "buckets", "entry_bytes"),
     *("knows_threats", "limit", "prune"),  # of the job in hand
@@ -171,7 +172,6 @@ def threats_at(grid: Grid, empty: int, player: int, rise: int) -> int:
     """The columns, as a mask, where the player wins `rise` cells above the playable one."""
     columns = 0
     for column in range(grid.width):
-        columns |= (
-            grid.threats[empty, player, column] >> grid.heights[column] + rise & 1
-        ) << column
+        rows = grid.threats[empty, player, column]
+        columns |= (rows >> grid.heights[column] + rise & 1) << column
     return columns

@@ -47,13 +47,8 @@ def _read(grid: Grid, entry: int) -> int:
     for word in range(grid.key_words):
         if load_acquire(entry + KEY + word * WORD) != grid.key[word]:
             return 0
-    if (
-        version & 1
-        or load_acquire(entry) != version
-        or data >> EVALUATION_SHIFT & 1 != grid.knows_threats
-    ):
-        return 0
-    return data
+    is_torn = version & 1 or load_acquire(entry) != version
+    return 0 if is_torn or data >> EVALUATION_SHIFT & 1 != grid.knows_threats else data
 
 
 @compiled
@@ -71,9 +66,8 @@ def look_up(grid: Grid, bucket: int, depth: int) -> tuple[int, int, int]:
 
 @compiled
 def record(grid: Grid, bucket: int, depth: int, lower: int, upper: int, column: int) -> None:
-    entry = (
-        bucket if depth >= load_acquire(bucket + DATA) >> DEPTH_SHIFT else bucket + grid.entry_bytes
-    )
+    is_deepest = depth >= load_acquire(bucket + DATA) >> DEPTH_SHIFT
+    entry = bucket if is_deepest else bucket + grid.entry_bytes
     version = load_acquire(entry)
     if version & 1 or compare_exchange(entry, version, version + 1) != version:
         return
