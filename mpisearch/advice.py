@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from mpisearch.analysis.best import Limits, MoveSearch
@@ -61,25 +62,22 @@ class MoveAdvice(NamedTuple):
         return f"{self.guess:+}" if self.guess else "0"
 
 
+@dataclass(eq=False)
 class Adviser:
     """Finds what each move of a position is worth.
 
     Guesses are made in a second thread, beside the exact search. Both call `on_change`.
     """
 
-    def __init__(
-        self,
-        solver: Solver,
-        position: AnyPosition,
-        *,
-        use_book: bool = True,
-        stop: Stop = lambda: False,
-        on_change: Callable[[Adviser], None] = lambda _: None,
-    ) -> None:
-        self._solver, self.position, self._use_book = solver, position, use_book
-        self._stop, self._on_change = stop, on_change
+    solver: Solver
+    position: AnyPosition
+    use_book: bool = True
+    stop: Stop = lambda: False
+    on_change: Callable[[Adviser], None] = lambda _: None
+
+    def __post_init__(self) -> None:
         self._lock, self._enough = threading.Lock(), False
-        self.moves = dict.fromkeys(position.legal_moves(), MoveAdvice())
+        self.moves = dict.fromkeys(self.position.legal_moves(), MoveAdvice())
         self.depth = 0  # of the guesses
         self.workers: tuple[WorkerStats, ...] = ()  # their work so far
         self.seconds = 0.0
@@ -99,7 +97,7 @@ class Adviser:
     def advise(self, seconds: float) -> dict[Move, MoveAdvice]:
         game = self.position.any_game
         if game.is_always_drawn or not game.is_solvable:
-            self._guess(min(seconds, 3 * GUESS_SECONDS), Cost(self._solver.context.pool.workers))
+            self._guess(min(seconds, 3 * GUESS_SECONDS), Cost(self.solver.context.pool.workers))
             return self.moves
         with ThreadPoolExecutor(1) as guesser:
             try:
@@ -117,13 +115,13 @@ class Adviser:
             # Guessing starts here, since `on_progress` is not called during a compile.
             if time.monotonic() > patient_until:
                 start_guessing()
-            return self._stop()
+            return self.stop()
 
         patient_until = time.monotonic() + PATIENCE
         try:
-            solution = self._solver.analyze(
+            solution = self.solver.analyze(
                 self.position,
-                use_book=self._use_book,
+                use_book=self.use_book,
                 builtin_book=True,
                 time_limit=seconds,
                 stop=stop,
@@ -139,14 +137,14 @@ class Adviser:
     def _learn(self, news: dict[Move, MoveAdvice]) -> None:
         with self._lock:
             self.moves = self.moves | {m: self.moves[m].with_news(new) for m, new in news.items()}
-            self._on_change(self)
+            self.on_change(self)
 
     def _guess(self, seconds: float = GUESS_SECONDS, cost: Cost | None = None) -> None:
         """Guess each move's value, all at one depth. With `cost`, this is the work to report."""
         deadline = math.inf  # until the first depth is done, which may have to compile
 
         def stop() -> bool:
-            return self._enough or self._stop() or time.monotonic() > deadline
+            return self._enough or self.stop() or time.monotonic() > deadline
 
         while unsolved := [move for move, advice in self.moves.items() if advice.score is None]:
             depth, news = self.depth + 1, {}
@@ -154,7 +152,7 @@ class Adviser:
                 if stop():
                     return
                 after, limits = self.position.play(move), Limits(depth, stop=stop)
-                search = MoveSearch(self._solver.context, after, limits, cost=cost)
+                search = MoveSearch(self.solver.context, after, limits, cost=cost)
                 choice = search.choose(use_book=False)
                 if cost is not None:
                     self.workers, self.seconds = choice.workers or self.workers, cost.seconds
@@ -186,7 +184,6 @@ def review_within(
     solver: Solver,
     game: Played,
     seconds: float,
-    *,
     use_book: bool,
     progress: Callable[[Review], None],
     stop: Stop = lambda: False,

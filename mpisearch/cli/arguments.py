@@ -70,12 +70,8 @@ class Arguments(argparse.Namespace):
     def played(self) -> Played:
         """POSITION as a game of connect-k. Text that reads as one never names a file."""
         board, text = self.board, self.position_text
-        options = {
-            "board": board if self.sides else None,
-            "connect": self.connect,
-            "zero_based": self.zero_based,
-            "marking": Marking.of(self.first_mark),
-        }
+        options = self.named("connect", "zero_based")
+        options |= {"board": board if self.sides else None, "marking": Marking.of(self.first_mark)}
         if self.dash_is_stdin and text == "-":
             played, self._game_file = read_game_file(text, **options), text
         else:
@@ -118,6 +114,10 @@ class Arguments(argparse.Namespace):
         """The keywords for `Solver`, but for the ranks, which `main` has started."""
         names = Settings().keywords().keys() - {"ranks", "hostfile"}
         return {name: value for name, value in vars(self).items() if name in names}
+
+    def named(self, *names: str) -> dict[str, Any]:
+        """These options, for a function whose keywords have the same names."""
+        return {name: getattr(self, name) for name in names}
 
     def solver(self, *, for_batch: bool = False) -> Solver:
         """Check the files and the options, and make a solver that is still to be opened."""

@@ -51,20 +51,15 @@ class Report:
     """Passes on each answer, and says what is wrong with any."""
 
     def __init__(
-        self,
-        arguments: Arguments,
-        source: Source,
-        formatter: AnswerFormat,
-        output: BatchOutput,
+        self, arguments: Arguments, source: Source, formatter: AnswerFormat, output: BatchOutput
     ) -> None:
         self._arguments, self._source = arguments, source
         self._formatter, self._output = formatter, output
         self._keys_left_out: set[str] = set()
         # A program that waits for its replies may never read our stderr.
         answers_suffice = arguments.every_line or (not arguments.output and is_terminal(sys.stdout))
-        self._status = FileProgress(
-            source, arguments.file, quiet=arguments.quiet or answers_suffice
-        )
+        quiet = arguments.quiet or answers_suffice
+        self._status = FileProgress(source, arguments.file, quiet=quiet)
 
     def add(self, record: Record, answer: Answer | InputError) -> None:
         formatter, output, arguments = self._formatter, self._output, self._arguments

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 from mpisearch.advice import Adviser
 from mpisearch.cli import terminal
@@ -33,27 +35,22 @@ class Quit(Exception):
     """The person has left the game."""
 
 
+@dataclass(eq=False)
 class Human(Player):
     """Reads moves and commands from stdin. With two people, one `Human` plays both sides."""
 
-    def __init__(
-        self,
-        solver: Solver,
-        engine: EnginePlayer,
-        record: Callable[[], GameRecord],
-        notation: Notation,
-        *,
-        on_stderr: bool,
-    ) -> None:
-        self._solver, self.engine, self._record, self._notation = solver, engine, record, notation
-        self._screen = sys.stderr if on_stderr else sys.stdout
-        self._keyboard = LineReader(open_input("-"))
+    solver: Solver
+    engine: EnginePlayer  # for hints
+    record: Callable[[], GameRecord]
+    notation: Notation
+    screen: Any
+    _keyboard: LineReader = field(default_factory=lambda: LineReader(open_input("-")))
 
     def _say(self, text: str, end: str = "\n") -> None:
-        print(printable(text), end=end, file=self._screen, flush=True)
+        print(printable(text), end=end, file=self.screen, flush=True)
 
     def choose(self, position: AnyPosition) -> tuple[Move, str]:
-        side, noun = self._notation.side_name(position.to_move), self._notation.move_noun
+        side, noun = self.notation.side_name(position.to_move), self.notation.move_noun
         while True:
             try:
                 text = self._ask(f"{side}: a {noun}, hint, undo, help or quit?")
@@ -72,8 +69,8 @@ class Human(Player):
 
     def _ask(self, question: str) -> str:
         # A launcher may hold back a line that has no end.
-        inline = terminal.is_terminal(self._screen) and sys.stdin.isatty()
-        if inline and self._screen is sys.stdout:
+        inline = terminal.is_terminal(self.screen) and sys.stdin.isatty()
+        if inline and self.screen is sys.stdout:
             return self._edited_line(f"{printable(question)} ")
         self._say(question, " " if inline else "\n")
         if (line := self._keyboard.take()) is None:
@@ -98,18 +95,18 @@ class Human(Player):
     def _obey(self, position: AnyPosition, text: str) -> Move:
         """The move that was typed, or None after a command. A move wins over a short command."""
         try:
-            return position.read_move(text, zero_based=self._notation.zero_based)
+            return position.read_move(text, zero_based=self.notation.zero_based)
         except InputError:
             if (word := _SHORT.get(text.lower(), text.lower())) not in COMMANDS:
                 raise
         if word == "quit":
             raise Quit
         if word == "undo":
-            if self._record().can_undo(position.to_move):
+            if self.record().can_undo(position.to_move):
                 raise Undo
             self._say("There is no move of yours to take back.")
         elif word == "redo":
-            if self._record().can_redo:
+            if self.record().can_redo:
                 raise Redo
             self._say("There is no move to play again.")
         elif word == "hint":
@@ -119,19 +116,17 @@ class Human(Player):
         return None
 
     def _hint(self, position: AnyPosition) -> None:
-        engine, name = self.engine, self._notation.move_name
+        engine, name = self.engine, self.notation.move_name
         move, remark = engine.choose(position)
         self._say(f"Hint: {name(move)} ({remark}).")
-        adviser = Adviser(self._solver, position, use_book=engine.use_book)
+        adviser = Adviser(self.solver, position, use_book=engine.use_book)
         for move, advice in adviser.advise(engine.seconds or 1.0).items():
-            parts = [
-                advice.result(position),
-                (guess := advice.guess_text()) and f"{guess} (a guess)",
-            ]
+            guess = advice.guess_text()
+            parts = advice.result(position), guess and f"{guess} (a guess)"
             self._say(f"{name(move):>4}  {', '.join(filter(None, parts)) or 'unproven'}")
 
     def _help(self, position: AnyPosition, *, in_full: bool) -> None:
-        names = (str(self._notation.move_name(move)) for move in position.legal_moves())
+        names = (str(self.notation.move_name(move)) for move in position.legal_moves())
         self._say(f"You can play {' '.join(names)}.")
         for command, meaning in COMMANDS.items() if in_full else ():
             self._say(f"  {command}  {meaning}")

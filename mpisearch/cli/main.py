@@ -157,12 +157,11 @@ def _run(words: Sequence[str]) -> int:
     if hostfile is not None and ranks is None and "ranks" in arguments:
         raise InputError("--hostfile needs --ranks; with mpiexec, give the file to mpiexec")
     try:
-        status: int = arguments.run(arguments)
+        return arguments.run(arguments) or 0
     except KeyboardInterrupt:
         if arguments.journal:
             raise KeyboardInterrupt(terminal.resume_advice(arguments.journal)) from None
         raise
-    return status
 
 
 def _complain(message: str, status: int) -> int:

@@ -34,6 +34,8 @@ RANKS_HELP = "start P ranks with the matching mpiexec"
 LEVELS_HELP = f"2 gives each group of ranks a leader (default: 2 from {TWO_LEVEL_RANKS} ranks on)"
 JOB_NODES_HELP = "a fixed budget for the default algorithm's jobs (default: it adapts)"
 
+_CLOCK = re.compile(r"(?:(?:(\d{1,9})-)?(\d{1,9}):(?=[0-5]\d:))?(\d{1,9}):([0-5]\d)")
+
 
 def positive(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,9}", text) or not int(text):
@@ -48,9 +50,7 @@ def natural(text: str) -> int:
 def seconds(text: str) -> float:
     """A number of seconds, or a time as Slurm prints it: M:SS, H:MM:SS or D-HH:MM:SS."""
     total = math.nan
-    if clock := re.fullmatch(
-        r"(?:(?:(\d{1,9})-)?(\d{1,9}):(?=[0-5]\d:))?(\d{1,9}):([0-5]\d)", text
-    ):
+    if clock := _CLOCK.fullmatch(text):
         days, hours, minutes, rest = map(int, clock.groups("0"))
         total = 60.0 * (60 * (24 * days + hours) + minutes) + rest
     else:
@@ -97,7 +97,23 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("position_text", nargs="?", default="", metavar="POSITION", help=summary)
         add_first_mark(self)
 
-    def add_game_options(self, *, other_games: bool = True) -> None:
+    def add_shared_options(self, *groups: str, json: bool = True) -> None:
+        """Add `--json`, `--quiet`, and the groups that these options head.
+
+        They are "book" or "journal", "board" or "game", and "ranks" or "algorithm".
+        """
+        if json:
+            self.add_flag("--json", "print JSON")
+        self.add_flag("--quiet", "print no progress or notes")
+        for group in groups:
+            if group in ("book", "journal"):
+                self._add_storage_options(journal=group == "journal")
+            elif group in ("board", "game"):
+                self._add_game_options(other_games=group == "game")
+            else:
+                self._add_cluster_options(algorithms=group == "algorithm")
+
+    def _add_game_options(self, *, other_games: bool) -> None:
         add = self.add_argument_group("game").add_argument
         names = "connect (the default), tictactoe, hexapawn, file.py:Class or module:Class"
         summary = names if other_games else argparse.SUPPRESS
@@ -120,7 +136,7 @@ class Parser(argparse.ArgumentParser):
         add("--hostfile", type=Path, metavar="FILE", help="the hosts for --ranks")
         return group
 
-    def add_cluster_options(self, *, algorithms: bool = True) -> None:
+    def _add_cluster_options(self, *, algorithms: bool) -> None:
         """Add the options for ranks and methods. Without `algorithms`, it has only the default."""
         add = self.add_resource_options().add_argument
         add("--ranks", type=positive, metavar="P", help=RANKS_HELP)
@@ -138,7 +154,7 @@ class Parser(argparse.ArgumentParser):
             add("--schedule", default=SCHEDULES[0], metavar="NAME", help=SCHEDULE_HELP)
             add("--job-nodes", type=positive, metavar="N", help=JOB_NODES_HELP)
 
-    def add_storage_options(self, *, journal: bool = True) -> None:
+    def _add_storage_options(self, *, journal: bool) -> None:
         add = self.add_argument_group("files").add_argument
         add("--book", metavar="FILE", help="take scores from this opening book, or from `builtin`")
         if journal:
@@ -150,10 +166,6 @@ class Parser(argparse.ArgumentParser):
     def add_evaluation_option(self) -> None:
         summary = f"{CONNECT_EVALUATIONS[0]} (the default) or {CONNECT_EVALUATIONS[1]}"
         self.add_argument("--eval", choices=CONNECT_EVALUATIONS, metavar="NAME", help=summary)
-
-    def add_output_options(self) -> None:
-        self.add_flag("--json", "print JSON")
-        self.add_flag("--quiet", "print no progress or notes")
 
 
 def add_first_mark(parser: argparse._ActionsContainer) -> None:

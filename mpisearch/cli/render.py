@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -10,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mpisearch.cli.terminal import is_terminal
+from mpisearch.cli.terminal import console
 from mpisearch.formats import prose
 from mpisearch.formats import review as review_text
 from mpisearch.formats.naming import Notation
@@ -33,18 +32,6 @@ BOARD_STYLES = {
 }
 COLUMN_GAP = 2
 VERDICT_STYLES = {"inaccuracy": "cyan", "mistake": "bold yellow", "blunder": "bold red"}
-
-
-def console(*, stderr: bool = False) -> Console:
-    terminal = is_terminal(sys.stderr if stderr else sys.stdout)
-    return Console(
-        stderr=stderr,
-        force_terminal=terminal,
-        width=None if terminal else 200,
-        markup=False,
-        highlight=False,
-        emoji=False,
-    )
 
 
 def table(
@@ -128,10 +115,8 @@ def _print_effort(result: Solution | Choice) -> None:
 def print_solution(
     position: AnyPosition, solution: Solution, notation: Notation, *, weak: bool
 ) -> None:
-    verdict = (
-        f"Score {solution.score}: {prose.describe_score(position, solution.score, weak=weak)}."
-    )
-    _print_verdict(position, verdict, solution.best_move, notation)
+    outcome = prose.describe_score(position, solution.score, weak=weak)
+    _print_verdict(position, f"Score {solution.score}: {outcome}.", solution.best_move, notation)
     if solution.pv:
         line = notation.move_string(solution.pv)
         console().print(f"Best play: {printable(line)}", soft_wrap=True)

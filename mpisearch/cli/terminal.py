@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar
 from mpisearch.formats.prose import printable, timestamp
 
 if TYPE_CHECKING:
+    from rich.console import Console
     from rich.live import Live
 
 # Under mpiexec, isatty tells us about the launcher and nothing about the user.
@@ -31,25 +32,17 @@ class OutputError(OSError):
     """Stdout cannot be written, though no reader has left."""
 
 
-class _Stdout(io.FileIO):
+class _Output(io.FileIO):
     def write(self, content: Any) -> int:
         try:
             return super().write(content)
         except BrokenPipeError:
             raise
         except OSError as error:
+            if self.fileno() == 2:
+                return len(content)  # a lost note must not cost the answer
             cause = "stdout is closed" if error.errno == errno.EBADF else error.strerror
             raise OutputError(errno.EIO, cause) from None  # so that it never counts as bad input
-
-
-class _Stderr(io.FileIO):
-    def write(self, content: Any) -> int:
-        try:
-            return super().write(content)
-        except BrokenPipeError:
-            raise
-        except OSError:
-            return len(content)  # a lost note must not cost the answer
 
 
 def ensure_standard_streams() -> None:
@@ -68,22 +61,37 @@ def ensure_standard_streams() -> None:
             os.set_inheritable(os.open(os.devnull, mode), True)  # it takes the lowest free number
     sys.stdin = sys.stdin or open(0, closefd=False)  # noqa: SIM115
     if sys.stdout is sys.__stdout__:  # and not redirected by a script that calls `main`
-        sys.stdout = _reopened(sys.stdout, _Stdout(1, "w", closefd=False))
+        sys.stdout = _reopened(sys.stdout, 1)
     if sys.stderr is sys.__stderr__:
-        sys.stderr = _reopened(sys.stderr, _Stderr(2, "w", closefd=False))
+        sys.stderr = _reopened(sys.stderr, 2)
 
 
-def _reopened(stream: Any, file: io.FileIO) -> TextIO:
-    """A text stream on the file, with the encoding and buffering of `stream` if that was open."""
+def _reopened(stream: Any, number: int) -> TextIO:
+    """A text stream on a descriptor, with the encoding and buffering of `stream`, if any."""
+    file = io.BufferedWriter(_Output(number, "w", closefd=False))
     if stream is None:
-        return io.TextIOWrapper(io.BufferedWriter(file), errors="backslashreplace")
+        return io.TextIOWrapper(file, errors="backslashreplace")
     stream.flush()
     prompt = stream.line_buffering or stream.write_through
-    return io.TextIOWrapper(io.BufferedWriter(file), stream.encoding, stream.errors, None, prompt)
+    return io.TextIOWrapper(file, stream.encoding, stream.errors, None, prompt)
 
 
 def is_terminal(stream: TextIO) -> bool:
     return streams_are_ours and stream.isatty()
+
+
+def console(*, stderr: bool = False) -> Console:
+    from rich.console import Console
+
+    terminal = is_terminal(sys.stderr if stderr else sys.stdout)
+    return Console(
+        stderr=stderr,
+        force_terminal=terminal,
+        width=None if terminal else 200,
+        markup=False,
+        highlight=False,
+        emoji=False,
+    )
 
 
 def note(message: str) -> None:
@@ -153,14 +161,11 @@ class StatusLine:
             self._next = elapsed + min(max(LOG_SECONDS, elapsed / 5), 60)
 
     def _redraw(self, rows: Sequence[str]) -> None:
-        from rich.console import Console
         from rich.live import Live
         from rich.text import Text
 
         if self._live is None:
-            screen = Console(
-                stderr=True, force_terminal=True, markup=False, highlight=False, emoji=False
-            )
+            screen = console(stderr=True)
             self._live = Live(
                 console=screen, auto_refresh=False, transient=True, redirect_stdout=False
             )

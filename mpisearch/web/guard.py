@@ -50,16 +50,10 @@ class Guard:
     """
 
     def __init__(
-        self,
-        app: ASGIApp,
-        names: Collection[str],
-        token: str,
-        *,
-        loopback: bool,
-        origins: Collection[str] = (),
+        self, app: ASGIApp, name: str, token: str, loopback: bool, origins: Collection[str]
     ) -> None:
         self._app, self._token, self._loopback, self._origins = app, token, loopback, origins
-        self._names = {"localhost", *(name.lower() for name in names)}
+        self._names = {"localhost", name.lower()}
         self._instance = secrets.token_hex(4)  # by which the page notices a restart
         # Cookies are shared by all ports of a host, so each server has its own.
         self._cookie = f"mpisearch-{self._instance}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -19,6 +20,7 @@ from mpisearch.formats.prose import describe_choice
 from mpisearch.players.programs import LEVEL_DEPTHS, MOVE_SECONDS, EnginePlayer
 from mpisearch.positions.position import Position
 from mpisearch.positions.record import Played, link_query, read_fields, read_game, states_its_board
+from mpisearch.results import Review
 from mpisearch.rules.board import Board
 from mpisearch.rules.grids import is_grid
 from mpisearch.rules.notation import is_move_list
@@ -68,8 +70,8 @@ def _pasted(text: str, board: Board) -> Played:
 
 
 class Routes:
-    def __init__(self, searches: Searches, *, use_book: bool) -> None:
-        self._searches, self._solver, self._use_book = searches, searches.solver, use_book
+    def __init__(self, searches: Searches) -> None:
+        self._searches, self._solver, self._use_book = searches, searches.solver, searches.use_book
 
     async def game(self, request: Request) -> Response:
         game = _game(request)
@@ -84,13 +86,8 @@ class Routes:
         position = _unfinished(request)
 
         def work(_: Post, stop: Stop) -> Report:
-            solution = self._solver.analyze(
-                position,
-                use_book=self._use_book,
-                builtin_book=True,
-                time_limit=self._searches.seconds,
-                stop=stop,
-            )
+            analyze = functools.partial(self._solver.analyze, position, use_book=self._use_book)
+            solution = analyze(builtin_book=True, time_limit=self._searches.seconds, stop=stop)
             moves, columns = solution.moves or {}, range(1, position.board.width + 1)
             scores = [moves.get(column, FULL_COLUMN) for column in columns]
             return {"pos": request.query_params.get("pos", ""), "score": scores}
@@ -104,9 +101,7 @@ class Routes:
             def on_change(adviser: Adviser) -> None:
                 post(reports.analysis_report(adviser))
 
-            adviser = Adviser(
-                self._solver, position, use_book=self._use_book, stop=stop, on_change=on_change
-            )
+            adviser = Adviser(self._solver, position, self._use_book, stop, on_change)
             adviser.advise(self._searches.seconds)
             return reports.analysis_report(adviser)
 
@@ -132,14 +127,11 @@ class Routes:
         game = _game(request)
 
         def work(post: Post, stop: Stop) -> Report:
-            review = review_within(
-                self._solver,
-                game,
-                self._searches.seconds,
-                use_book=self._use_book,
-                progress=lambda so_far: post(reports.review_report(game, so_far)),
-                stop=stop,
-            )
+            def on_progress(so_far: Review) -> None:
+                post(reports.review_report(game, so_far))
+
+            seconds = self._searches.seconds
+            review = review_within(self._solver, game, seconds, self._use_book, on_progress, stop)
             return reports.review_report(game, review)
 
         return self._searches.start(game.start.board, work, streamed=True)
@@ -154,8 +146,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return response
 
 
-def make_app(searches: Searches, *, use_book: bool) -> Starlette:
-    routes = Routes(searches, use_book=use_book)
+def make_app(searches: Searches) -> Starlette:
+    routes = Routes(searches)
     return Starlette(
         routes=[
             Route("/solve", routes.solve),

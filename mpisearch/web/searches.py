@@ -39,8 +39,8 @@ class TooManyBoards(HTTPException):
 class Searches:
     """Starts a server's searches, within its limits. Only the event loop's thread may do so."""
 
-    def __init__(self, solver: Solver, seconds: float) -> None:
-        self.solver, self.seconds = solver, seconds
+    def __init__(self, solver: Solver, seconds: float, use_book: bool) -> None:
+        self.solver, self.seconds, self.use_book = solver, seconds, use_book
         self.closing = threading.Event()
         self.slots = threading.Semaphore(MAX_SEARCHES)
         self._boards = {Board()}

@@ -13,7 +13,6 @@ from collections.abc import Callable, Collection
 import uvicorn
 
 from mpisearch.errors import InputError
-from mpisearch.solver import Solver
 from mpisearch.web.guard import Guard, is_own_socket
 from mpisearch.web.routes import make_app
 from mpisearch.web.searches import Searches
@@ -39,12 +38,9 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 
 def serve(
-    solver: Solver,
+    searches: Searches,
     listener: socket.socket,
     host: str,
-    *,
-    seconds: float,
-    use_book: bool,
     origins: Collection[str],
     on_ready: Callable[[str, str, bool], None],
 ) -> None:
@@ -60,10 +56,8 @@ def serve(
     # A system that names the owner of our listener will name those of its clients too.
     no_peer = str(type(bound)(0)), 0
     knows_our_user = bound.is_loopback and is_own_socket((address, port), no_peer)
-    searches = Searches(solver, seconds)
-    app = make_app(searches, use_book=use_book)
     config = uvicorn.Config(
-        Guard(app, [name], token, loopback=bound.is_loopback, origins=origins),
+        Guard(make_app(searches), name, token, bound.is_loopback, origins),
         ws="none",
         lifespan="off",
         log_config=None,

@@ -50,10 +50,7 @@ def add_options(parser: Parser) -> None:
     add("--output", metavar="FILE", help="text, .csv, .tsv, .jsonl, .gz, .npz or .parquet")
     parser.add_flag("--every-line", "exactly one reply to each line, bad ones too")
     parser.add_flag("--csv", "print CSV, with the input's other columns")
-    parser.add_output_options()
-    parser.add_storage_options()
-    parser.add_game_options()
-    parser.add_cluster_options()
+    parser.add_shared_options("journal", "game", "algorithm")
 
 
 def add_reading_options(parser: Parser) -> None:
@@ -67,12 +64,8 @@ def add_reading_options(parser: Parser) -> None:
 
 def reading_options(arguments: Arguments) -> dict[str, Any]:
     """The keywords of `Source` that `add_reading_options` and `--zero-based` set."""
-    return {
-        "format": arguments.format,
-        "zero_based": arguments.zero_based,
-        "encoding": arguments.encoding,
-        "marking": Marking.of(arguments.first_mark, arguments.layout),
-    }
+    marking = Marking.of(arguments.first_mark, arguments.layout)
+    return arguments.named("format", "zero_based", "encoding") | {"marking": marking}
 
 
 def run(arguments: Arguments) -> int:
@@ -90,16 +83,11 @@ def run(arguments: Arguments) -> int:
         solver = stack.enter_context(arguments.solver(for_batch=True))
         journal = solver.context.journal(game)
         draft = stack.enter_context(draft_for(name, kept, journal)) if is_packed else None
-        source = Source(
-            stream,
-            game if isinstance(game, CustomGame) else arguments.board,
-            need_score=arguments.check,
-            every_line=arguments.every_line,
-            need_text=kind in (JSON, PARQUET),
-            **reading_options(arguments),
-        )
+        options = reading_options(arguments) | arguments.named("every_line")
+        options |= {"need_score": arguments.check, "need_text": kind in (JSON, PARQUET)}
+        source = Source(stream, arguments.board if rules is None else game, **options)
         source.start()
-        modes = {"analyze": arguments.analyze, "every_line": arguments.every_line}
+        modes = arguments.named("analyze", "every_line")
         formatter = AnswerFormat(kind, source.reading, source.columns, **modes)
 
         has_fields = kind not in (TEXT, NPZ) and bool(source.columns.keys)
@@ -127,9 +115,8 @@ def _output_kind(arguments: Arguments) -> tuple[str, bool]:
         raise InputError("choose --json or --csv, not both")
     asked = JSON if arguments.json else CSV if arguments.csv else None
     kind, zipped = output_kind(arguments.output, asked)
-    if arguments.every_line and (
-        arguments.output or arguments.csv or arguments.format in NOT_LINES
-    ):
+    is_table = arguments.csv or arguments.format in NOT_LINES
+    if arguments.every_line and (arguments.output or is_table):
         raise InputError("--every-line takes no table, and replies on stdout in text or --json")
     if kind == PARQUET:
         importlib.import_module("mpisearch.batch.parquet")  # so that it fails now
@@ -150,15 +137,11 @@ def _answer(
             else:
                 yield record.item
 
+    options = arguments.named("weak", "analyze", "zero_based")
+    game = arguments.other_game
+    options |= {"board": arguments.board} if game is None else {"game": game}
     for answer in solver.solve_many(
-        positions(),
-        board=arguments.board if arguments.other_game is None else None,
-        game=arguments.other_game,
-        return_errors=True,
-        weak=arguments.weak,
-        analyze=arguments.analyze,
-        zero_based=arguments.zero_based,
-        on_pause=report.flush,
+        positions(), return_errors=True, on_pause=report.flush, **options
     ):
         report.add(waiting.popleft(), answer)
     report.flush()

@@ -14,10 +14,10 @@ from mpisearch.errors import InputError
 def add_options(parser: Parser) -> None:
     parser.add_flag("--master", "flood the master with tiny jobs")
     parser.add_count("--ranks", "P", RANKS_HELP)
-    parser.add_output_options()
+    parser.add_shared_options()
 
 
-def run(arguments: Arguments) -> int:
+def run(arguments: Arguments) -> None:
     from mpisearch.study.bench import measure_master, measure_search
 
     if (arguments.ranks or 1) > 1 and not arguments.master:
@@ -31,4 +31,3 @@ def run(arguments: Arguments) -> int:
         figures, rate = search._asdict(), search.nodes / search.seconds
         text = f"{search.nodes} nodes in {search.seconds:.2f} s, {rate:,.0f} a second"
     arguments.print_result(figures, text)
-    return 0

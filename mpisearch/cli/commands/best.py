@@ -24,10 +24,7 @@ def add_options(parser: Parser) -> None:
     parser.add_count("--depth", "D", "search so many plies")
     parser.add_seconds("--time", "search so long, or to a proof")
     parser.add_evaluation_option()
-    parser.add_output_options()
-    parser.add_storage_options(journal=False)
-    parser.add_game_options()
-    parser.add_cluster_options()
+    parser.add_shared_options("book", "game", "algorithm")
 
 
 def run(arguments: Arguments) -> int:
@@ -49,10 +46,8 @@ def run(arguments: Arguments) -> int:
             print(printable(line), file=sys.stderr, flush=True)
 
     with arguments.solver() as solver:
-        limits = {"depth": arguments.depth, "time": arguments.time}
-        search = functools.partial(
-            solver.best, position, **limits, evaluation=arguments.eval, use_book=arguments.use_book
-        )
+        options = arguments.named("depth", "time", "use_book")
+        search = functools.partial(solver.best, position, evaluation=arguments.eval, **options)
         choice, interrupted = until_interrupted(search, on_depth)
         if arguments.json:
             print(json.dumps(choice_object(choice, notation)), flush=True)

@@ -23,12 +23,9 @@ def add_options(parser: Parser) -> None:
     build, verify, export = (add_command(actions, name, f.__doc__) for name, f in ACTIONS.items())
     build.add_argument("--plies", type=natural, required=True, metavar="N")
     build.add_argument("--output", type=Path, required=True, metavar="FILE")
-    build.add_storage_options()
-    build.add_game_options(other_games=False)
+    build.add_shared_options("journal", "board", "algorithm")
     add_sample_options(verify, BOOK_SAMPLE)
-    for action in build, verify:
-        action.add_output_options()
-        action.add_cluster_options(algorithms=action is build)
+    verify.add_shared_options("ranks")
     export.add_flag("--zero-based", "columns count from 0")
     for action in verify, export:
         built_in = "default: the built-in 7x6 book"
@@ -65,10 +62,9 @@ def _verify(arguments: Arguments) -> int:
     """
     arguments.check_files(inputs={"book": arguments.file})
     with arguments.solver() as solver:
+        options = arguments.named("sample", "seed")
         with arguments.status_line() as status:
-            found = solver.verify_book(
-                arguments.file, sample=arguments.sample, seed=arguments.seed, progress=status.count
-            )
+            found = solver.verify_book(arguments.file, progress=status.count, **options)
         text = f"{found.board}: {found.entries:,} entries checked, {found.searched:,} solved again"
         return conclude(arguments, found, {"entries": found.entries}, [text])
 

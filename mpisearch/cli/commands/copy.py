@@ -29,11 +29,11 @@ def add_options(parser: Parser) -> None:
     parser.add_flag("--json", "print one JSON object")
 
 
-def run(arguments: Arguments) -> int:
+def run(arguments: Arguments) -> None:
     files = {path.name: path for pattern in PATTERNS for path in sorted(SHIPPED.glob(pattern))}
     if not arguments.names:
         arguments.print_result({"files": list(files)}, *files)
-        return 0
+        return
 
     # The manual also calls them by their paths, such as examples/nim.py.
     by_path = {f"{path.parent.name}/{name}": name for name, path in files.items()}
@@ -47,7 +47,6 @@ def run(arguments: Arguments) -> int:
         with naming_file("write", name):
             _create(Path(name), files[name].read_bytes())
     arguments.print_result({"files": names}, f"Wrote {', '.join(names)}.")
-    return 0
 
 
 def _create(path: Path, content: bytes) -> None:

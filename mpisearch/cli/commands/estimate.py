@@ -23,12 +23,10 @@ def add_options(parser: Parser) -> None:
     parser.add_flag("--weak", "of a solve for win, draw or loss")
     parser.add_count("--workers", "P", "of a solve on so many cores like this one", default=1)
     parser.add_seconds("--time", "sample for at most so long", ESTIMATE_SECONDS)
-    parser.add_output_options()
-    parser.add_game_options(other_games=False)
-    parser.add_cluster_options(algorithms=False)
+    parser.add_shared_options("board", "ranks")
 
 
-def run(arguments: Arguments) -> int:
+def run(arguments: Arguments) -> None:
     position = arguments.position
     with arguments.solver() as solver, arguments.status_line() as status:
 
@@ -36,15 +34,9 @@ def run(arguments: Arguments) -> int:
             status.show(f"sampling, for at most {arguments.time:g} s")
             return False
 
-        estimate = solver.estimate(
-            position,
-            weak=arguments.weak,
-            workers=arguments.workers,
-            time=arguments.time,
-            stop=show_status,
-        )
+        options = arguments.named("weak", "workers", "time")
+        estimate = solver.estimate(position, stop=show_status, **options)
     print(json.dumps(dataclasses.asdict(estimate)) if arguments.json else describe(estimate))
-    return 0
 
 
 def describe(estimate: Estimate) -> str:

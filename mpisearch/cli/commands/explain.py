@@ -26,8 +26,7 @@ def add_options(parser: Parser) -> None:
     parser.add_count("--depth", "D", "of the tree below POSITION")
     summary = "draw the tree in a .dot, .svg, .png or .pdf; may be repeated"
     add("--output", type=Path, action="append", default=[], metavar="FILE", help=summary)
-    parser.add_output_options()
-    parser.add_game_options()
+    parser.add_shared_options("game")
 
 
 def _tree_from(arguments: Arguments) -> explain.Node:
@@ -40,19 +39,15 @@ def _tree_from(arguments: Arguments) -> explain.Node:
         raise InputError("give either --tree, or --depth for a position")
     if source is None:
         return explain.tree_from_position(arguments.position, arguments.depth, arguments.notation)
-    if (
-        arguments.sides
-        or arguments.connect
-        or arguments.zero_based
-        or arguments.game_name != CONNECT
-    ):
+    of_game = arguments.sides, arguments.connect, arguments.zero_based
+    if any(of_game) or arguments.game_name != CONNECT:
         raise InputError("--game, --board, --connect and --zero-based do nothing for a tree")
     if source.lstrip().startswith(("[", "{")) and not os.path.exists(source):
         return explain.tree_from_json(source)
     return explain.tree_from_json(read_text(source, explain.MAX_BYTES, explain.TOO_LARGE))
 
 
-def run(arguments: Arguments) -> int:
+def run(arguments: Arguments) -> None:
     walk = Walk(_tree_from(arguments))
     outputs, tree = {"output": set(arguments.output)}, arguments.tree or arguments.position_text
     arguments.check_files(outputs, {"tree": tree}, in_place=outputs)
@@ -64,4 +59,3 @@ def run(arguments: Arguments) -> int:
     summary = f"Value {walk.value}" + (f", by {best.name}" if best else "")
     summary += f". Nodes visited: {len(walk.results)}. Branches pruned: {len(pruned)}."
     arguments.print_result(figures, *walk.steps, "", summary)
-    return 0

@@ -7,9 +7,9 @@ mpisearch grade engine:2 positions.txt
 
 from __future__ import annotations
 
-import functools
 import json
 import shlex
+from functools import partial
 from typing import Any
 
 from mpisearch.batch.source import Source
@@ -17,7 +17,7 @@ from mpisearch.cli.arguments import Arguments
 from mpisearch.cli.batch_report import FileProgress
 from mpisearch.cli.commands.batch import add_reading_options, reading_options
 from mpisearch.cli.options import Parser, natural
-from mpisearch.cli.terminal import note, until_interrupted
+from mpisearch.cli.terminal import console, note, until_interrupted
 from mpisearch.connect.grade import WORST
 from mpisearch.formats.lines import open_input
 from mpisearch.formats.naming import Notation
@@ -41,10 +41,7 @@ def add_options(parser: Parser) -> None:
     add("--seed", type=int, metavar="N", help="for the players `random` and `perfect`")
     worst = f"list so many misses (default: {WORST})"
     add("--worst", type=natural, default=WORST, metavar="N", help=worst)
-    parser.add_output_options()
-    parser.add_storage_options(journal=False)
-    parser.add_game_options(other_games=False)
-    parser.add_cluster_options()
+    parser.add_shared_options("book", "board", "algorithm")
 
 
 def run(arguments: Arguments) -> int:
@@ -62,18 +59,8 @@ def run(arguments: Arguments) -> int:
 
     with open_input(arguments.file) as stream, arguments.solver() as solver:
         source = Source(stream, board, **reading_options(arguments))
-        search = functools.partial(
-            solver.grade,
-            arguments.player,
-            source,
-            worst=arguments.worst,
-            use_book=arguments.use_book,
-            trust_scores=arguments.trust_scores,
-            move_limit=arguments.move_limit,
-            time=arguments.time,
-            seed=arguments.seed,
-            on_error=on_error,
-        )
+        options = arguments.named("worst", "use_book", "trust_scores", "move_limit", "time", "seed")
+        search = partial(solver.grade, arguments.player, source, on_error=on_error, **options)
         with FileProgress(source, arguments.file, quiet=arguments.quiet) as file_progress:
             grade, interrupted = until_interrupted(search, on_progress)
         notation = Notation(connect_game(board), zero_based=arguments.zero_based)
@@ -106,18 +93,14 @@ def _grade_object(grade: Grade, notation: Notation) -> dict[str, Any]:
 
 
 def _print_table(grade: Grade, notation: Notation, arguments: Arguments) -> None:
-    from mpisearch.cli.render import console, table
+    from mpisearch.cli.render import table
 
     def shares(counts: Grade | PlyGrade | Baseline, positions: int) -> list[str]:
         return [f"{n / (positions or 1):.1%}" for n in (counts.optimal, counts.kept_outcome)]
 
     def row(name: object, counts: Grade | PlyGrade) -> tuple[object, ...]:
-        return (
-            name,
-            f"{counts.positions:,}",
-            *shares(counts, counts.positions),
-            f"{counts.illegal:,}",
-        )
+        positions = counts.positions
+        return name, f"{positions:,}", *shares(counts, positions), f"{counts.illegal:,}"
 
     screen, rows = console(), [row(ply.ply, ply) for ply in grade.by_ply]
     headings = "ply", "positions", "optimal", "kept the outcome", "illegal"

@@ -20,6 +20,7 @@ from mpisearch.cli import terminal
 from mpisearch.cli.arguments import Arguments
 from mpisearch.cli.human import Human, Quit
 from mpisearch.cli.options import Parser, natural
+from mpisearch.cli.terminal import console
 from mpisearch.errors import INTERRUPTED, InputError
 from mpisearch.formats import prose
 from mpisearch.players.match import GameRecord, Player, Tally, elo_interval, openings
@@ -63,24 +64,14 @@ def add_options(parser: Parser) -> None:
     parser.add_seconds("--move-limit", MOVE_LIMIT_HELP)
     add("--seed", type=int, metavar="N", help="for all that is random")
     parser.add_flag("--no-review", "do not end the game with its review")
-    parser.add_output_options()
-    parser.add_storage_options(journal=False)
-    parser.add_game_options()
-    parser.add_cluster_options()
+    parser.add_shared_options("book", "game", "algorithm")
 
 
 def run(arguments: Arguments) -> int:
     solver = arguments.solver()
-    programs = Players(
-        solver,
-        random.Random(arguments.seed),
-        use_book=arguments.use_book,
-        move_limit=arguments.move_limit,
-        seconds=arguments.time,
-        level=arguments.level,
-        depth=arguments.depth,
-        evaluation=arguments.eval,
-    )
+    options = arguments.named("use_book", "move_limit", "level", "depth")
+    options |= {"seconds": arguments.time, "evaluation": arguments.eval}
+    programs = Players(solver, random.Random(arguments.seed), **options)
     with solver, programs:
         return PlaySession(solver, programs, arguments).play()
 
@@ -101,6 +92,7 @@ class PlaySession:
         self._start, self._loaded_moves = _start_and_moves(arguments)
         self._record = GameRecord(self._start, self._loaded_moves)
         self._human: Human | None = None
+        self._screen = console(stderr=arguments.json)
         # Nobody wants to play a series of games that they did not ask to be in.
         first = arguments.first or ("random" if arguments.games else "human")
         self._names = [first, arguments.second or "engine"]
@@ -108,18 +100,13 @@ class PlaySession:
         programs.check_used([p.engine if isinstance(p, Human) else p for p in self._players])
         arguments.check_files(inputs={"player": programs.files})
         self._shown = self._human is not None or not (arguments.games or arguments.json)
-        self._screen = render.console(stderr=arguments.json)
 
     def _player(self, name: str) -> Player:
         if name != "human":
             return self._programs.make(name)
-        self._human = self._human or Human(
-            self._solver,
-            self._programs.engine([str(TOP_LEVEL)]),
-            lambda: self._record,
-            self._notation,
-            on_stderr=self._arguments.json,
-        )
+        if self._human is None:
+            engine, screen = self._programs.engine([str(TOP_LEVEL)]), self._screen.file
+            self._human = Human(self._solver, engine, lambda: self._record, self._notation, screen)
         return self._human
 
     def play(self) -> int:
@@ -149,9 +136,8 @@ class PlaySession:
                     side = record.position.to_move
                     if record.forfeit and tallies[::order][side - 1].forfeits == 1:
                         progress.clear()
-                        terminal.note(
-                            f"{names[side - 1]} {record.forfeit}; the moves so far: {self._moves()}"
-                        )
+                        fault = f"{names[side - 1]} {record.forfeit}"
+                        terminal.note(f"{fault}; the moves so far: {self._moves()}")
                         status = 0 if arguments.games else 1
                     progress.count(game, games)
         except (Quit, KeyboardInterrupt) as stop:
@@ -212,9 +198,7 @@ class PlaySession:
 
         try:
             with arguments.status_line() as status:
-                review = review_within(
-                    self._solver, game, REVIEW_SECONDS, use_book=arguments.use_book, progress=show
-                )
+                review = review_within(self._solver, game, REVIEW_SECONDS, arguments.use_book, show)
         except InputError as error:  # such as too little memory; the game still counts
             self._say(f"There is no review: {error}.\n")
             return

@@ -29,7 +29,7 @@ def add_options(parser: Parser) -> None:
     parser.add_flag("--json", "print the table as JSON")
 
 
-def run(arguments: Arguments) -> int:
+def run(arguments: Arguments) -> None:
     output = {"output": arguments.output}
     arguments.check_files(output, {"input": arguments.files}, in_place=output)
     first, *others = arguments.files
@@ -45,7 +45,7 @@ def run(arguments: Arguments) -> int:
         if arguments.show or arguments.json:
             raise InputError("--show and --json are for results from `scale`, not for a trace")
         save(draw_timeline(read_trace(first)), arguments.output)
-        return 0
+        return
     if not (runs := [run for path in arguments.files for run in read_measurements(path)]):
         raise InputError(f"{first} holds no runs")
     if arguments.output:
@@ -54,4 +54,3 @@ def run(arguments: Arguments) -> int:
         scaling.print_json(runs)
     elif not arguments.output:
         scaling.print_table(runs)
-    return 0

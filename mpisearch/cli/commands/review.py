@@ -12,7 +12,7 @@ import json
 
 from mpisearch.cli.arguments import Arguments
 from mpisearch.cli.options import GAME_FORMS, Parser, add_first_mark
-from mpisearch.cli.terminal import until_interrupted
+from mpisearch.cli.terminal import console, until_interrupted
 from mpisearch.connect.review import REVIEW_SECONDS
 from mpisearch.errors import INTERRUPTED
 from mpisearch.formats.review import describe_end, review_object
@@ -24,10 +24,7 @@ def add_options(parser: Parser) -> None:
     parser.add_seconds("--time", "for each position; after that it is unproven", REVIEW_SECONDS)
     parser.set_defaults(dash_is_stdin=True)
     add_first_mark(parser)
-    parser.add_output_options()
-    parser.add_storage_options(journal=False)
-    parser.add_game_options(other_games=False)
-    parser.add_cluster_options(algorithms=False)
+    parser.add_shared_options("book", "board", "ranks")
 
 
 def run(arguments: Arguments) -> int:
@@ -38,7 +35,7 @@ def run(arguments: Arguments) -> int:
         status.count(total - so_far.positions_left, total)
 
     with arguments.solver() as solver:
-        options = {"time": arguments.time, "use_book": arguments.use_book}
+        options = arguments.named("time", "use_book")
         search = functools.partial(solver.review, game.moves, start=game.start, **options)
         with arguments.status_line() as status:
             review, interrupted = until_interrupted(search, show)
@@ -48,7 +45,7 @@ def run(arguments: Arguments) -> int:
         else:
             from mpisearch.cli import render
 
-            screen = render.console()
+            screen = console()
             last_move = game.moves[-1] if game.moves else None
             screen.print(f"{game.start.board}\n")
             screen.print(render.board_text(game.position, notation, last_move), end="\n\n")

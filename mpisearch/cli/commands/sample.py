@@ -31,8 +31,7 @@ def add_options(parser: Parser) -> None:
     add("--good", type=float, default=0.0, metavar="SHARE", help=good)
     parser.add_flag("--wins-in-one", "keep positions with a win at once")
     add("--output", metavar="FILE", help="write text, or .csv, .tsv or .jsonl; any may end in .gz")
-    parser.add_output_options()
-    parser.add_game_options(other_games=False)
+    parser.add_shared_options("board")
 
 
 def _plies(text: str) -> tuple[int, int]:
@@ -41,7 +40,7 @@ def _plies(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2] or match[1])
 
 
-def run(arguments: Arguments) -> int:
+def run(arguments: Arguments) -> None:
     board, name = arguments.board, arguments.output
     kind, zipped = output_kind(name, JSON if arguments.json else None)
     if kind in (NPZ, PARQUET):
@@ -63,8 +62,7 @@ def run(arguments: Arguments) -> int:
     content = "\n".join([*lines, ""])
     if not to_file:
         sys.stdout.write(content)
-        return 0
+        return
     with naming_file("write", name):
         encoded = content.encode()
         replace_file(Path(name), gzip.compress(encoded, mtime=0) if zipped else encoded)
-    return 0

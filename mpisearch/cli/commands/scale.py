@@ -12,11 +12,11 @@ mpisearch scale --game nim.py:Nim --algorithm alphabeta,jamboree,speculative
 from __future__ import annotations
 
 import argparse
-import dataclasses
 import itertools
 import os
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -35,14 +35,13 @@ from mpisearch.cli.arguments import Arguments
 from mpisearch.cli.options import JOB_NODES_HELP, SCHEDULE_HELP, SPLIT_DEPTH_HELP, Parser, positive
 from mpisearch.cli.terminal import note
 from mpisearch.cluster.protocol import MESSAGES
-from mpisearch.cluster.start import membership
 from mpisearch.cluster.start.hostfile import read_hostfile
+from mpisearch.cluster.start.membership import launcher_rank
 from mpisearch.errors import ClusterError, InputError
 from mpisearch.formats.prose import printable, timestamp
 from mpisearch.formats.trace import read_trace, write_trace
 from mpisearch.positions.position import STANDARD_BOARD
 from mpisearch.rules.board import Board
-from mpisearch.rules.catalog import CONNECT_NAMES
 from mpisearch.rules.notation import write_moves
 from mpisearch.schedule.classic import SEQUENTIAL, SPECULATIVE, SPLIT_DEPTH
 from mpisearch.study import measurements
@@ -73,9 +72,8 @@ def _latency(text: str) -> float:
     match = re.fullmatch(r"([0-9]*\.?[0-9]+(?:e-[0-9]+)?) ?(us|ms|s|)", text)
     seconds = float(match[1]) / {"us": 1e6, "ms": 1e3}.get(match[2], 1) if match else None
     if seconds is None or seconds > MAX_LATENCY:
-        raise argparse.ArgumentTypeError(
-            f"{text!r} is not a time of up to {MAX_LATENCY} s, such as 50us or 2ms"
-        )
+        expected = f"a time of up to {MAX_LATENCY} s, such as 50us or 2ms"
+        raise argparse.ArgumentTypeError(f"{text!r} is not {expected}")
     return seconds
 
 
@@ -96,9 +94,8 @@ def add_options(parser: Parser) -> None:
     ):
         add(flag, type=_list_of(read), default=[default], metavar=metavar, help=explanation)
     add("--batch", metavar="FILE", help="answer these positions instead of one")
-    parser.add_count(
-        "--lines-per-rank", "N", "weak scaling: N positions a rank, from --batch or random"
-    )
+    weak = "weak scaling: N positions a rank, from --batch or random"
+    parser.add_count("--lines-per-rank", "N", weak)
     output = "add the runs to this CSV (default: scale.csv)"
     add("--output", type=Path, default="scale.csv", metavar="FILE", help=output)
     add("--plot", type=Path, metavar="FILE", help="draw the runs in a .png, .svg or .pdf")
@@ -108,19 +105,18 @@ def add_options(parser: Parser) -> None:
     latency = "for --simulate: a message's time on its way, such as 50us (default: as measured)"
     add("--latency", type=_latency, metavar="TIME", help=latency)
     add("--trace", metavar="FILE", help="record each job of the last run, for Perfetto or `plot`")
-    parser.add_output_options()
-    parser.add_game_options()
+    parser.add_shared_options("game")
     parser.add_resource_options()
 
 
-def run(arguments: Arguments) -> int:
+def run(arguments: Arguments) -> None:
     trials, metrics = _checked_trials(arguments), scaling.metrics_from(arguments)
     measurements.start_file(arguments.output)
     measured: list[Measurement] = []
     runs: list[Measurement] = []  # as the file has them
     name = measurements.new_experiment()
     for latest in _measure(trials, arguments):
-        measured.append(dataclasses.replace(latest, date=timestamp(), experiment=name).rounded())
+        measured.append(replace(latest, date=timestamp(), experiment=name).rounded())
         # A run may change the baseline, and with it how much of the earlier ones was useful.
         experiment, written = Experiment(measured), runs
         runs = [each.with_useful(experiment.useful_nodes(each)).rounded() for each in measured]
@@ -128,10 +124,8 @@ def run(arguments: Arguments) -> int:
         measurements.revise(arguments.output, written, runs[:-1])
         if not arguments.quiet:
             note(_describe(latest))
-        if latest.scaling == STRONG and latest.score != runs[0].score:
-            raise ClusterError(
-                f"the runs disagree on the score: {runs[0].score} and {latest.score}"
-            )
+        if latest.scaling == STRONG and latest.score != (first := runs[0].score):
+            raise ClusterError(f"the runs disagree on the score: {first} and {latest.score}")
     scaling.print_json(runs) if arguments.json else scaling.print_table(runs)
     if arguments.trace:
         baseline, nodes = experiment.baseline or SPECULATIVE, experiment.useful_nodes(latest)
@@ -139,7 +133,6 @@ def run(arguments: Arguments) -> int:
         write_trace(path, trace._replace(baseline=baseline, baseline_nodes=round(nodes)))
     if arguments.plot:
         save(draw_scaling(runs, metrics), arguments.plot)
-    return 0
 
 
 def _describe(run: Measurement) -> str:
@@ -160,51 +153,14 @@ def _board_and_moves(arguments: Arguments) -> tuple[Board, str]:
 
 
 def _checked_trials(arguments: Arguments) -> list[Trial]:
-    is_connect = arguments.game_name in CONNECT_NAMES
-    board, moves = (
-        _board_and_moves(arguments) if is_connect else (STANDARD_BOARD, arguments.position_text)
-    )
-    workload = Workload(
-        board,
-        game=None if is_connect else arguments.game_name,
-        sides=None if is_connect else arguments.sides,
-        moves=moves,
-        first_mark=arguments.first_mark,
-        file=arguments.batch and str(Path(arguments.batch).absolute()),
-        lines_per_rank=arguments.lines_per_rank,
-        zero_based=arguments.zero_based,
-        weak=arguments.weak,
-        depth=arguments.depth,
-    )
-    for mistaken, message in (
-        (
-            membership.launcher_rank() is not None,
-            "scale starts its own ranks; run it without mpiexec",
-        ),
-        (workload.is_batch and workload.moves, "give a position or a batch, not both"),
-        (workload.is_batch and workload.depth, "--depth takes a position, not a batch"),
-        (workload.is_batch and arguments.algorithm != [SPECULATIVE], "a batch has one algorithm"),
-        (workload.is_batch and not is_connect, "a batch is for --game connect only"),
-        (workload.depth and workload.weak, "--weak is for a solve, and does nothing with --depth"),
-        (
-            arguments.transport != [MESSAGES] and set(arguments.algorithm) <= set(SEQUENTIAL),
-            "--transport does nothing for a sequential algorithm, which is timed on one rank",
-        ),
-        (arguments.show and not arguments.plot, "--show needs --plot"),
-        (arguments.simulate and arguments.transport != [MESSAGES], "only messages are simulated"),
-        (arguments.latency is not None and not arguments.simulate, "--latency needs --simulate"),
-        (
-            arguments.workers_per_host and not arguments.simulate,
-            "--workers-per-host needs --simulate",
-        ),
-        (
-            arguments.simulate and arguments.counts[-1] > MAX_SIMULATED,
-            f"--simulate takes up to {MAX_SIMULATED} workers",
-        ),
-        (arguments.position.is_over, "the game is over, so there is nothing to time"),
-    ):
-        if mistaken:
-            raise InputError(message)
+    given = arguments.named("lines_per_rank", "zero_based", "weak", "depth", "first_mark")
+    given["file"] = arguments.batch and str(Path(arguments.batch).absolute())
+    if arguments.other_game is None:
+        workload = Workload(*_board_and_moves(arguments), **given)
+    else:
+        given |= {"game": arguments.game_name, "sides": arguments.sides}
+        workload = Workload(STANDARD_BOARD, arguments.position_text, **given)
+    _refuse_mistakes(arguments, workload)
     if workload.file:
         workload.lines(arguments.counts[-1])
     if arguments.hostfile:
@@ -225,6 +181,30 @@ def _checked_trials(arguments: Arguments) -> list[Trial]:
     outputs = {"output": arguments.output, "plot": arguments.plot}
     arguments.check_files(outputs, {"batch": workload.file}, in_place=outputs)
     return list(trials.values())
+
+
+def _refuse_mistakes(arguments: Arguments, workload: Workload) -> None:
+    is_batch, is_real = workload.is_batch, not arguments.simulate
+    other_transport = arguments.transport != [MESSAGES]
+    is_sequential = set(arguments.algorithm) <= set(SEQUENTIAL)
+    mistakes = {
+        "scale starts its own ranks; run it without mpiexec": launcher_rank() is not None,
+        "give a position or a batch, not both": is_batch and workload.moves,
+        "--depth takes a position, not a batch": is_batch and workload.depth,
+        "a batch has one algorithm": is_batch and arguments.algorithm != [SPECULATIVE],
+        "a batch is for --game connect only": is_batch and workload.game,
+        "--weak is for a solve, and does nothing with --depth": workload.depth and workload.weak,
+        "--transport does nothing for a sequential algorithm": other_transport and is_sequential,
+        "--show needs --plot": arguments.show and not arguments.plot,
+        "only messages are simulated": other_transport and not is_real,
+        "--latency needs --simulate": is_real and arguments.latency is not None,
+        "--workers-per-host needs --simulate": is_real and arguments.workers_per_host,
+        "the game is over, so there is nothing to time": arguments.position.is_over,
+    }
+    for message in filter(mistakes.get, mistakes):
+        raise InputError(message)
+    if arguments.simulate and arguments.counts[-1] > MAX_SIMULATED:
+        raise InputError(f"--simulate takes up to {MAX_SIMULATED} workers")
 
 
 def _unused(given: dict[str, Any], arguments: Arguments, *, is_batch: bool) -> set[str]:
@@ -274,8 +254,8 @@ def _measure(trials: list[Trial], arguments: Arguments) -> Iterator[Measurement]
     real *= arguments.repeats  # all take turns, so that a slow spell of the machine falls on each
     if arguments.trace:
         trial, ranks = (plan := simulated or real).pop()
-        settings = dataclasses.replace(trial.settings, trace=os.path.abspath(arguments.trace))
-        plan.append((dataclasses.replace(trial, settings=settings), ranks))
+        settings = replace(trial.settings, trace=os.path.abspath(arguments.trace))
+        plan.append((replace(trial, settings=settings), ranks))
 
     timed: dict[object, list[float]] = {}
     for trial, ranks in real:
@@ -300,6 +280,4 @@ def _measure(trials: list[Trial], arguments: Arguments) -> Iterator[Measurement]
         node = node_seconds[trial.settings.algorithm]
         run = trial.simulate(workers, per_host, costs._replace(node=node))
         # Its costs were measured where the real runs were made.
-        yield dataclasses.replace(
-            run, processor=last.processor, mpi=last.mpi, network=", ".join(network)
-        )
+        yield replace(run, processor=last.processor, mpi=last.mpi, network=", ".join(network))

@@ -41,9 +41,7 @@ def add_options(parser: Parser) -> None:
     parser.add_seconds("--time", "the longest that a search may take", SEARCH_SECONDS)
     site = "let pages of this site call /solve, such as http://localhost:3000; it may be repeated"
     add("--allow-origin", type=origin, action="append", default=[], metavar="ORIGIN", help=site)
-    parser.add_output_options()
-    parser.add_storage_options(journal=False)
-    parser.add_cluster_options(algorithms=False)
+    parser.add_shared_options("book", "ranks")
 
 
 def _has_own_browser() -> bool:
@@ -52,9 +50,10 @@ def _has_own_browser() -> bool:
     return bool(has_screen or sys.platform == "darwin") and "WSL_DISTRO_NAME" not in os.environ
 
 
-def run(arguments: Arguments) -> int:
+def run(arguments: Arguments) -> None:
     with needs_extra("web", "serve"):
         from mpisearch.web import server
+        from mpisearch.web.searches import Searches
     if (arguments.port or 0) > LAST_PORT:
         raise InputError(f"a port is a number up to {LAST_PORT}")
     if arguments.book == "builtin" and not os.path.isfile(arguments.book):
@@ -72,17 +71,6 @@ def run(arguments: Arguments) -> int:
             address = bare_url if knows_our_user else url
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    with (
-        server.listen(arguments.host, arguments.port) as listener,
-        arguments.solver() as solver,
-    ):
-        server.serve(
-            solver,
-            listener,
-            arguments.host,
-            seconds=arguments.time,
-            use_book=arguments.use_book,
-            origins=arguments.allow_origin,
-            on_ready=on_ready,
-        )
-    return 0
+    with server.listen(arguments.host, arguments.port) as listener, arguments.solver() as solver:
+        searches = Searches(solver, arguments.time, arguments.use_book)
+        server.serve(searches, listener, arguments.host, arguments.allow_origin, on_ready)

@@ -38,10 +38,7 @@ def add_options(parser: Parser, *, analyze: bool = False) -> None:
         size = "the most that a leaf of the proof may take; small ones suit a plain solver"
         parser.add_count("--leaf-nodes", "N", size)
     parser.set_defaults(analyze=analyze, proof=None)
-    parser.add_output_options()
-    parser.add_storage_options()
-    parser.add_game_options()
-    parser.add_cluster_options()
+    parser.add_shared_options("journal", "game", "algorithm")
 
 
 def run(arguments: Arguments) -> int:
@@ -55,7 +52,7 @@ def run(arguments: Arguments) -> int:
             status.show(*progress_lines(position, progress, notation, weak=arguments.weak))
 
     with arguments.solver() as solver:
-        options = {"weak": arguments.weak, "pv": arguments.pv, "time_limit": arguments.time_limit}
+        options = arguments.named("weak", "pv", "time_limit")
         search = functools.partial(_search(solver, arguments), **options)
         try:
             with arguments.status_line() as status:

@@ -6,7 +6,6 @@ mpisearch status run.journal
 from __future__ import annotations
 
 import dataclasses
-import json
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from mpisearch.cli.arguments import Arguments
 from mpisearch.cli.options import Parser
 from mpisearch.formats.naming import Notation
 from mpisearch.formats.progress import describe_proven, describe_test
-from mpisearch.formats.prose import describe_bounds, describe_total, printable, timestamp
+from mpisearch.formats.prose import describe_bounds, describe_total, timestamp
 from mpisearch.games.interface import AnyGame
 from mpisearch.games.recorded import RecordedGame
 from mpisearch.positions.any_position import AnyPosition
@@ -36,11 +35,9 @@ def add_options(parser: Parser) -> None:
     parser.add_flag("--json", "print one JSON object")
 
 
-def run(arguments: Arguments) -> int:
+def run(arguments: Arguments) -> None:
     status = read_status(arguments.file)
-    lines = [json.dumps(status_object(status))] if arguments.json else status_lines(status)
-    print("\n".join(map(printable, lines)))
-    return 0
+    arguments.print_result(status_object(status), *status_lines(status))
 
 
 def status_object(status: Status) -> dict[str, Any]:
@@ -88,11 +85,8 @@ def status_lines(status: Status) -> list[str]:
     if standing.test:
         lines += ["", *describe_test(position, standing.test, notation)]
         lines += _open_lines(standing.test, notation)
-    if standing.proof_leaves is not None:
-        lines += [
-            "",
-            f"The proof's file is not written yet: {standing.proof_leaves:,} leaves so far.",
-        ]
+    if (leaves := standing.proof_leaves) is not None:
+        lines += "", f"The proof's file is not written yet: {leaves:,} leaves so far."
     return lines
 
 

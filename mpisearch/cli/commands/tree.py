@@ -15,11 +15,10 @@ from mpisearch.study.census import label_tree
 
 def add_options(parser: Parser) -> None:
     parser.add_position()
-    parser.add_output_options()
-    parser.add_game_options()
+    parser.add_shared_options("game")
 
 
-def run(arguments: Arguments) -> int:
+def run(arguments: Arguments) -> None:
     position, notation = arguments.position, arguments.notation
     game, state = position.any_game.rules, position.state
     labels = label_tree(game, state)
@@ -40,4 +39,3 @@ def run(arguments: Arguments) -> int:
         f"the first player wins {first:,}, the second {second:,}, and {root.draws:,} are drawn",
         *(f"  {move}: {describe_score(position, s, weak=True)}" for move, s in scores.items()),
     )
-    return 0

@@ -126,9 +126,8 @@ class UgiSession:
                 rows = grids.read_fen(" ".join(fen))
                 board = Board(len(rows[0]), len(rows), self._board.connect)
                 # Runners' test positions need not come from a real game.
-                position = position_of(
-                    board, grids.stones_from(rules(board), rows, any_counts=True)
-                )
+                stones = grids.stones_from(rules(board), rows, any_counts=True)
+                position = position_of(board, stones)
             case _:
                 raise InputError("position needs startpos or fen")
         for column in read_columns(words[cut + 1 :], zero_based=self._zero_based):
@@ -218,14 +217,10 @@ def _report(choice: Choice) -> None:
 
 def add_options(parser: Parser) -> None:
     parser.add_evaluation_option()
-    parser.add_flag("--quiet", "print no notes")
-    parser.add_storage_options(journal=False)
-    parser.add_game_options(other_games=False)
-    parser.add_cluster_options()
+    parser.add_shared_options("book", "board", "algorithm", json=False)
 
 
-def run(arguments: Arguments) -> int:
+def run(arguments: Arguments) -> None:
     board = arguments.board
     with arguments.solver() as solver:
         UgiSession(solver, board, arguments).run()
-    return 0

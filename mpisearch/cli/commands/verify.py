@@ -31,8 +31,7 @@ def add_options(parser: Parser) -> None:
     add("--part", type=_part, metavar="I/N", help="search only the Ith of N parts of the leaves")
     add("--journal", metavar="FILE", help="record the progress here; the same command resumes")
     parser.add_seconds("--time-limit", f"stop with a partial check, and status {OUT_OF_TIME}")
-    parser.add_output_options()
-    parser.add_cluster_options(algorithms=False)
+    parser.add_shared_options("ranks")
 
 
 def _part(text: str) -> tuple[int, int]:
@@ -55,25 +54,12 @@ def run(arguments: Arguments) -> int:
     settings = arguments.settings()
     journal = settings.pop("journal")  # it is the check's own, and not the solver's
     with Solver(**settings) as solver:
+        options = arguments.named("sample", "seed", "part", "journal", "time_limit")
         with arguments.status_line() as status:
-            found = solver.verify(
-                arguments.file,
-                sample=arguments.sample,
-                seed=arguments.seed,
-                progress=status.count,
-                part=arguments.part,
-                journal=journal,
-                time_limit=arguments.time_limit,
-            )
-        figures: dict[str, object] = {
-            "kind": found.kind,
-            "roots": [{"position": fen, "lower": lo, "upper": up} for fen, lo, up in found.roots],
-            "followed": found.followed,
-            "resumed": found.resumed,
-            "timed_out": found.timed_out,
-            "program": found.program,
-            "date": found.date,
-        }
+            found = solver.verify(arguments.file, progress=status.count, **options)
+        names = "kind", "followed", "resumed", "timed_out", "program", "date"
+        roots = [{"position": fen, "lower": low, "upper": up} for fen, low, up in found.roots]
+        figures = {name: getattr(found, name) for name in names} | {"roots": roots}
         size = "a proof of {:,} nodes" if found.kind == "proof" else "bounds on {:,} positions"
         origin = f", made by {found.program:.40} at {found.date!s:.40}" if found.program else ""
         lines = [
