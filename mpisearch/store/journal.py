@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import heapq
 import os
 import stat
@@ -25,7 +26,7 @@ from mpisearch.locks import lock
 from mpisearch.results import PresentTest, TotalCost
 from mpisearch.rules.game import State
 from mpisearch.store import entries
-from mpisearch.store.entries import Bounds, Checkpoint, Contents, LatestSolve
+from mpisearch.store.entries import Bounds, Checkpoint, LatestSolve
 from mpisearch.store.files import replace_file, sync, sync_folder, write_all
 
 KEPT_BOUNDS = 20_000  # the costliest, besides the roots, when the file is compacted
@@ -41,10 +42,12 @@ class Journal:
         self.path, self._game, self._accepted = path, game, set[AnyGame]()
         header = entries.header_line(game)  # first, since a game may have no identity
         self._least_nodes = RECORDED_NODES
+        self._mutex = threading.Lock()  # over the file and every field; never held during a sync
+        self._backlog: list[bytes] | None = None  # lines appended during a compaction
         with naming_file("use the journal", path):
             self._file = self._open_alone()
             try:
-                self.contents = self._resume(header)
+                self._resume(header)
             except BaseException:
                 self._file.close()
                 raise
@@ -53,14 +56,11 @@ class Journal:
         self._roots = sum(bounds.root for bounds in self.contents.bounds.values())
         self._ended_cost = self.contents.cost  # of the runs that are over
         self._meters: list[Callable[[], TotalCost]] = []  # of the others
-        self._mutex = threading.Lock()  # over the file and every field; never held during a sync
         self._open = self._unsynced = True
         self._failure: OSError | None = None  # the thread's, until a caller is told
-        self._backlog: list[bytes] | None = None  # lines appended during a compaction
         self._wake = threading.Event()
-        self._thread = threading.Thread(
-            target=self._maintain, args=[path.resolve()], name="journal", daemon=True
-        )
+        maintain = functools.partial(self._maintain, path.resolve())
+        self._thread = threading.Thread(target=maintain, name="journal", daemon=True)
         self._thread.start()
         atexit.register(self.close)
 
@@ -79,7 +79,7 @@ class Journal:
             if time.monotonic() > deadline:
                 raise InputError(f"the journal {self.path} is in use by another run")
 
-    def _resume(self, header: bytes) -> Contents:
+    def _resume(self, header: bytes) -> None:
         status = os.fstat(self._file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise InputError(f"{self.path} is not a journal: it is not a regular file")
@@ -91,40 +91,23 @@ class Journal:
                 write_all(self._file, header[len(start) :])
             reader.seek(0)
             contents = entries.read_journal(BytesIO(header) if is_new else reader, self.path)
+        self.contents = contents
         if is_new:
             self._accepted.add(self._game)
-        self._require(contents, self._game)
+        self.require(self._game)
         if contents.clashes:
             raise InputError(f"the journal {self.path} is damaged: {contents.clashes[0]}")
         if contents.whole_bytes < status.st_size:
             self._file.truncate(contents.whole_bytes)
-        if contents.version < entries.VERSION:
-            self._upgrade(contents)
-        return contents
-
-    def _upgrade(self, contents: Contents) -> None:
-        """Replace the file by one with today's header. Its records mean the same."""
-
-        @contextlib.contextmanager
-        def switching_to(file: FileIO) -> Iterator[None]:
-            lock(file)
-            yield
-            with self._file:
-                self._file = FileIO(os.dup(file.fileno()), "a+")
-                lock(self._file)  # again, so that no forked child keeps this descriptor
-
-        self._file.seek(0)
-        records = self._file.readall().partition(b"\n")[2]
-        header = entries.header_line(contents.game, complete=contents.cost.complete)
-        replace_file(self.path, header + records, switching_to)
-        contents.version = entries.VERSION
+        if contents.version < entries.VERSION:  # its records mean the same under today's header
+            self._file.seek(0)
+            header = entries.header_line(contents.game, complete=contents.cost.complete)
+            self._replace(self.path, [header, *self._file.readall().splitlines(keepends=True)[1:]])
+            contents.version = entries.VERSION
 
     def require(self, game: AnyGame) -> None:
         """Refuse a game other than the journal's."""
-        self._require(self.contents, game)
-
-    def _require(self, contents: Contents, game: AnyGame) -> None:
-        if game not in self._accepted and (cause := describe_mismatch(contents.game, game)):
+        if game not in self._accepted and (cause := describe_mismatch(self.contents.game, game)):
             raise InputError(f"the journal {self.path} is for {cause}")
         self._accepted.add(game)
 
@@ -272,21 +255,25 @@ class Journal:
                 self._least_nodes = max(self._least_nodes, costliest[-1][1].nodes // 2)
             contents.bounds, self._roots = dict(roots + costliest), len(roots)
             checkpoint, latest, cost = contents.checkpoint, contents.latest, contents.cost
-            backlog = self._backlog = list[bytes]()
+            self._backlog = []
         lines = [entries.header_line(contents.game, complete=cost.complete)]
         lines += [entries.cost_line(cost)] if cost.runs else []
         lines += (entries.bounds_line(self.contents.game, *item) for item in roots + costliest)
         lines += [entries.solve_line(self.contents.game, latest)] if latest else []
         lines += map(entries.checkpoint_line, filter(None, [checkpoint]))
+        self._replace(path, lines)
+
+    def _replace(self, path: Path, lines: list[bytes]) -> None:
+        """Go on in a new file, which holds these lines and then the backlog."""
 
         @contextlib.contextmanager
         def switching_to(file: FileIO) -> Iterator[None]:
             lock(file)
             with self._mutex:
-                write_all(file, b"".join(backlog))
+                write_all(file, b"".join(backlog := self._backlog or []))
                 yield
                 old, self._file = self._file, FileIO(os.dup(file.fileno()), "a+")
-                self._backlog, contents.lines = None, len(lines) + len(backlog)
+                self._backlog, self.contents.lines = None, len(lines) + len(backlog)
             old.close()
             lock(self._file)  # again, so that no forked child keeps this descriptor
 
