@@ -48,6 +48,13 @@ def naming_file(verb: str, name: object) -> Iterator[None]:
         raise kind(f"cannot {verb} {name}: {error.strerror or error}") from None
 
 
+def check_version(subject: str, version: object, *known: int) -> None:
+    """Refuse a file in a version of its format that we do not know."""
+    if type(version) is not int or version not in known:
+        reads = f"{'up to ' * (len(known) > 1)}version {max(known)}"
+        raise InputError(f"{subject} has version {version!r:.20}, and this release reads {reads}")
+
+
 @contextlib.contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import of an optional library into an error that says what to install."""

@@ -37,14 +37,9 @@ def journal_gaps(contents: Contents) -> list[str]:
         least, most = game.possible_scores(state)
         return lower == upper or (lower > 0 and upper >= most) or (upper < 0 and lower <= least)
 
-    roots = [
-        is_answered(state, *known[:2]) for state, known in contents.bounds.items() if known.root
-    ]
-    gaps = []
-    if not all(roots):
-        gaps.append(
-            f"the journal is unfinished, with {sum(roots):,} of {len(roots):,} positions solved"
-        )
+    roots = [is_answered(s, *known[:2]) for s, known in contents.bounds.items() if known.root]
+    solved = f"{sum(roots):,} of {len(roots):,} positions solved"
+    gaps = [] if all(roots) else [f"the journal is unfinished, with {solved}"]
     if contents.checkpoint and not contents.checkpoint.is_of_check:
         gaps.append("a batch's answers are not in its journal; `batch --check` checks them")
     elif not roots:
@@ -60,9 +55,8 @@ def audit(contents: Contents) -> Audit:
         if game.final_score(state) is not None:
             continue
         (lower, upper), (least, most) = known(state), game.possible_scores(state)
-        replies = {
-            child: known(child) for child in (game.play(state, m) for m in game.moves(state))
-        }
+        children = (game.play(state, move) for move in game.moves(state))
+        replies = {child: known(child) for child in children}
         best_lower = max(-reply_upper for _, reply_upper in replies.values())
         best_upper = max(-reply_lower for reply_lower, _ in replies.values())
         if lower > best_upper or upper < best_lower:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mpisearch.errors import InputError, naming_file
+from mpisearch.errors import InputError, check_version, naming_file
 from mpisearch.games.connect import ConnectGame, connect_game
 from mpisearch.games.interface import AnyGame
 from mpisearch.rules.board import Board
@@ -26,16 +26,15 @@ SHIPPED = Path(__file__).with_name("7x6.book")
 BUILTIN = Path("builtin")  # what users call it
 
 
-def _key_bytes(game: ConnectK) -> int:
-    return -(-game.bits // 8)
+def _entry_bytes(game: ConnectK) -> int:
+    return -(-game.bits // 8) + 1
 
 
 def _key(game: ConnectK, state: Stones) -> bytes:
     """A position's key. Each column has the mover's stones, and a 1 above its top stone."""
-    keys = (
-        mover + (mover | opponent) + game.bottom for mover, opponent in (state, game.mirror(state))
-    )
-    return min(keys).to_bytes(_key_bytes(game))
+    images = state, game.mirror(state)
+    keys = (mover + (mover | opponent) + game.bottom for mover, opponent in images)
+    return min(keys).to_bytes(_entry_bytes(game) - 1)
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Book:
         return connect_game(self.board)
 
     def __len__(self) -> int:
-        return len(self.entries) // (_key_bytes(rules(self.board)) + 1)
+        return len(self.entries) // _entry_bytes(self.game)
 
     def score(self, state: Stones) -> int | None:
         game = self.game
@@ -92,27 +91,21 @@ class Book:
             if not header.startswith(MAGIC) or len(header) < _HEADER.size:
                 raise InputError(f"{path} is not a book")
             _, version, *sides, plies, count = _HEADER.unpack(header)
-            if version != VERSION:
-                raise InputError(
-                    f"the book {path} has version {version}, "
-                    f"and this release reads version {VERSION}"
-                )
+            check_version(f"the book {path}", version, VERSION)
             try:
                 board = Board(*sides)
             except InputError as error:
                 raise InputError(f"the book {path} is damaged: {error}") from None
-            size = min(count, MAX_POSITIONS) * (_key_bytes(rules(board)) + 1)
+            size = min(count, MAX_POSITIONS) * _entry_bytes(rules(board))
             entries, checksum = file.read(size), file.read(_CHECKSUM_BYTES + 1)
         if checksum != zlib.crc32(entries, zlib.crc32(header)).to_bytes(_CHECKSUM_BYTES):
             raise InputError(f"the book {path} is damaged: the checksum is wrong")
         return cls(board, plies, entries)
 
 
-@functools.cache
-def _shipped() -> Book:
-    return Book.load(SHIPPED)
+_load_once = functools.cache(Book.load)
 
 
 def shipped_book(game: AnyGame) -> Book | None:
     """The built-in book, if it is for this game."""
-    return _shipped() if connect_game(Board()) == game else None
+    return _load_once(SHIPPED) if connect_game(Board()) == game else None

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import zlib
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import IO, Any, NamedTuple
 
-from mpisearch.errors import InputError
+from mpisearch.errors import InputError, check_version
 from mpisearch.games.interface import AnyGame
 from mpisearch.games.recorded import game_with
 from mpisearch.results import PresentTest, TotalCost
@@ -19,12 +19,8 @@ VERSION = VERSIONS[-1]
 FORMAT = "mpisearch-journal"
 CHECK_PREFIX = "verify "  # of the options in a checkpoint that `verify` wrote
 MAX_LINE = 64 << 10
-COST_FIELDS = {
-    "runs": (int,),
-    "nodes": (int,),
-    "seconds": (int, float),
-    "core_seconds": (int, float),
-}
+_NUMBER = int, float
+COST_FIELDS = {"runs": (int,), "nodes": (int,), "seconds": _NUMBER, "core_seconds": _NUMBER}
 FILE_FIELDS = "format", "version", "complete"  # the rest of the header is the game's identity
 TEST_FIELDS = "target", "move", "short_moves", "share_done", "open_moves"
 
@@ -86,12 +82,8 @@ class Contents:
         """Add bounds. Returns what is now known of the position, if that is more than before."""
         state = self.game.canonical(state)
         if old := self.bounds.get(state):
-            bounds = Bounds(
-                max(old.lower, bounds.lower),
-                min(old.upper, bounds.upper),
-                max(old.nodes, bounds.nodes),
-                old.root or bounds.root,
-            )
+            narrowed = max(old.lower, bounds.lower), min(old.upper, bounds.upper)
+            bounds = Bounds(*narrowed, max(old.nodes, bounds.nodes), old.root or bounds.root)
             if bounds._replace(nodes=old.nodes) == old:
                 return None
         self.bounds[state] = bounds
@@ -116,10 +108,8 @@ def _bounds_record(game: AnyGame, state: State, bounds: Bounds) -> dict[str, Any
     return record
 
 
-def bounds_line(
-    game: AnyGame, state: State, bounds: Bounds, cost: TotalCost | None = None
-) -> bytes:
-    record = _bounds_record(game, state, bounds)
+def bounds_line(game: AnyGame, state: State, known: Bounds, cost: TotalCost | None = None) -> bytes:
+    record = _bounds_record(game, state, known)
     return _line(record | _cost_record(cost) if cost else record)
 
 
@@ -150,23 +140,15 @@ def checkpoint_line(checkpoint: Checkpoint) -> bytes:
 
 def _checked(line: bytes) -> dict[str, Any] | None:
     checksum, _, text = line.rstrip(b"\r\n").partition(b" ")
-    if line.endswith(b"\n") and checksum == b"%08x" % zlib.crc32(text):
-        try:
-            record = json.loads(text)
-        except (ValueError, RecursionError):
-            return None
-        return record if isinstance(record, dict) else None
+    with contextlib.suppress(ValueError, RecursionError):
+        if line.endswith(b"\n") and checksum == b"%08x" % zlib.crc32(text):
+            return record if isinstance(record := json.loads(text), dict) else None
     return None
 
 
-def _lines(file: IO[bytes]) -> Iterator[bytes]:
-    return iter(lambda: file.readline(MAX_LINE), b"")
-
-
 def read_journal(file: IO[bytes], name: object) -> Contents:
-    lines = _lines(file)
-    first = next(lines, b"")
-    contents = _read_header(first, name)
+    lines = iter(lambda: file.readline(MAX_LINE), b"")
+    contents = _read_header(next(lines, b""), name)
     for line in lines:
         place = f"the journal {name} is damaged at line {contents.lines + 1}"
         if (record := _checked(line)) is None:
@@ -189,11 +171,7 @@ def _read_header(line: bytes, name: object) -> Contents:
         raise InputError(f"the journal {name} is damaged at line 1")
     if header is None or header.get("format") != FORMAT:
         raise InputError(f"{name} is not a journal")
-    if header.get("version") not in VERSIONS:
-        raise InputError(
-            f"the journal {name} has version {header.get('version')!r:.20}, "
-            f"and this release reads up to version {VERSION}"
-        )
+    check_version(f"the journal {name}", header.get("version"), *VERSIONS)
     try:
         game = game_with({key: value for key, value in header.items() if key not in FILE_FIELDS})
     except InputError as error:
@@ -229,13 +207,8 @@ def _read_test(game: AnyGame, state: State, record: Any) -> PresentTest:
             raise ValueError
     except (LookupError, TypeError, ValueError):
         raise InputError("the test has the wrong fields") from None
-    return PresentTest(
-        target=target,
-        move=move,
-        short_moves=tuple(short),
-        share_done=share,
-        open_moves=tuple(map(tuple, plies)),
-    )
+    moves: dict[str, Any] = {"short_moves": tuple(short), "open_moves": tuple(map(tuple, plies))}
+    return PresentTest(target=target, move=move, share_done=share, **moves)
 
 
 def _read_record(contents: Contents, record: dict[str, Any]) -> None:

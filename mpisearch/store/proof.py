@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from mpisearch.errors import InputError, naming_file
+from mpisearch.errors import InputError, check_version, naming_file
 from mpisearch.rules.board import Board
 from mpisearch.rules.connect import Stones
 from mpisearch.store.files import replace_file
@@ -53,13 +53,10 @@ def write_proof(proof: Proof) -> bytes:
     head = header(FORMAT, proof.board) | {"position": proof.position}
     head |= {"lower": proof.lower, "upper": proof.upper, "roots": proof.roots}
     head |= {"program": proof.program, "date": proof.date}
-    lines = (
-        compact_json(
-            {"id": number, "position": position, "lower" if at_least else "upper": score}
-            | ({} if moves is None else {"moves": moves})
-        )
-        for number, (position, score, at_least, moves) in proof.nodes.items()
-    )
+    lines = []
+    for number, (position, score, at_least, moves) in proof.nodes.items():
+        node = {"id": number, "position": position, "lower" if at_least else "upper": score}
+        lines.append(compact_json(node if moves is None else node | {"moves": moves}))
     return (compact_json(head)[:-1] + ',"nodes":[\n' + ",\n".join(lines) + "\n]}\n").encode()
 
 
@@ -74,11 +71,7 @@ def read_document(content: bytes, format: str, name: object) -> tuple[Board, dic
     if found != format:
         advice = ", but the draft of an unfinished one" if found == DRAFT_FORMAT else ""
         raise InputError(f"{name} is not a {kind}{advice}")
-    if type(version := document.get("version")) is not int or version != VERSION:
-        raise InputError(
-            f"the {kind} {name} has version {version!r:.20}, "
-            f"and this release reads version {VERSION}"
-        )
+    check_version(f"the {kind} {name}", document.get("version"), VERSION)
     try:
         return Board(*(document.get(side.name) for side in fields(Board))), document
     except InputError as error:
@@ -89,9 +82,8 @@ def read_proof(content: bytes, name: object) -> Proof:
     """Read a proof, and check only its form."""
     board, document = read_document(content, FORMAT, name)
     damaged = f"the proof {name} is damaged"
-    position, lower, upper, roots, records = map(
-        document.get, ("position", "lower", "upper", "roots", "nodes")
-    )
+    keys = "position", "lower", "upper", "roots", "nodes"
+    position, lower, upper, roots, records = map(document.get, keys)
     if not (
         isinstance(position, str)
         and all(bound is None or type(bound) is int for bound in (lower, upper))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from mpisearch.errors import InputError, naming_file
 from mpisearch.locks import lock
@@ -14,8 +14,7 @@ from mpisearch.rules.game import Move, State
 from mpisearch.store.entries import Contents, LatestSolve, read_journal
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(NamedTuple):
     """What is proven of one position, and of each of its moves, for the side to move."""
 
     state: State
@@ -26,8 +25,7 @@ class Standing:
     proof_leaves: int | None
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(NamedTuple):
     contents: Contents
     running: bool | None  # None if the file system has no locks
     updated: datetime
