@@ -61,7 +61,7 @@ class Context:
             if journal is not None:
                 journal.close()
         finally:
-            with pool:
+            with contextlib.closing(pool):
                 if settings.trace is not None and pool.history:
                     self.check_files()  # again, since a game may have been imported meanwhile
                     write_trace(Path(settings.trace), finish_trace(pool, settings.algorithm))

@@ -20,36 +20,32 @@ EXPORTED_NODES, EXPORTED_NODES_PER_WORKER = 12, 0.5  # for each other table
 MAX_PENDING = 4096  # items kept for a table whose workers take no orders
 
 
-@dataclass
-class PendingBounds:
-    proven: deque[Proven] = field(default_factory=lambda: deque(maxlen=MAX_PENDING))
-    entries: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_PENDING))
-
-
 class Relay:
     """Bounds on their way to the workers' tables. They travel with the next order to each."""
 
     def __init__(self, tables: Iterable[int]) -> None:
-        self._pending = {table: PendingBounds() for table in tables}
+        self._pending: dict[int, tuple[deque[Proven], deque[bytes]]] = {}
+        for table in tables:
+            self.add_table(table)
 
     def add_table(self, table: int) -> None:
-        self._pending[table] = PendingBounds()
+        self._pending[table] = deque(maxlen=MAX_PENDING), deque(maxlen=MAX_PENDING)
 
     def add(self, proven: Sequence[Proven], entries: bytes, source: int) -> None:
         """Queue the master's `proven` for all tables, and `entries` for all but their `source`."""
         if proven or entries:
             # The others get the bounds without their cost, or each would export them again.
             copies = [Proven(*each[:3]) for each in proven] if len(self._pending) > 1 else ()
-            for table, pending in self._pending.items():
-                pending.proven.extend(proven if table == source else copies)
+            for table, (its_proven, its_entries) in self._pending.items():
+                its_proven.extend(proven if table == source else copies)
                 if entries and table != source:
-                    pending.entries.append(entries)
+                    its_entries.append(entries)
 
     def take(self, table: int) -> tuple[list[Proven], list[bytes]]:
-        pending = self._pending[table]
-        taken = list(pending.proven), list(pending.entries)
-        pending.proven.clear()
-        pending.entries.clear()
+        proven, entries = self._pending[table]
+        taken = list(proven), list(entries)
+        proven.clear()
+        entries.clear()
         return taken
 
 

@@ -68,9 +68,8 @@ def _limits_for_tables(ranks: int) -> Iterator[MemoryLimit]:
     if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         with contextlib.suppress(OSError):
             limit -= int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        yield MemoryLimit(
-            limit - RANK_ADDRESSES, f"the address space on {host}", ", or raise `ulimit -v`"
-        )
+        place = f"the address space on {host}"
+        yield MemoryLimit(limit - RANK_ADDRESSES, place, ", or raise `ulimit -v`")
     # A tmpfs that has no limit reports a size of 0.
     if ranks > 1 and (disk := shutil.disk_usage(_shared_folder())).total:
         yield _shared_limit(disk.free * 9 // 10)  # MPI needs some too

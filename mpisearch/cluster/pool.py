@@ -48,12 +48,6 @@ class Pool(Client):
         self._thread.start()
         atexit.register(self.close)
 
-    def __enter__(self) -> Pool:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     @property
     def traces(self) -> bool:
         """Whether the runs of the history keep every reply."""
@@ -128,10 +122,7 @@ class Pool(Client):
             self.wake()
 
     def complete(
-        self,
-        run: Run,
-        stop: Stop | None = None,
-        on_turn: Callable[[], None] = lambda: None,
+        self, run: Run, stop: Stop | None = None, on_turn: Callable[[], None] = lambda: None
     ) -> None:
         """Drive the run to its end. `on_turn` is called in this thread, at each of its turns."""
         with self.drive(run, stop) as turns:

@@ -56,15 +56,9 @@ class RankResources:
                     f"--transport {options.transport} needs shared memory, but the ranks span "
                     f"{hosts} hosts; use --transport {MESSAGES}"
                 )
-            cores = host.allreduce(my_cores(), op=set.union)
-            memory_limit = memory_for_tables(host.size)
-            info = WorkerInfo(
-                comm.rank,
-                socket.gethostname(),
-                host.bcast(comm.rank),
-                count_cores(cores),
-                memory_limit,
-            )
+            cores = count_cores(host.allreduce(my_cores(), op=set.union))
+            room, table = memory_for_tables(host.size), host.bcast(comm.rank)
+            info = WorkerInfo(comm.rank, socket.gethostname(), table, cores, room)
             memory = SharedHostMemory(host) if host.size > 1 else HostMemory()
         finally:
             host.Free()

@@ -13,15 +13,13 @@ from mpisearch.version import __version__
 
 def answer_object(answer: Answer, notation: Notation) -> dict[str, Any]:
     fields: dict[str, Any] = {"score": answer.score, "outcome": answer.outcome}
+    name = notation.move_name
     if isinstance(answer, Solution):
-        fields["best_move"] = notation.move_name(answer.best_move)
+        fields["best_move"] = name(answer.best_move)
         if answer.pv is not None:
-            fields["pv"] = [notation.move_name(move) for move in answer.pv]
+            fields["pv"] = [name(move) for move in answer.pv]
     if answer.moves is not None:
-        fields["moves"] = [
-            {"move": notation.move_name(move), "score": score}
-            for move, score in answer.moves.items()
-        ]
+        fields["moves"] = [{"move": name(move), "score": s} for move, s in answer.moves.items()]
     fields |= {"nodes": answer.nodes, "seconds": round(answer.seconds, 6)}
     if isinstance(answer, Solution):
         fields["master_seconds"] = round(answer.master_seconds, 6)

@@ -85,10 +85,8 @@ def describe_end(game: Played, review: Review) -> str:
     position = game.position
     if review.score is None:
         return "The last position is unproven."
-    result = describe_score(position, review.score, weak=False)
-    return (
-        f"{result.capitalize()}." if position.is_over else f"From here, with best play: {result}."
-    )
+    score = describe_score(position, review.score, weak=False)
+    return f"{score.capitalize()}." if position.is_over else f"From here, with best play: {score}."
 
 
 def review_object(review: Review, notation: Notation) -> dict[str, Any]:

@@ -60,12 +60,8 @@ def _events(trace: Trace) -> Iterator[dict[str, object]]:
 
 
 def write_trace(path: Path, trace: Trace) -> None:
-    about = {
-        "mpisearch_trace_version": VERSION,
-        "simulated": trace.simulated,
-        "baseline": trace.baseline,
-        "baseline_nodes": trace.baseline_nodes,
-    }
+    about = {name: getattr(trace, name) for name in ("simulated", "baseline", "baseline_nodes")}
+    about = {"mpisearch_trace_version": VERSION} | about
     with naming_file("write", path), path.open("w", encoding="utf-8") as file:
         json.dump({"otherData": about, "traceEvents": list(_events(trace))}, file)
 
@@ -73,15 +69,9 @@ def write_trace(path: Path, trace: Trace) -> None:
 def _read_job(event: Any) -> TracedJob:
     details = event["args"]
     nodes, needed = int(details["nodes"]), bool(details["needed"])
-    return TracedJob(
-        rank=int(event["tid"]),
-        host=str(details["host"]),
-        start=event["ts"] / MICROSECONDS,
-        end=(event["ts"] + event["dur"]) / MICROSECONDS,
-        nodes=nodes,
-        needed=needed,
-        needed_nodes=int(details.get("needed_nodes", nodes * needed)),
-    )
+    span = event["ts"] / MICROSECONDS, (event["ts"] + event["dur"]) / MICROSECONDS
+    needed_nodes = int(details.get("needed_nodes", nodes * needed))
+    return TracedJob(int(event["tid"]), str(details["host"]), *span, nodes, needed, needed_nodes)
 
 
 def read_trace(path: Path) -> Trace:

@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from mpisearch.positions.any_position import AnyPosition
 from mpisearch.rules.game import Move
@@ -15,6 +15,8 @@ MAX_GAME_PLIES = 10_000  # a game that goes round in circles is called a draw
 OPENING_PLIES = range(2, 9)  # the lengths of the openings, unless the user chooses one
 OPENING_TRIES = 30  # draws that find no new opening, after which they count as used up
 Z_95 = 1.96  # a 95% interval reaches so many standard deviations each way
+
+OnText: TypeAlias = Callable[[str], None]
 
 
 class Player(Protocol):
@@ -77,12 +79,7 @@ class GameRecord:
     def can_redo(self) -> bool:
         return bool(self._taken_back)
 
-    def play_out(
-        self,
-        players: Sequence[Player],
-        on_move: Callable[[str], None],
-        on_jump: Callable[[str], None],
-    ) -> None:
+    def play_out(self, players: Sequence[Player], on_move: OnText, on_jump: OnText) -> None:
         """Have the players play the game to its end.
 
         `on_move` gets the player's remark, and `on_jump` tells of an undo or a redo.

@@ -13,21 +13,17 @@ from mpisearch.positions.any_position import AnyPosition
 from mpisearch.positions.game_position import GamePosition
 from mpisearch.positions.marking import UNMARKED, Marking
 from mpisearch.positions.position import Position, is_openspiel_state, position_of, read_any_grid
-from mpisearch.positions.record import read_position
+from mpisearch.positions.record import read_game
 from mpisearch.rules.board import Board
 from mpisearch.rules.game import State
 
 
 def as_position(
-    position: Any,
-    board: Board | None = None,
-    marking: Marking = UNMARKED,
-    *,
-    zero_based: bool = False,
+    position: Any, board: Board | None, marking: Marking = UNMARKED, *, zero_based: bool = False
 ) -> AnyPosition:
     """A position of any game. Text, objects and arrays are read as connect-k."""
     if isinstance(position, str | Mapping):
-        return read_position(position, board, zero_based=zero_based, marking=marking)
+        return read_game(position, board, zero_based=zero_based, marking=marking).position
     is_array = isinstance(position, list | tuple) or hasattr(position, "__array__")
     if is_array or is_openspiel_state(position):
         return read_any_grid(position, board, marking)

@@ -126,12 +126,6 @@ def foreign_part(text: str, board: Board) -> str | None:
     return next(itertools.chain(signs, words), None)
 
 
-def read_position(
-    game: str | Mapping[Any, Any], board: Board | None = None, **options: Any
-) -> Position:
-    return read_game(game, board, **options).position
-
-
 def states_its_board(text: str) -> bool:
     """Whether it is a link or a JSON object."""
     return "pos=" in text or "{" in text
@@ -152,9 +146,8 @@ def _read_rows(text: str, options: Options) -> Position | None:
         return read_any_grid(drawing, options.board, options.marking, options.usual_board.connect)
     except InputError:
         has_empty_cell = re.search(r"(?<![1-9-])0(?!-)", text)
-        if could_be_moves and (
-            not has_empty_cell or (options.zero_based and re.search("[3-9]", text))
-        ):
+        has_high_column = options.zero_based and re.search("[3-9]", text)
+        if could_be_moves and (not has_empty_cell or has_high_column):
             return None
         raise
 

@@ -37,9 +37,8 @@ def dot_text(walk: Walk) -> str:
     lines = ["digraph alphabeta {", "  ordering=out;", "  node [shape=box, style=filled];"]
     for node, number in numbers.items():
         label, ink, fill = map(_quoted, _look(walk, node))
-        lines.append(
-            f"  n{number} [label={label}, color={ink}, fontcolor={ink}, fillcolor={fill}];"
-        )
+        colours = f"color={ink}, fontcolor={ink}, fillcolor={fill}"
+        lines.append(f"  n{number} [label={label}, {colours}];")
         for child in node.children:
             style = "" if child in walk.results else ", style=dashed, color=grey, fontcolor=grey"
             lines.append(f"  n{number} -> n{numbers[child]} [label={_quoted(child.name)}{style}];")

@@ -273,16 +273,14 @@ def _read_cell(name: str, text: str, delimiter: str) -> Any:
         return text
     is_whole, least = _TYPES[name] == "int", _LEAST.get(name, 0)
     # Where commas are decimal, spreadsheets use semicolons. Elsewhere 1,234 may be a thousand.
-    if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text) and (
-        is_whole or ("," in text and delimiter != ";")
-    ):
+    is_decimal = not is_whole and ("," not in text or delimiter == ";")
+    if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text) and not is_decimal:
         raise ValueError("it with no separator of thousands")
     try:
         number = float(text.replace(",", "."))
     except ValueError:
         number = math.nan
     if not least <= number < _LARGEST or (is_whole and number % 1):
-        raise ValueError(
-            f"a plain {'whole ' * is_whole}number" + f" from {least} up" * (least >= 0)
-        )
+        bound = f" from {least} up" * (least >= 0)
+        raise ValueError(f"a plain {'whole ' * is_whole}number{bound}")
     return int(number) if is_whole else number

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from mpisearch.errors import InputError, naming_file, needs_extra
 from mpisearch.formats.prose import printable
+from mpisearch.study import measurements
 from mpisearch.study.measurements import STRONG, WEAK, Measurement
 from mpisearch.study.summary import Point, Series, provenance, summarize
 
@@ -23,14 +24,8 @@ LABELS = {
     BALANCE: "balance of the workers",
     EXTRA_NODES: "extra nodes, beyond the baseline's",
 }
-SHARE_COLOURS = {
-    "useful": "#2a6fbb",
-    "extra": "#e8833a",
-    "communication": "#3aa17e",
-    "idle": "#d9d9d9",
-    "master": "#7b52ab",
-    "lost": "#b3202c",
-}
+_COLOURS = "#2a6fbb", "#e8833a", "#3aa17e", "#d9d9d9", "#7b52ab", "#b3202c"
+SHARE_COLOURS = dict(zip(measurements.SHARES, _COLOURS, strict=True))
 RANKS, SWEPT_SETTINGS = "ranks", ("job nodes", "split depth")
 BUSY, CROWDED = "the machine was busy", "more ranks than cores"
 MARKERS = "os^Dv"  # the next one, each time that the ten colours run out
@@ -40,9 +35,8 @@ LETTERS_AN_INCH, LINE_INCHES, BAR_INCHES = 12, 0.2, 0.3
 def check_can_plot(path: Path, also: Sequence[str] = ()) -> None:
     """Refuse a plot that cannot be made, so that a long experiment does not fail at its end."""
     if path.suffix.lower() not in SUFFIXES:
-        raise InputError(
-            f"the name of a plot must end in one of {', '.join([*SUFFIXES, *also])}, unlike {path}"
-        )
+        suffixes = ", ".join([*SUFFIXES, *also])
+        raise InputError(f"the name of a plot must end in one of {suffixes}, unlike {path}")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
     with needs_extra("plot", "a plot"):

@@ -26,7 +26,15 @@ from mpisearch.cluster.groups.protocol import Entries, GroupTransport
 from mpisearch.cluster.memory import HostMemory, HostTable, memory_for_tables
 from mpisearch.cluster.meter import Clocks, Traffic
 from mpisearch.cluster.options import PoolOptions, leading, peers_of
-from mpisearch.cluster.protocol import Close, Link, Order, Report, Transport, WorkerInfo
+from mpisearch.cluster.protocol import (
+    Close,
+    Link,
+    MemoryLimit,
+    Order,
+    Report,
+    Transport,
+    WorkerInfo,
+)
 from mpisearch.cluster.transports.codec import Codec
 from mpisearch.cluster.worker import Searchers, work
 from mpisearch.kernel.jit.pages import private_memory
@@ -247,10 +255,8 @@ def _lead(rank: VirtualRank, leader: WorkerInfo, peers: Sequence[int], costs: Co
 
 def simulated_cluster(costs: Costs, options: PoolOptions, *, workers: int, hosts: int) -> Transport:
     """A transport to simulated workers. Rank 0 and each leader have a further core."""
-    memory_limit = memory_for_tables(1)
-    memory_limit = memory_limit._replace(
-        size=memory_limit.size // hosts, place=f"each of {hosts} shares of {memory_limit.place}"
-    )
+    size, place, advice = memory_for_tables(1)
+    memory_limit = MemoryLimit(size // hosts, f"each of {hosts} shares of {place}", advice)
     homes = (worker * hosts // workers for worker in range(workers))
     members = [
         WorkerInfo(rank, f"simulated-{home}", home, workers, memory_limit)

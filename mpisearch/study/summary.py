@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean, median
+from typing import TypeAlias
 
 from mpisearch.errors import InputError
 from mpisearch.schedule.classic import ALGORITHMS, SPECULATIVE
@@ -65,10 +66,13 @@ class Experiment:
                 yield alone, False
 
 
+Measured: TypeAlias = list[tuple[Measurement, Experiment]]  # runs, each with its experiment
+
+
 class Point:
     """The runs of one series on one number of ranks. Its figures are medians, named as in JSON."""
 
-    def __init__(self, measured: list[tuple[Measurement, Experiment]]) -> None:
+    def __init__(self, measured: Measured) -> None:
         runs = [run.with_useful(its.useful_nodes(run)) for run, its in measured]
         seconds, work = sorted(map(_time, runs)), runs[0].work
         self.ranks, self.runs, self.simulated = runs[0].ranks, len(runs), runs[0].simulated
@@ -128,7 +132,7 @@ def summarize(runs: Sequence[Measurement]) -> list[Series]:
     commands: dict[object, list[Measurement]] = defaultdict(list)
     for run in runs:
         commands[run.experiment, run.workload, run.scaling, _first_processor(run)].append(run)
-    curves: dict[tuple[object, str, bool], list[tuple[Measurement, Experiment]]] = defaultdict(list)
+    curves: dict[tuple[object, str, bool], Measured] = defaultdict(list)
     for experiment in map(Experiment, commands.values()):
         for members, several_tables in experiment.curves():
             key = _conditions(members[-1]), experiment.baseline, several_tables
@@ -146,12 +150,7 @@ def summarize(runs: Sequence[Measurement]) -> list[Series]:
     return summary
 
 
-def _notes(
-    ours: Measurement,
-    baseline: str,
-    several_tables: bool,
-    everyone: list[tuple[Measurement, Experiment]],
-) -> str:
+def _notes(ours: Measurement, baseline: str, several_tables: bool, everyone: Measured) -> str:
     """What tells a series from the others, beyond its workload and variant."""
     mixed = PROCESSOR_SEPARATOR in ours.processor
     return _joined(

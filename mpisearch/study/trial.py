@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from mpisearch.analysis.settings import Settings
 from mpisearch.cluster.meter import Reading
@@ -41,8 +42,7 @@ class Trial:
 
     def launch(self, ranks: int, hostfile: Path | None) -> Measurement:
         program = functools.partial(self._run_on_rank_zero, ranks)
-        measurement: Measurement = LaunchedJob(ranks, hostfile, program).result()
-        return measurement
+        return cast(Measurement, LaunchedJob(ranks, hostfile, program).result())
 
     def _run_on_rank_zero(self, ranks: int, parent: Parent) -> Measurement:
         parent.relay_signals()
@@ -64,10 +64,8 @@ class Trial:
     def _search(self, solver: Solver, ranks: int) -> int:
         load = self.workload
         if load.is_batch:
-            answers = solver.solve_many(
-                load.lines(ranks), board=load.board, weak=load.weak, zero_based=load.zero_based
-            )
-            return sum(answer.score for answer in answers)
+            solve = functools.partial(solver.solve_many, weak=load.weak, zero_based=load.zero_based)
+            return sum(answer.score for answer in solve(load.lines(ranks), board=load.board))
         if load.depth is None:
             return solver.solve(load.position(), weak=load.weak).score
         return solver.best(load.position(), depth=load.depth).value
@@ -132,8 +130,7 @@ def calibrate(hostfile: Path | None, latency: float | None) -> Costs:
 
     def time_master(ranks: int, job_nodes: int) -> MasterSpeed:
         job = LaunchedJob(ranks, hostfile, functools.partial(_time_master, job_nodes))
-        speed: MasterSpeed = job.result()
-        return speed
+        return cast(MasterSpeed, job.result())
 
     flooded = time_master(3, TINY_JOB_NODES)
     if latency is None:
@@ -157,7 +154,5 @@ def processor_name() -> str:
 def processor_in(cpuinfo: str) -> str:
     first_core = dict(reversed(re.findall(r"^(.+?)[ \t]*: *(.+)$", cpuinfo, re.MULTILINE)))
     name = first_core.get("model name") or first_core.get("cpu") or platform.machine()
-    numbers = [
-        f"{key.split()[-1]} {first_core[key]}" for key in _MODEL_NUMBERS if key in first_core
-    ]
+    numbers = [f"{k.split()[-1]} {first_core[k]}" for k in _MODEL_NUMBERS if k in first_core]
     return " ".join(name.split()) + (f" ({', '.join(numbers)})" if numbers else "")

@@ -85,12 +85,8 @@ class Workload:
 
     def _read(self, name: str) -> Iterator[str | Position]:
         with open_input(name) as stream:
-            source = Source(
-                stream,
-                self.board,
-                zero_based=self.zero_based,
-                marking=Marking.of(self.first_mark),
-            )
+            marking = Marking.of(self.first_mark)
+            source = Source(stream, self.board, zero_based=self.zero_based, marking=marking)
             for record in source:
                 if error := error_in(record, source.reading):
                     raise InputError(f"{name}, line {record.line}: {error}")

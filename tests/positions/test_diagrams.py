@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from mpisearch import Board, GamePosition, InputError, Position, TicTacToe
 from mpisearch.cli.render import board_text
 from mpisearch.formats.naming import Notation
-from mpisearch.positions.record import read_position
+from mpisearch.positions.record import read_game
 
 SVG = "{http://www.w3.org/2000/svg}"
 WON = Position.from_moves("11223", Board(4, 3, 3))
@@ -27,7 +27,7 @@ def random_game(board, chooser):
 
 def assert_reads_back(position):
     text, board = str(position), position.board
-    assert read_position(text, connect=board.connect) == position
+    assert read_game(text, connect=board.connect).position == position
     assert Position.from_grid(text, None if board.connect == 4 else board) == position
     assert eval(repr(position)) == position
 
@@ -51,12 +51,12 @@ def test_every_empty_and_full_board_reads_back(width):
 @pytest.mark.parametrize("text", ["xoxoxox\noxoxoxo", "       \nx o x o x o x\n1 2 3 4 5 6 7"])
 def test_rows_of_spaces_do_not_shrink_the_board(text):
     with pytest.raises(InputError, match="not 7x6"):
-        read_position(text)
+        read_game(text)
 
 
 @pytest.mark.parametrize("text", ["00\n12", "..\n12", ". .\n1 2", "  0  0\n  1  2"])
 def test_digits_on_a_narrow_board_are_still_stones(text):
-    assert read_position(text) == Position.from_moves("12", Board(2, 2))
+    assert read_game(text).position == Position.from_moves("12", Board(2, 2))
 
 
 def test_the_text():

@@ -8,7 +8,7 @@ from reference import Reference
 from mpisearch import Board, GamePosition, InputError, Position, TicTacToe
 from mpisearch.formats.prose import describe_score
 from mpisearch.positions.given import as_position
-from mpisearch.positions.record import read_position
+from mpisearch.positions.record import read_game
 from mpisearch.rules.connect import rules
 from mpisearch.rules.notation import write_moves
 
@@ -106,17 +106,17 @@ def test_scores_in_words(board, moves, score, words):
 
 @pytest.mark.parametrize("text", ["4/4/1ry1 r", "....\n....\n.xo.", "..../..../.xo."])
 def test_a_fen_or_a_drawing_sets_the_size_unless_the_board_does(text):
-    assert read_position(text) == Position.from_moves("23", Board(4, 3))
-    assert read_position(text, connect=3) == Position.from_moves("23", Board(4, 3, 3))
-    assert read_position(text, Board(4, 3, 2)) == Position.from_moves("23", Board(4, 3, 2))
+    assert read_game(text).position == Position.from_moves("23", Board(4, 3))
+    assert read_game(text, connect=3).position == Position.from_moves("23", Board(4, 3, 3))
+    assert read_game(text, Board(4, 3, 2)).position == Position.from_moves("23", Board(4, 3, 2))
     with pytest.raises(InputError, match="the grid is 4x3, not 7x6"):
-        read_position(text, Board())
+        read_game(text, Board())
 
 
 def test_moves_are_on_7x6_unless_the_board_is_given():
-    assert read_position("4453\n") == Position.from_moves("4453")
-    assert read_position("0", connect=5, zero_based=True) == Position(Board(7, 6, 5)).play(1)
-    assert read_position("9", Board(9, 4)) == Position(Board(9, 4)).play(9)
+    assert read_game("4453\n").position == Position.from_moves("4453")
+    assert read_game("0", connect=5, zero_based=True).position == Position(Board(7, 6, 5)).play(1)
+    assert read_game("9", Board(9, 4)).position == Position(Board(9, 4)).play(9)
 
 
 def test_as_position():

@@ -68,10 +68,8 @@ class GroupPolicy(Speculative):
         twin = self.tree.nodes.get((task.key, task.target))
         taken = twin is not None and twin.is_root and self._split.pop(twin, None) is None
         node = self.tree.add_root(task.state, task.target, None if taken else task.key, task.chance)
-        self.roots[node] = root = _SubtreeRoot(
-            weight=task.weight, job_id=job_id, chance=task.chance
-        )
-        self._subtrees[job_id] = node, root
+        root = _SubtreeRoot(weight=task.weight, job_id=job_id, chance=task.chance)
+        self.roots[node], self._subtrees[job_id] = root, (node, root)
         self._best_left = 1.0
 
     def reweigh(self, weights: Iterable[tuple[int, float]]) -> None:

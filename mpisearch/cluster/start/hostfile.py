@@ -33,12 +33,6 @@ class Host(NamedTuple):
     def machine(self) -> str:
         return self.name.rpartition("@")[2]
 
-    def merged(self, other: Host) -> Host:
-        """This host, with the slots of another line that names it."""
-        first, second = self.max_slots, other.max_slots
-        limit = None if first is None or second is None else first + second
-        return Host(self.name, self.slots + other.slots, limit, self.options or other.options)
-
 
 def read_hostfile(path: Path) -> list[Host]:
     """Read a hostfile. Each host is listed once, in order of first mention, with all its slots.
@@ -60,7 +54,11 @@ def read_hostfile(path: Path) -> list[Host]:
                 f"line {number} of the hostfile {path} is {line[:40]!r}, and not `HOST`, "
                 "`HOST:N`, `HOST slots=N` or `HOST N QUEUE RANGE` in UTF-8"
             )
-        hosts[host.name] = hosts[host.name].merged(host) if host.name in hosts else host
+        if old := hosts.get(host.name):
+            limits = [each.max_slots for each in (old, host) if each.max_slots is not None]
+            limit = sum(limits) if len(limits) == 2 else None
+            host = Host(host.name, old.slots + host.slots, limit, old.options or host.options)
+        hosts[host.name] = host
     if not hosts:
         raise InputError(f"the hostfile {path} names no host")
     return list(hosts.values())

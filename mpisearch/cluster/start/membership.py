@@ -28,13 +28,8 @@ from mpisearch.errors import InputError
 CHOICE = "MPISEARCH_MPI"
 JOINED = "MPISEARCH_JOINED"  # set by a rank that has joined, so that its children do not
 RANK_VARIABLES = (
-    "OMPI_COMM_WORLD_RANK",
-    "PMI_RANK",
-    "PMIX_RANK",
-    "PMI_ID",
-    "MV2_COMM_WORLD_RANK",
-    "PALS_RANKID",
-    "ALPS_APP_PE",
+    *("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PMI_ID"),
+    *("MV2_COMM_WORLD_RANK", "PALS_RANKID", "ALPS_APP_PE"),
 )
 SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE")
 # A process's "place" is the rank and the job that these variables name.

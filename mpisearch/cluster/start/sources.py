@@ -20,17 +20,13 @@ Connect: TypeAlias = Callable[[PoolOptions], Transport]
 WHY_WAIT = "Every rank of the communicator must call `Solver.on(comm)`."
 
 
-def _this_process(options: PoolOptions) -> Transport:
-    return lone_worker()
-
-
 def choose(ranks: int | None, hostfile: Path | None) -> Connect:
     """Choose the source for a solver's options. If it is our own MPI job, only rank 0 returns."""
     if ranks is None:
         world.join()
         return world.connect
     if ranks == 1 and hostfile is None:
-        return _this_process
+        return lone_worker
     if membership.launcher_rank() is not None:
         world.require_size(ranks)
         return world.connect
@@ -53,7 +49,7 @@ def borrow(comm: Any) -> Iterator[Connect | None]:
     if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
         raise InputError(f"Solver.on needs an intracommunicator of this rank's, not {comm!r}")
     if comm.size == 1:
-        yield _this_process
+        yield lone_worker
         return
     if world.has_joined():
         raise InputError("the other ranks work for a plain `Solver()`, so none can reach Solver.on")

@@ -109,7 +109,7 @@ class _LoneTransport(ThreadTransport):
         self._searchers.interrupted = self._workers_own
 
 
-def lone_worker() -> Transport:
-    """A transport to one worker in this process, which needs no MPI."""
+def lone_worker(options: object = None) -> Transport:
+    """A transport to one worker in this process, which needs no MPI and no options."""
     cores = count_cores(my_cores())
     return _LoneTransport(WorkerInfo(0, socket.gethostname(), 0, cores, memory_for_tables(1)))
