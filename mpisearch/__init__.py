@@ -27,8 +27,7 @@ from mpisearch.results import (
     WorkerStats,
 )
 from mpisearch.rules.board import Board
-from mpisearch.rules.compiled import CompiledGame
-from mpisearch.rules.game import Game
+from mpisearch.rules.game import CompiledGame, Game
 from mpisearch.rules.hexapawn import Hexapawn
 from mpisearch.rules.tictactoe import TicTacToe
 from mpisearch.schedule.custom import Policy

@@ -1,4 +1,4 @@
-"""Fit the weights that order moves, and print them for mpisearch/kernel/exact/weights.py.
+"""Fit the weights that order moves, and print them for mpisearch/kernel/exact/ordering.py.
 
     python scripts/fit_ordering.py --steps 20000
 
@@ -20,8 +20,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mpisearch import Board
+from mpisearch.kernel.exact.ordering import WEIGHTS
 from mpisearch.kernel.exact.searcher import ExactSearcher
-from mpisearch.kernel.exact.weights import WEIGHTS
 from mpisearch.kernel.jit.pages import private_memory
 from mpisearch.rules.connect import Stones, rules
 from mpisearch.schedule.queries import answer_alone, find_score, first_interval

@@ -11,8 +11,8 @@ import textwrap
 import time
 from pathlib import Path
 
+from mpisearch.cluster.start.launch import find_launcher, launch_command, launch_environment
 from mpisearch.cluster.start.membership import RANK_VARIABLES
-from mpisearch.cluster.start.mpiexec import find_launcher, launch_command, launch_environment
 from mpisearch.contracts import Unfinished
 from mpisearch.kernel.engines import ExactEngine, LimitedEngine
 from mpisearch.kernel.jit.pages import private_memory

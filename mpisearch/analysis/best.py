@@ -19,8 +19,7 @@ from mpisearch.results import Choice
 from mpisearch.rules.game import Move
 from mpisearch.rules.horizon import WIN
 from mpisearch.schedule.budget import FixedBudget
-from mpisearch.schedule.deepening import IterativeDeepening
-from mpisearch.schedule.queries import NullWindows, SolveQuery
+from mpisearch.schedule.queries import IterativeDeepening, NullWindows, SolveQuery
 from mpisearch.store.book import Book
 
 # Shares of the time: when the first deepening ends, and when an unlikely proof is given up.

@@ -13,7 +13,7 @@ from mpisearch.contracts import Search, Searcher
 from mpisearch.errors import ClusterError
 from mpisearch.formats.trace import Trace, TracedJob
 from mpisearch.schedule.classic import ForkJoin
-from mpisearch.schedule.tasks import TaskStack
+from mpisearch.schedule.speculative import TaskStack
 
 
 class CountNodes(NamedTuple):

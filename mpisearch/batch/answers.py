@@ -12,9 +12,8 @@ from typing import Any
 
 from mpisearch.batch.records import Columns, Reading, Record
 from mpisearch.errors import InputError
-from mpisearch.formats.naming import Notation
 from mpisearch.formats.objects import answer_object
-from mpisearch.formats.prose import printable
+from mpisearch.formats.prose import Notation, printable
 from mpisearch.results import Answer
 
 TEXT, CSV, TSV, JSON, NPZ, PARQUET = "text", "csv", "tsv", "json", "npz", "parquet"

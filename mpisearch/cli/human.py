@@ -12,8 +12,7 @@ from mpisearch.advice import Adviser
 from mpisearch.cli import terminal
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import LineReader, open_input
-from mpisearch.formats.naming import Notation
-from mpisearch.formats.prose import printable
+from mpisearch.formats.prose import Notation, printable
 from mpisearch.players.match import GameRecord, Player, Redo, Undo
 from mpisearch.players.programs import EnginePlayer
 from mpisearch.positions.any_position import AnyPosition

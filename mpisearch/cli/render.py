@@ -12,8 +12,7 @@ from rich.text import Text
 from mpisearch.cli.terminal import console
 from mpisearch.formats import prose
 from mpisearch.formats import review as review_text
-from mpisearch.formats.naming import Notation
-from mpisearch.formats.prose import printable
+from mpisearch.formats.prose import Notation, printable
 from mpisearch.positions.any_position import AnyPosition
 from mpisearch.positions.diagrams import text_diagram
 from mpisearch.positions.position import Position, winning_cells

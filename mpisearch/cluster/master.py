@@ -9,8 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from mpisearch.cluster.dispatch import Dispatcher
-from mpisearch.cluster.inline import begin_inline, can_begin_inline
+from mpisearch.cluster.dispatch import Dispatcher, begin_inline, can_begin_inline
 from mpisearch.cluster.jobs import Jobs, JobState, SentJob
 from mpisearch.cluster.loading import LoadedEngines
 from mpisearch.cluster.meter import Meter, Reading

@@ -16,9 +16,8 @@ from mpisearch.positions.position import position_of
 from mpisearch.results import Verification
 from mpisearch.rules.board import Board
 from mpisearch.rules.connect import Stones, rules
-from mpisearch.rules.history import moves_to
-from mpisearch.rules.layers import layers
 from mpisearch.rules.notation import write_moves
+from mpisearch.rules.reachable import layers, moves_to
 from mpisearch.store.book import Book
 
 # A quick count decides, so the limit leaves room for its error below what the format can hold.

@@ -21,7 +21,7 @@ from mpisearch.results import Estimate
 from mpisearch.rules.board import Board
 from mpisearch.rules.connect import Stones, rules
 from mpisearch.schedule.queries import answer_alone, find_score, first_interval
-from mpisearch.schedule.tasks import TaskStack
+from mpisearch.schedule.speculative import TaskStack
 
 TABLE_BYTES = 8 << 20  # each worker has one beside `--memory`, so it is small
 WHOLE_TABLE_BYTES = 64 << 20  # for the one worker that tries the position itself

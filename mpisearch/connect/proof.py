@@ -21,8 +21,8 @@ from mpisearch.positions.given import connect_only
 from mpisearch.positions.record import read_game
 from mpisearch.results import Progress, Solution, TimeLimitReached, TotalCost
 from mpisearch.rules.connect import rules
-from mpisearch.rules.history import moves_to
-from mpisearch.schedule.tasks import TaskStack
+from mpisearch.rules.reachable import moves_to
+from mpisearch.schedule.speculative import TaskStack
 from mpisearch.store.audit import Claim
 from mpisearch.store.files import replace_file
 from mpisearch.store.proof import Draft, LeafSize, draft_path, load_draft, save_draft, write_proof

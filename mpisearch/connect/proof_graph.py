@@ -22,7 +22,7 @@ from mpisearch.rules.connect import Stones
 from mpisearch.rules.grids import write_fen
 from mpisearch.rules.notation import write_moves
 from mpisearch.schedule.queries import Known, NullWindows, Query
-from mpisearch.schedule.tasks import TaskStack
+from mpisearch.schedule.speculative import TaskStack
 from mpisearch.store.audit import Claim
 from mpisearch.store.proof import LEAF, Choices, LeafSize, Proof, ProofNode
 

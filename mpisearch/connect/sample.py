@@ -15,7 +15,7 @@ from mpisearch.games.connect import ConnectGame, connect_game
 from mpisearch.positions.position import STANDARD_BOARD, Position, position_of
 from mpisearch.rules.board import Board
 from mpisearch.rules.connect import ConnectK, Stones
-from mpisearch.rules.layers import Layer, layers
+from mpisearch.rules.reachable import Layer, layers
 from mpisearch.store.book import shipped_book
 
 Reached = tuple[Stones, tuple[int, ...]]  # a position, with the moves that led to it

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from mpisearch.formats.naming import Notation
+from mpisearch.formats.prose import Notation
 from mpisearch.positions.any_position import AnyPosition
 from mpisearch.results import Answer, Choice, Progress, Solution
 from mpisearch.version import __version__

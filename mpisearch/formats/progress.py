@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mpisearch.formats.naming import Notation
 from mpisearch.formats.prose import (
     PLAYERS,
+    Notation,
     describe_bounds,
     describe_range,
     describe_seconds,

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, get_args
 
-from mpisearch.formats.naming import Notation
-from mpisearch.formats.prose import PLAYERS, describe_move, describe_score
+from mpisearch.formats.prose import PLAYERS, Notation, describe_move, describe_score
 from mpisearch.positions.record import Played
 from mpisearch.results import Review, Verdict, outcome_of
 

@@ -13,8 +13,7 @@ from mpisearch.games.interface import AnyGame
 from mpisearch.rules.game import Move, State
 from mpisearch.schedule.budget import SMALLEST_PER_WORKER
 from mpisearch.schedule.queries import Known, NullWindows, Query, SolveQuery, answer_alone
-from mpisearch.schedule.speculative import PendingQuery
-from mpisearch.schedule.tasks import TaskStack
+from mpisearch.schedule.speculative import PendingQuery, TaskStack
 from mpisearch.schedule.toptree import TopTree
 
 HARD_NODES = 250_000  # a position that needs more is worth splitting

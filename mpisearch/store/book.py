@@ -15,7 +15,7 @@ from mpisearch.games.connect import ConnectGame, connect_game
 from mpisearch.games.interface import AnyGame
 from mpisearch.rules.board import Board
 from mpisearch.rules.connect import ConnectK, Stones, rules
-from mpisearch.rules.layers import MAX_POSITIONS
+from mpisearch.rules.reachable import MAX_POSITIONS
 from mpisearch.store.files import replace_file
 
 VERSION = 1

@@ -207,8 +207,10 @@ def _read_test(game: AnyGame, state: State, record: Any) -> PresentTest:
             raise ValueError
     except (LookupError, TypeError, ValueError):
         raise InputError("the test has the wrong fields") from None
-    moves: dict[str, Any] = {"short_moves": tuple(short), "open_moves": tuple(map(tuple, plies))}
-    return PresentTest(target=target, move=move, share_done=share, **moves)
+    moves_open = tuple(map(tuple, plies))
+    return PresentTest(
+        target=target, move=move, short_moves=tuple(short), share_done=share, open_moves=moves_open
+    )
 
 
 def _read_record(contents: Contents, record: dict[str, Any]) -> None:

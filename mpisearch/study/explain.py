@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mpisearch.errors import InputError
-from mpisearch.formats.naming import Notation
+from mpisearch.formats.prose import Notation
 from mpisearch.positions.any_position import AnyPosition
 from mpisearch.rules.horizon import DepthState
 

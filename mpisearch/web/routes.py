@@ -1,8 +1,9 @@
-"""The routes, each a call of the solver. docs/serve.md documents them."""
+"""The routes, each a call of the solver, and their  docs/serve.md documents them."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -16,15 +17,21 @@ from mpisearch.advice import Adviser, review_within, varied_opening
 from mpisearch.contracts import Stop
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import new_decoder
-from mpisearch.formats.prose import describe_choice
+from mpisearch.formats.prose import (
+    PLAYERS,
+    Notation,
+    describe_choice,
+    describe_move,
+    describe_range,
+)
+from mpisearch.formats.review import describe_decision, player_summary, review_object
 from mpisearch.players.programs import LEVEL_DEPTHS, MOVE_SECONDS, EnginePlayer
 from mpisearch.positions.position import Position
 from mpisearch.positions.record import Played, link_query, read_fields, read_game, states_its_board
-from mpisearch.results import Review
+from mpisearch.results import Review, WorkerStats
 from mpisearch.rules.board import Board
 from mpisearch.rules.grids import is_grid
 from mpisearch.rules.notation import is_move_list
-from mpisearch.web import reports
 from mpisearch.web.guard import refusal
 from mpisearch.web.searches import Post, Report, Searches
 
@@ -76,11 +83,11 @@ class Routes:
     async def game(self, request: Request) -> Response:
         game = _game(request)
         if request.method != "POST":
-            return JSONResponse(reports.game_report(game))
+            return JSONResponse(game_report(game))
         game = _pasted(text := await _body(request), game.start.board)
         # A link to our own page holds more than a position, so the page gets all of its query.
         link = link_query(text) if "{" not in text else None
-        return JSONResponse(reports.game_report(game) | {"link": link or None})
+        return JSONResponse(game_report(game) | {"link": link or None})
 
     async def solve(self, request: Request) -> Response:
         position = _unfinished(request)
@@ -99,11 +106,11 @@ class Routes:
 
         def work(post: Post, stop: Stop) -> Report:
             def on_change(adviser: Adviser) -> None:
-                post(reports.analysis_report(adviser))
+                post(analysis_report(adviser))
 
             adviser = Adviser(self._solver, position, self._use_book, stop, on_change)
             adviser.advise(self._searches.seconds)
-            return reports.analysis_report(adviser)
+            return analysis_report(adviser)
 
         return self._searches.start(position.board, work, streamed=True)
 
@@ -116,7 +123,7 @@ class Routes:
         def work(_: Post, stop: Stop) -> Report:
             engine = EnginePlayer(self._solver, levels[level], seconds, None, self._use_book)
             move, choice = engine.search(position, stop)
-            effort = reports.effort_report(choice.workers, choice.seconds)
+            effort = effort_report(choice.workers, choice.seconds)
             if engine.depth and (other := varied_opening(self._solver, position, choice, stop)):
                 return {"move": other, "remark": "a random opening move", **effort}
             return {"move": move, "remark": describe_choice(position, choice), **effort}
@@ -128,11 +135,11 @@ class Routes:
 
         def work(post: Post, stop: Stop) -> Report:
             def on_progress(so_far: Review) -> None:
-                post(reports.review_report(game, so_far))
+                post(review_report(game, so_far))
 
             seconds = self._searches.seconds
             review = review_within(self._solver, game, seconds, self._use_book, on_progress, stop)
-            return reports.review_report(game, review)
+            return review_report(game, review)
 
         return self._searches.start(game.start.board, work, streamed=True)
 
@@ -160,3 +167,58 @@ def make_app(searches: Searches) -> Starlette:
         ],
         exception_handlers=dict.fromkeys((InputError, HTTPException, ClientDisconnect), _refuse),
     )
+
+
+class PageNotation(Notation):
+    def move_phrase(self, move: int) -> str:
+        """Name a column by its label under the board, which is a letter if the board is wide."""
+        return f"column {self.move_string([move])}"
+
+
+def game_report(game: Played) -> Report:
+    start = game.start
+    return {
+        **vars(start.board),
+        "start": start.fen() if start.ply else None,
+        "grid": start.grid(),
+        "moves": game.moves,
+    }
+
+
+def effort_report(workers: Sequence[WorkerStats], seconds: float) -> Report:
+    nodes = sum(worker.nodes for worker in workers)
+    return {"nodes": nodes, "seconds": seconds, "workers": list(map(vars, workers))}
+
+
+def analysis_report(adviser: Adviser) -> Report:
+    position, moves = adviser.position, adviser.moves
+    bounds = adviser.bounds
+    return {
+        "moves": [
+            {
+                "move": move,
+                "score": advice.score,
+                "bounds": advice.bounds,
+                "result": advice.result(position),
+                "guess": advice.guess_text(),
+            }
+            for move, advice in moves.items()
+        ],
+        "bounds": bounds,
+        "outlook": describe_range(position, bounds[0], bounds[1]) if bounds else None,
+        "depth": adviser.depth,
+        **effort_report(adviser.workers, adviser.seconds),
+    }
+
+
+def review_report(game: Played, review: Review) -> Report:
+    notation = PageNotation(game.start.any_game)
+    report = review_object(review, notation)
+    for position, move in zip(game.positions, report["moves"], strict=False):
+        for score, key in ("score", "result"), ("best_score", "best_result"):
+            move[key] = None if move[score] is None else describe_move(position, move[score])
+    return report | {
+        "positions_left": review.positions_left,
+        "decision": describe_decision(game, review, notation),
+        "summaries": [player_summary(review, player) for player in PLAYERS],
+    }

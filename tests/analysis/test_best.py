@@ -13,8 +13,7 @@ from mpisearch import Board, InputError, Position, connectx_agent
 from mpisearch.contracts import UNBOUNDED, Proven, Search
 from mpisearch.rules.connect import rules
 from mpisearch.rules.horizon import SQUARES, THREATS, WIN, ConnectHorizon, DepthState
-from mpisearch.schedule.deepening import IterativeDeepening
-from mpisearch.schedule.queries import NullWindows
+from mpisearch.schedule.queries import IterativeDeepening, NullWindows
 from mpisearch.schedule.speculative import Speculative
 
 # With the deepest search that plain Python can check quickly.

@@ -10,13 +10,13 @@ from reference import Reference
 from simulated import two_levels
 
 from mpisearch import Board, Position, PresentTest, Progress, Solver, TimeLimitReached, TotalCost
-from mpisearch.analysis import present_test as watch
+from mpisearch.analysis import solve as watch
 from mpisearch.cli import terminal
 from mpisearch.cluster.groups import leader
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.contracts import UNBOUNDED
-from mpisearch.formats.naming import Notation
 from mpisearch.formats.progress import progress_lines
+from mpisearch.formats.prose import Notation
 from mpisearch.games.connect import connect_game
 from mpisearch.kernel.engines import ExactEngine
 from mpisearch.kernel.exact.shape import WAYS

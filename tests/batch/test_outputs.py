@@ -13,7 +13,7 @@ from helpers import command, messages, run, started
 from mpisearch import Board, InputError, Position
 from mpisearch.batch.answers import output_kind
 from mpisearch.batch.source import Source
-from mpisearch.cli.batch_report import FileProgress
+from mpisearch.cli.commands.batch import FileProgress
 from mpisearch.formats.lines import open_input
 
 LATE = "2252576253462244111563365343671351441"

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from mpisearch.cluster.start import allocation
-from mpisearch.cluster.start.hostfile import Host
-from mpisearch.cluster.start.mpiexec import launch_environment
+from mpisearch.cluster.start.allocation import Host
+from mpisearch.cluster.start.launch import launch_environment
 
 JOB = {"SLURM_JOB_NUM_NODES": "3", "SLURM_TASKS_PER_NODE": "4(x2),2", "SLURM_CPU_BIND": "none"}
 

@@ -4,7 +4,7 @@ import pytest
 from helpers import ROOT
 
 from mpisearch import InputError, Solver
-from mpisearch.cluster.start.hostfile import check_room, count_slots, hostfile_text, read_hostfile
+from mpisearch.cluster.start.allocation import check_room, count_slots, hostfile_text, read_hostfile
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ from mpisearch.connect import proof_graph
 from mpisearch.kernel.exact.searcher import ExactSearcher
 from mpisearch.kernel.jit.pages import private_memory
 from mpisearch.rules.connect import rules
-from mpisearch.rules.history import moves_to
+from mpisearch.rules.reachable import moves_to
 from mpisearch.store.audit import audit_proof
 from mpisearch.store.proof import LEAF, Draft, LeafSize, load_draft, read_proof, save_draft
 from mpisearch.store.status import read_status

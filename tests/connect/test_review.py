@@ -10,8 +10,7 @@ from mpisearch import Board, InputError, Position, Solver
 from mpisearch.advice import Adviser
 from mpisearch.analysis.best import Limits
 from mpisearch.connect import review as reviews
-from mpisearch.formats.naming import Notation
-from mpisearch.formats.prose import describe_move
+from mpisearch.formats.prose import Notation, describe_move
 from mpisearch.formats.review import describe_decision
 from mpisearch.games.connect import connect_game
 from mpisearch.positions.record import read_game

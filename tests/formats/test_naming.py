@@ -1,7 +1,7 @@
 import pytest
 
 from mpisearch import Board, GamePosition, Hexapawn, Position
-from mpisearch.formats.naming import Notation
+from mpisearch.formats.prose import Notation
 
 
 @pytest.mark.parametrize(

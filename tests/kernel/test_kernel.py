@@ -10,7 +10,7 @@ from reference import Reference
 
 from mpisearch import Board
 from mpisearch.contracts import UNBOUNDED, Proven
-from mpisearch.kernel.exact.exports import MAX_EXPORTS
+from mpisearch.kernel.exact.storing import MAX_EXPORTS
 
 # Odd and even heights, one row, one column, k from 1 up, full 64- and 128-bit words, and wide ones.
 SHAPES = [(4, 3, 3), (5, 4, 4), (6, 5, 4), (7, 6, 4), (8, 8, 4), (10, 6, 4)]

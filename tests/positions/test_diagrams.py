@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from mpisearch import Board, GamePosition, InputError, Position, TicTacToe
 from mpisearch.cli.render import board_text
-from mpisearch.formats.naming import Notation
+from mpisearch.formats.prose import Notation
 from mpisearch.positions.record import read_game
 
 SVG = "{http://www.w3.org/2000/svg}"

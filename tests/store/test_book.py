@@ -11,7 +11,7 @@ from samples import BOOK
 from mpisearch import Board, InputError, Position, Solver
 from mpisearch.connect.book import check_size
 from mpisearch.rules.connect import rules
-from mpisearch.rules.layers import layers
+from mpisearch.rules.reachable import layers
 from mpisearch.store.book import SHIPPED, Book
 
 

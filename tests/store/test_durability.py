@@ -14,7 +14,7 @@ from helpers import eventually, load_journal, run
 from mpisearch import Board, StorageError
 from mpisearch.games.connect import connect_game
 from mpisearch.rules.connect import rules
-from mpisearch.rules.layers import layers
+from mpisearch.rules.reachable import layers
 from mpisearch.store import files
 from mpisearch.store import journal as journals
 from mpisearch.store.book import Book

@@ -12,7 +12,7 @@ from samples import JOURNAL, line
 from mpisearch import Board, InputError, Position, Solver, TimeLimitReached
 from mpisearch.games.connect import connect_game
 from mpisearch.rules.connect import rules
-from mpisearch.rules.layers import layers
+from mpisearch.rules.reachable import layers
 from mpisearch.store import journal as journals
 from mpisearch.store.audit import audit, journal_gaps
 from mpisearch.store.journal import Journal

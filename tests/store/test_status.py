@@ -16,7 +16,7 @@ from mpisearch.cli import terminal
 from mpisearch.cli.commands.status import status_lines, status_object
 from mpisearch.games.connect import connect_game
 from mpisearch.rules.connect import rules
-from mpisearch.rules.layers import layers
+from mpisearch.rules.reachable import layers
 from mpisearch.store import journal as journals
 from mpisearch.store.journal import Journal
 from mpisearch.store.status import read_status
@@ -43,7 +43,7 @@ def run_until(path, nodes):
 
 
 def test_two_slices_show_an_advance_and_only_true_bounds(path, monkeypatch):
-    monkeypatch.setattr("mpisearch.analysis.present_test.LOOK_SECONDS", 0)
+    monkeypatch.setattr("mpisearch.analysis.solve.LOOK_SECONDS", 0)
     first, second = run_until(path, 200_000), run_until(path, 1_000_000)
     assert (first["total"]["runs"], second["total"]["runs"]) == (1, 2)
     assert first["total"]["nodes"] < second["total"]["nodes"]

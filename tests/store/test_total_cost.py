@@ -9,7 +9,7 @@ from helpers import RELEASED, command, load_journal, run, run_json, started, wai
 from mpisearch import Board, Solver, TimeLimitReached, TotalCost, __version__
 from mpisearch.games.connect import connect_game
 from mpisearch.rules.connect import rules
-from mpisearch.rules.layers import layers
+from mpisearch.rules.reachable import layers
 from mpisearch.store import journal as journals
 from mpisearch.store.journal import Journal
 

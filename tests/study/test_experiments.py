@@ -11,8 +11,7 @@ from mpisearch.formats.trace import Trace, TracedJob, read_trace, write_trace
 from mpisearch.schedule.toptree import TopTree
 from mpisearch.study.simulator import Costs
 from mpisearch.study.timeline import describe_nodes, draw_timeline
-from mpisearch.study.trial import Trial
-from mpisearch.study.workload import Workload
+from mpisearch.study.trial import Trial, Workload
 
 COSTS = Costs(node=150e-9, job=100e-6, message=10e-6, latency=50e-6, charges_masters=False)
 

@@ -9,13 +9,12 @@ from samples import RESULTS_VERSION_1
 
 from mpisearch import Board, InputError
 from mpisearch.cli import render
+from mpisearch.cli.commands.plot import print_json, print_table
 from mpisearch.cli.main import make_parser
-from mpisearch.cli.scaling import print_json, print_table
 from mpisearch.study.measurements import append, read_measurements, start_file
 from mpisearch.study.plots import METRICS, draw_scaling, save
 from mpisearch.study.summary import summarize
-from mpisearch.study.trial import Trial, processor_in
-from mpisearch.study.workload import Workload
+from mpisearch.study.trial import Trial, Workload, processor_in
 
 VERSION_2 = """\
 format_version,workload,scaling,variant,simulated,ranks,workers,tables,oversubscribed,score,\

@@ -13,8 +13,7 @@ from mpisearch.cluster.meter import Clocks, Meter, Traffic
 from mpisearch.cluster.protocol import WorkerInfo
 from mpisearch.study import simulator
 from mpisearch.study.measurements import SHARES, read_measurements
-from mpisearch.study.trial import Trial, is_oversubscribed, times_spent
-from mpisearch.study.workload import Workload
+from mpisearch.study.trial import Trial, Workload, is_oversubscribed, times_spent
 
 COSTS = simulator.Costs(node=1e-6, job=1e-4, message=1e-5, latency=5e-5, charges_masters=False)
 

@@ -6,8 +6,7 @@ mpisearch bench --master --ranks 4
 
 from __future__ import annotations
 
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import RANKS_HELP, Parser
+from mpisearch.cli.options import RANKS_HELP, Arguments, Parser
 from mpisearch.errors import InputError
 
 

@@ -10,8 +10,7 @@ import functools
 import json
 import sys
 
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import Parser
+from mpisearch.cli.options import Arguments, Parser
 from mpisearch.cli.terminal import until_interrupted
 from mpisearch.errors import INTERRUPTED, InputError
 from mpisearch.formats.objects import choice_object

@@ -7,13 +7,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from mpisearch.cli.arguments import Arguments
 from mpisearch.cli.commands.verify import add_sample_options, conclude
-from mpisearch.cli.options import Parser, add_command, natural
+from mpisearch.cli.options import Arguments, Parser, add_command, natural
 from mpisearch.errors import InputError
 from mpisearch.rules.connect import rules
-from mpisearch.rules.layers import layers
 from mpisearch.rules.notation import write_moves
+from mpisearch.rules.reachable import layers
 from mpisearch.solver import BOOK_SAMPLE
 from mpisearch.store.book import SHIPPED, Book
 

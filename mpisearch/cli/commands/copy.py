@@ -9,8 +9,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import mpisearch
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import Parser
+from mpisearch.cli.options import Arguments, Parser
 from mpisearch.errors import InputError, naming_file
 
 # In a checkout, its folders are links to those at the top. setup.cfg puts these files in the wheel.

@@ -10,8 +10,7 @@ import dataclasses
 import json
 from collections.abc import Callable
 
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import Parser
+from mpisearch.cli.options import Arguments, Parser
 from mpisearch.formats.prose import describe_seconds, rough_count, rough_hours, rough_time
 from mpisearch.results import Estimate
 from mpisearch.sizes import format_size

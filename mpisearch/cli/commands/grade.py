@@ -13,21 +13,18 @@ from functools import partial
 from typing import Any
 
 from mpisearch.batch.source import Source
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.batch_report import FileProgress
-from mpisearch.cli.commands.batch import add_reading_options, reading_options
-from mpisearch.cli.options import Parser, natural
+from mpisearch.cli.commands.batch import FileProgress, add_reading_options, reading_options
+from mpisearch.cli.options import Arguments, Parser, natural
 from mpisearch.cli.terminal import console, note, until_interrupted
 from mpisearch.connect.grade import WORST
 from mpisearch.formats.lines import open_input
-from mpisearch.formats.naming import Notation
-from mpisearch.formats.prose import describe_move, printable
+from mpisearch.formats.prose import Notation, describe_move, printable
 from mpisearch.games.connect import connect_game
 from mpisearch.players.programs import MOVE_LIMIT_HELP, PROGRAMS
 from mpisearch.positions.position import Position
 from mpisearch.results import Baseline, Grade, PlyGrade
 from mpisearch.rules.connect import rules
-from mpisearch.rules.history import moves_to
+from mpisearch.rules.reachable import moves_to
 
 
 def add_options(parser: Parser) -> None:

@@ -17,9 +17,8 @@ from collections.abc import Sequence
 
 from mpisearch.advice import review_within
 from mpisearch.cli import terminal
-from mpisearch.cli.arguments import Arguments
 from mpisearch.cli.human import Human, Quit
-from mpisearch.cli.options import Parser, natural
+from mpisearch.cli.options import Arguments, Parser, natural
 from mpisearch.cli.terminal import console
 from mpisearch.errors import INTERRUPTED, InputError
 from mpisearch.formats import prose

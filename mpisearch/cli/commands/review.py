@@ -10,8 +10,7 @@ from __future__ import annotations
 import functools
 import json
 
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import GAME_FORMS, Parser, add_first_mark
+from mpisearch.cli.options import GAME_FORMS, Arguments, Parser, add_first_mark
 from mpisearch.cli.terminal import console, until_interrupted
 from mpisearch.connect.review import REVIEW_SECONDS
 from mpisearch.errors import INTERRUPTED

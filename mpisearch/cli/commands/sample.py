@@ -14,8 +14,7 @@ import sys
 from pathlib import Path
 
 from mpisearch.batch.answers import CSV, JSON, NPZ, PARQUET, TSV, output_kind
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import Parser, natural
+from mpisearch.cli.options import Arguments, Parser, natural
 from mpisearch.connect.sample import Sampler
 from mpisearch.errors import InputError, naming_file
 from mpisearch.rules.notation import write_moves

@@ -30,12 +30,18 @@ from mpisearch.analysis.settings import (
     Settings,
     refuse_static_search,
 )
-from mpisearch.cli import scaling
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import JOB_NODES_HELP, SCHEDULE_HELP, SPLIT_DEPTH_HELP, Parser, positive
+from mpisearch.cli.commands.plot import add_show_option, metrics_from, print_json, print_table
+from mpisearch.cli.options import (
+    JOB_NODES_HELP,
+    SCHEDULE_HELP,
+    SPLIT_DEPTH_HELP,
+    Arguments,
+    Parser,
+    positive,
+)
 from mpisearch.cli.terminal import note
 from mpisearch.cluster.protocol import MESSAGES
-from mpisearch.cluster.start.hostfile import read_hostfile
+from mpisearch.cluster.start.allocation import read_hostfile
 from mpisearch.cluster.start.membership import launcher_rank
 from mpisearch.errors import ClusterError, InputError
 from mpisearch.formats.prose import printable, timestamp
@@ -48,8 +54,7 @@ from mpisearch.study import measurements
 from mpisearch.study.measurements import STRONG, Measurement
 from mpisearch.study.plots import check_can_plot, draw_scaling, save
 from mpisearch.study.summary import Experiment
-from mpisearch.study.trial import Trial, calibrate
-from mpisearch.study.workload import Workload
+from mpisearch.study.trial import Trial, Workload, calibrate
 
 MAX_SIMULATED, MAX_LATENCY = 1024, 0.1
 # The settings that take lists. In a sweep, the last changes fastest.
@@ -99,7 +104,7 @@ def add_options(parser: Parser) -> None:
     output = "add the runs to this CSV (default: scale.csv)"
     add("--output", type=Path, default="scale.csv", metavar="FILE", help=output)
     add("--plot", type=Path, metavar="FILE", help="draw the runs in a .png, .svg or .pdf")
-    scaling.add_show_option(parser)
+    add_show_option(parser)
     parser.add_flag("--simulate", f"up to {MAX_SIMULATED} workers on a virtual clock")
     parser.add_count("--workers-per-host", "N", "for --simulate (default: one host)")
     latency = "for --simulate: a message's time on its way, such as 50us (default: as measured)"
@@ -110,7 +115,7 @@ def add_options(parser: Parser) -> None:
 
 
 def run(arguments: Arguments) -> None:
-    trials, metrics = _checked_trials(arguments), scaling.metrics_from(arguments)
+    trials, metrics = _checked_trials(arguments), metrics_from(arguments)
     measurements.start_file(arguments.output)
     measured: list[Measurement] = []
     runs: list[Measurement] = []  # as the file has them
@@ -126,7 +131,7 @@ def run(arguments: Arguments) -> None:
             note(_describe(latest))
         if latest.scaling == STRONG and latest.score != (first := runs[0].score):
             raise ClusterError(f"the runs disagree on the score: {first} and {latest.score}")
-    scaling.print_json(runs) if arguments.json else scaling.print_table(runs)
+    print_json(runs) if arguments.json else print_table(runs)
     if arguments.trace:
         baseline, nodes = experiment.baseline or SPECULATIVE, experiment.useful_nodes(latest)
         trace = read_trace(path := Path(arguments.trace))

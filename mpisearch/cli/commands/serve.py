@@ -12,8 +12,7 @@ import re
 import sys
 import threading
 
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import Parser, natural
+from mpisearch.cli.options import Arguments, Parser, natural
 from mpisearch.errors import InputError, needs_extra
 
 SEARCH_SECONDS = 30.0

@@ -11,8 +11,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import Parser
+from mpisearch.cli.options import Arguments, Parser
 from mpisearch.cli.terminal import note, resume_advice, until_interrupted
 from mpisearch.errors import INTERRUPTED
 from mpisearch.formats.objects import answer_object, run_object, unfinished_object

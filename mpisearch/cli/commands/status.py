@@ -9,11 +9,9 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import Parser
-from mpisearch.formats.naming import Notation
+from mpisearch.cli.options import Arguments, Parser
 from mpisearch.formats.progress import describe_proven, describe_test
-from mpisearch.formats.prose import describe_bounds, describe_total, timestamp
+from mpisearch.formats.prose import Notation, describe_bounds, describe_total, timestamp
 from mpisearch.games.interface import AnyGame
 from mpisearch.games.recorded import RecordedGame
 from mpisearch.positions.any_position import AnyPosition

@@ -6,8 +6,7 @@ mpisearch tree --board 4x3 --connect 3
 
 from __future__ import annotations
 
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import Parser
+from mpisearch.cli.options import Arguments, Parser
 from mpisearch.formats.prose import describe_score
 from mpisearch.results import outcome_of
 from mpisearch.study.census import label_tree

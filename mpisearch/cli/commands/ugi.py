@@ -13,8 +13,7 @@ import time
 from collections import deque
 
 from mpisearch import __version__
-from mpisearch.cli.arguments import Arguments
-from mpisearch.cli.options import Parser
+from mpisearch.cli.options import Arguments, Parser
 from mpisearch.errors import InputError
 from mpisearch.formats.lines import Line, LineReader, open_input
 from mpisearch.formats.prose import printable

@@ -12,9 +12,8 @@ import dataclasses
 import re
 from pathlib import Path
 
-from mpisearch.cli.arguments import Arguments
 from mpisearch.cli.commands.solve import OUT_OF_TIME
-from mpisearch.cli.options import Parser, natural
+from mpisearch.cli.options import Arguments, Parser, natural
 from mpisearch.cli.terminal import note, resume_advice
 from mpisearch.errors import InputError
 from mpisearch.formats.prose import describe_bounds, describe_total

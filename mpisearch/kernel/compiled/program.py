@@ -15,8 +15,7 @@ from llvmlite import ir
 from mpisearch.errors import InputError
 from mpisearch.kernel.compiled.integers import WIDE, WORD, Builder, Number, Variable
 from mpisearch.kernel.compiled.translate import ENDLESS, inline
-from mpisearch.rules.compiled import MAX_MOVES, PRIORITY_LIMIT, CompiledGame
-from mpisearch.rules.game import State
+from mpisearch.rules.game import MAX_MOVES, PRIORITY_LIMIT, CompiledGame, State
 from mpisearch.rules.horizon import NEVER, DepthState, GameHorizon
 
 STATE, KEY, PRIORITY, MOVE, ROW_WORDS = 0, 2, 4, 5, 6  # a state and a key take two words each

@@ -13,7 +13,7 @@ from mpisearch.kernel.jit.compiler import compiled, formula, inlined
 from mpisearch.kernel.jit.memory import prefetch
 from mpisearch.kernel.jit.polling import POLL_NODES, POLLED_FIELDS, must_stop
 from mpisearch.kernel.jit.words import I64, Value, Word
-from mpisearch.rules.compiled import MAX_MOVES
+from mpisearch.rules.game import MAX_MOVES
 from mpisearch.rules.horizon import MAX_PLIES, WIN
 
 STOPPED = 1 << 40

@@ -22,8 +22,7 @@ from mpisearch.kernel.jit import cache
 from mpisearch.kernel.jit.compiler import entry_point
 from mpisearch.kernel.jit.pages import private_memory
 from mpisearch.kernel.jit.polling import Poller
-from mpisearch.rules.compiled import CompiledGame
-from mpisearch.rules.game import State
+from mpisearch.rules.game import CompiledGame, State
 from mpisearch.rules.horizon import NEVER, DepthState, GameHorizon
 
 SAMPLED_ENTRIES = 1024  # keys are spread evenly, so the first entries show how full a table is

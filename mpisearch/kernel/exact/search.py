@@ -25,6 +25,7 @@ from mpisearch.kernel.exact.ordering import (
     lane_with,
     move_priorities,
     only_in,
+    weights_for,
 )
 from mpisearch.kernel.exact.probing import (
     prefetch_children,
@@ -38,7 +39,6 @@ from mpisearch.kernel.exact.storing import remember
 from mpisearch.kernel.exact.table import prefetch_room
 from mpisearch.kernel.exact.tally import Tally, settle
 from mpisearch.kernel.exact.trail import end_trail, write_frame
-from mpisearch.kernel.exact.weights import weights_for
 from mpisearch.kernel.jit.compiler import compiled
 from mpisearch.kernel.jit.polling import must_stop
 

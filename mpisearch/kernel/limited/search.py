@@ -1,4 +1,8 @@
-"""The depth-limited search: fail-soft negamax on a null window. Its value is plain minimax's."""
+"""The depth-limited search, and negamax as in the textbooks. Both give plain minimax's value.
+
+`search` is fail-soft negamax on a null window, with a table. `negamax` has no table and a fixed
+order of moves, and prunes only if asked.
+"""
 
 from __future__ import annotations
 
@@ -125,4 +129,34 @@ def search(grid: Grid, empty: int, depth: int, total: int, target: int) -> int:
     if depth >= TABLE_DEPTH:
         lower, upper = (best, upper) if best >= target else (lower, best)
         record(grid, bucket, depth, lower, upper, hint)
+    return best
+
+
+@compiled
+def negamax(grid: Grid, empty: int, depth: int, total: int, alpha: int, beta: int) -> int:
+    """The fail-soft value of an unfinished game. The best column is left in `grid.moves`."""
+    grid.nodes += 1
+    if depth == 0:
+        return evaluate(grid, empty, total)
+    if grid.nodes > grid.next_poll and must_stop(grid):
+        return STOPPED
+    mover, best = player_to_move(grid, empty), -STOPPED
+    for place in range(grid.width):
+        column = grid.centre_first[place]
+        if grid.heights[column] == grid.height:
+            continue
+        wins = grid.threats[empty, mover, column] >> grid.heights[column] & 1
+        if wins or empty == 1:
+            grid.nodes += 1
+            value = min(WIN + empty - 1, grid.limit) if wins else 0
+        else:
+            after = -total - play(grid, empty, column)
+            value = -negamax(grid, empty - 1, depth - 1, after, -beta, -max(alpha, best))
+            undo(grid, empty, column)
+            if value == -STOPPED:
+                return STOPPED
+        if value > best:
+            best, grid.moves[empty, 0] = value, column
+        if grid.prune and best >= beta:
+            break
     return best

@@ -20,7 +20,7 @@ from helpers import (
     wait_for_lines,
 )
 
-from mpisearch.cluster.start.mpiexec import find_launcher
+from mpisearch.cluster.start.launch import find_launcher
 
 TWO_GROUPS = "--levels 2 --memory 64M"  # ranks 1 and 3 lead them
 

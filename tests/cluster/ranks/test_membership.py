@@ -8,7 +8,7 @@ import sys
 import pytest
 from helpers import TIMEOUT, command, messages, run, run_json, run_script, started
 
-from mpisearch.cluster.start.mpiexec import find_launcher
+from mpisearch.cluster.start.launch import find_launcher
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="ranks are told apart by /proc")
 SLURM_SHELL = {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "8", "SLURM_PROCID": "0"}

@@ -9,7 +9,7 @@ import textwrap
 import pytest
 from helpers import TIMEOUT, command, messages, run, run_script, started
 
-from mpisearch.cluster.start.mpiexec import find_launcher, is_open_mpi
+from mpisearch.cluster.start.launch import find_launcher, is_open_mpi
 
 
 def test_a_limit_on_the_address_space_gets_the_usual_advice():

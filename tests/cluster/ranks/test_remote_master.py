@@ -17,7 +17,7 @@ from helpers import (
     messages,
 )
 
-from mpisearch.cluster.start.mpiexec import OPEN_MPI_FORWARDED
+from mpisearch.cluster.start.launch import OPEN_MPI_FORWARDED
 from mpisearch.cluster.start.rendezvous import PARENT
 
 pytestmark = pytest.mark.slow
