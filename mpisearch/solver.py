@@ -271,9 +271,16 @@ class Solver(Settings):
         # Imported here, or every rank would import all the file readers.
         from mpisearch.batch.questions import open_questions
 
-        reading = {"zero_based": zero_based, "marking": Marking.of(first_mark, layout)}
-        of_file = {"format": format, "encoding": encoding}
-        questions = open_questions(positions, board, reading, of_file, trust_scores, on_error)
+        questions = open_questions(
+            positions,
+            board,
+            zero_based=zero_based,
+            trust_scores=trust_scores,
+            on_error=on_error,
+            format=format,
+            encoding=encoding,
+            marking=Marking.of(first_mark, layout),
+        )
         if seed is not None and player not in SEEDED_PLAYERS:
             raise InputError("--seed is for the players `random`, `perfect` and `learner`")
         players = Players(self, random.Random(seed), use_book, move_limit, seconds=time)

@@ -56,9 +56,9 @@ class Solve:
             known, fine = book.score if book else None, not game.reports_distance
             self._method = NullWindows(game, known, limit, fine=fine)
             root, engine = game.root(position.state), context.exact_engine(game)
-        self._root = root
-        wanted = {"weak": weak, "analyze": self.analyze}
-        self._query = SolveQuery(self._method, root, **wanted, line_length=self.line_length)
+        self._query = SolveQuery(
+            self._method, root, weak=weak, analyze=self.analyze, line_length=self.line_length
+        )
         self._query.start(policy := context.new_policy(self._method.game))
         self._run = Run(engine, policy, Cost(context.pool.workers), max_seconds=seconds)
         self._watch: TestWatch | None = None
@@ -73,7 +73,8 @@ class Solve:
         cost, line = self._run.cost, self._query.line
         self._record_bounds()
         latest = self._journal and self._journal.contents.latest
-        if self._journal and getattr(latest, "state", None) != self._game.recorded(self._root):
+        recorded = self._journal and self._game.recorded(self._query.state)
+        if not (latest and latest.state == recorded):
             self._record_test(None)
         try:
             self._drive(progress, stop)
@@ -146,15 +147,15 @@ class Solve:
         """Give the journal what is proven of the position, and in an analysis of its moves."""
         if self._journal is None:
             return
-        roots = {self._root: self._query.bounds()}
+        roots = {self._query.state: self._query.bounds()}
         for move, (lower, upper) in self._query.move_bounds().items():
-            roots[self._game.play(self._root, move)] = -upper, -lower
+            roots[self._game.play(self._query.state, move)] = -upper, -lower
         known = [(state, *_unclamped(*bounds, self.weak), 0) for state, bounds in roots.items()]
         self._journal.record(known, root=True)
 
     def _record_test(self, test: PresentTest | None) -> None:
         if self._journal is not None:
-            self._journal.record_solve(self._root, test, ply=self.position.ply)
+            self._journal.record_solve(self._query.state, test, ply=self.position.ply)
 
 
 def _unclamped(lower: int, upper: int, weak: bool) -> tuple[int, int]:

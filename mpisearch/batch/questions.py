@@ -13,6 +13,7 @@ from mpisearch.batch.source import Source
 from mpisearch.errors import InputError, log
 from mpisearch.formats.lines import open_input
 from mpisearch.games.connect import ConnectGame
+from mpisearch.positions.marking import Marking
 from mpisearch.positions.position import STANDARD_BOARD, Position
 from mpisearch.rules.board import Board
 
@@ -23,24 +24,28 @@ Question = tuple[Position, dict[int, int] | None]
 def open_questions(
     given: Any,
     board: Board | None,
-    reading: dict[str, Any],
-    file_options: dict[str, Any],
+    *,
+    zero_based: bool,
+    marking: Marking,
     trust_scores: bool,
     on_error: Callable[[str], None] | None,
+    **file_options: Any,
 ) -> Iterator[tuple[Board, Iterator[Question]]]:
     """From a file's name, an open `Source`, or positions and their text."""
     with contextlib.ExitStack() as stack:
         if isinstance(given, str | os.PathLike):
             stream = stack.enter_context(open_input(os.path.abspath(given)))
-            given = Source(stream, board or STANDARD_BOARD, **reading, **file_options)
+            file_options |= {"zero_based": zero_based, "marking": marking}
+            given = Source(stream, board or STANDARD_BOARD, **file_options)
         if isinstance(given, Source):
             yield given.reading.board, _in_source(given, trust_scores, on_error)
         elif named := [name for name, value in file_options.items() if value is not None]:
             raise InputError(f"`{named[0]}` is for a file of positions")
         else:
-            game, items = with_game(given, board, None, **reading) or (None, ())
+            found = with_game(given, board, None, marking, zero_based=zero_based)
+            game, items = found or (None, ())
             board = game.board if isinstance(game, ConnectGame) else STANDARD_BOARD
-            yield board, ((position_in(item, board, reading["zero_based"]), None) for item in items)
+            yield board, ((position_in(item, board, zero_based), None) for item in items)
 
 
 def _in_source(

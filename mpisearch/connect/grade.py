@@ -105,8 +105,13 @@ class Grader:
             self._faults[cause] = dataclasses.replace(fault, count=fault.count + 1)
         elif move not in optimal:
             best_move = min(optimal, key=lambda each: (abs(each - centre), each))
-            played = {"move": move, "score": scores[move]}
-            miss = Miss(position=position, **played, best_move=best_move, best_score=best_score)
+            miss = Miss(
+                position=position,
+                move=move,
+                score=scores[move],
+                best_move=best_move,
+                best_score=best_score,
+            )
             self._misses = sorted([*self._misses, miss], key=_loss, reverse=True)[: self.worst]
         if self.progress is not None and time.monotonic() >= self._next_report:
             self.progress(self._result())

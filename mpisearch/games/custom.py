@@ -13,7 +13,8 @@ from mpisearch.contracts import Engine, Proven
 from mpisearch.errors import InputError
 from mpisearch.games.digests import code_digests, digest
 from mpisearch.games.interface import AnyGame, Identity
-from mpisearch.kernel.engines import CompiledEngine, PlainEngine, Recording
+from mpisearch.kernel.engines import CompiledEngine, PlainEngine
+from mpisearch.kernel.recording import Recording
 from mpisearch.rules.game import CompiledGame, Game, Move, State, final_outcome, fingerprint
 from mpisearch.rules.horizon import MAX_PLIES, NEVER, DepthState, GameHorizon
 from mpisearch.rules.notation import EMPTY_BOARD

@@ -227,5 +227,5 @@ class GroupRun:
         open_moves = None
         if now >= self._next_open_moves:
             self._next_open_moves, open_moves = now + OPEN_MOVES_SECONDS, self.policy.open_moves()
-        spent, fill = (shares, running, seconds), run.table_fill
-        return Usage(self._start.run_id, *spent, proven, replies, fill, open_moves)
+        run_id, fill = self._start.run_id, run.table_fill
+        return Usage(run_id, shares, running, seconds, proven, replies, fill, open_moves)
