@@ -1,7 +1,5 @@
 """An agent for Kaggle's ConnectX."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping
 from typing import Any

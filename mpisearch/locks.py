@@ -5,8 +5,6 @@ both. Linux has a kind of them that belongs to the open file, as `flock`'s do, a
 process, which would lose it by closing any other descriptor of that file.
 """
 
-from __future__ import annotations
-
 import errno
 import fcntl
 import os

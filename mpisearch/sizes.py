@@ -1,7 +1,5 @@
 """Amounts of memory as text, such as 512M."""
 
-from __future__ import annotations
-
 import re
 
 from mpisearch.errors import InputError

@@ -1,7 +1,5 @@
 """Solving a stream of positions."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import time

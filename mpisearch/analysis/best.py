@@ -1,7 +1,5 @@
 """Choosing a move: from the book, by proof if there is time for one, or else by deepening."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections import deque

@@ -1,7 +1,5 @@
 """What all searches of one solver share: its workers, its files and its algorithm."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import threading

@@ -1,7 +1,5 @@
 """A solver's options."""
 
-from __future__ import annotations
-
 import math
 import numbers
 import os

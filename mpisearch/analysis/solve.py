@@ -1,7 +1,5 @@
 """Solving one position, and reporting how far that has come."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The trace of a pool's runs, with the nodes of each job that its search needed."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from typing import NamedTuple

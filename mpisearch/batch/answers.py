@@ -1,7 +1,5 @@
 """A batch's answers as lines: of text, CSV or JSON, or of the draft of a binary format."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

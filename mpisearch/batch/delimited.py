@@ -1,7 +1,5 @@
 """CSV and its relatives, with a header that names a `moves` column or the cells."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Sequence

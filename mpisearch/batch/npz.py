@@ -1,7 +1,5 @@
 """Reading an archive of arrays, such as `batch --output x.npz` writes."""
 
-from __future__ import annotations
-
 import itertools
 import zipfile
 import zlib

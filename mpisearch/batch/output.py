@@ -3,8 +3,6 @@
 A format that can only be written whole is packed at the end, from a draft with a line an answer.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import gzip

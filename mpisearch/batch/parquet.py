@@ -1,7 +1,5 @@
 """Reading and writing Parquet. It needs the `parquet` extra."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import json

@@ -1,7 +1,5 @@
 """Positions to grade a player on, each with its moves' scores if those are known."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """The formats that hold one position a line. Each reader returns a record or raises InputError."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What a batch reads: a record for each position, and the columns of a table that hold it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

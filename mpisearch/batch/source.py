@@ -1,7 +1,5 @@
 """A batch's input, in the format that its first lines show. docs/formats.md states the rules."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools

@@ -1,7 +1,5 @@
 """Whether a file's first lines condemn it, so that it gets one error and not one for each line."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

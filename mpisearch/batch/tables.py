@@ -1,7 +1,5 @@
 """From a row of named values to a record: the one path for CSV, Parquet, JSON lines and .npz."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import re

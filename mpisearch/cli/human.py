@@ -1,7 +1,5 @@
 """The player at the keyboard."""
 
-from __future__ import annotations
-
 import contextlib
 import sys
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The entry point: who runs the command, and what each way of ending looks like."""
 
-from __future__ import annotations
-
 import argparse
 import functools
 import importlib

@@ -3,8 +3,6 @@
 The streams bypass the launcher, which may hide the terminal, lose the end of input or limit it.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os

@@ -1,7 +1,5 @@
 """Boards and tables for people. Importing this imports rich."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from rich import box

@@ -1,7 +1,5 @@
 """Standard streams that pass through a launcher, or over TCP to a rank 0 on another host."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import fcntl

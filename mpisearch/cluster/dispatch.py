@@ -1,7 +1,5 @@
 """How a master hands out work: `ToWorkers`, `InTurn`, or inline. `ToGroups` is in `groups`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """The master's record of the jobs that are out: who holds each, and who has gone silent."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Container, Iterable

@@ -3,8 +3,6 @@
 Containers and batch jobs are capped by a control group, or by any group above it.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Collection, Iterator

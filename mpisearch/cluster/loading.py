@@ -4,8 +4,6 @@ An engine is loaded for the first run that needs it. It stays until a new one is
 not go with it, and never leaves while a run uses it.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections import deque
 from collections.abc import Collection, Iterable, Sequence

@@ -5,8 +5,6 @@
 - An error in one run's engine, policy or jobs ends that run alone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from mpisearch.cluster.dispatch import Dispatcher, begin_inline, can_begin_inline

@@ -7,8 +7,6 @@ A rank with both has two threads for one core. What the master runs while the wo
 idle time. What it runs at other times keeps some worker from a core, which no other program caused.
 """
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import operator

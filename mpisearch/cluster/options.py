@@ -1,7 +1,5 @@
 """A pool's options, and how they divide its ranks into groups that each have a leader."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -4,8 +4,6 @@ Callers hand runs to that thread and wait. So any number of them can search at o
 KeyboardInterrupt, which strikes a caller between any two steps, never finds the master half way.
 """
 
-from __future__ import annotations
-
 import atexit
 import contextlib
 import math

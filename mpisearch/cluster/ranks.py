@@ -1,7 +1,5 @@
 """A pool's workers on the ranks of a communicator: `connect` on rank 0, and `serve` on the rest."""
 
-from __future__ import annotations
-
 import socket
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """What a caller asks of the master: one policy, driven on one engine until a limit."""
 
-from __future__ import annotations
-
 import math
 import queue
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """The worker loop, with its inbox and its searchers."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import queue

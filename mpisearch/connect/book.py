@@ -1,7 +1,5 @@
 """Building a book, and checking one."""
 
-from __future__ import annotations
-
 import functools
 import random
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Estimating a solve's cost from a sample. docs/estimates.md has the method and its errors."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import random

@@ -1,7 +1,5 @@
 """Writing the proof of a solve."""
 
-from __future__ import annotations
-
 import dataclasses
 import time
 from collections.abc import Callable, Iterator

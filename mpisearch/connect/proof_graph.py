@@ -7,8 +7,6 @@ Leaves share no table, so searching each to its end costs several times the solv
 sets their size, a short search estimates a leaf's cost, and the solve's table confirms its bound.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Judging each move of a game. The last comes first, since its search helps those before it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Distinct positions from random games, spread evenly over a range of plies."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools

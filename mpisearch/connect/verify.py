@@ -1,7 +1,5 @@
 """Checking a journal or a proof: by minimax, and then by searching its leaves on a new table."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import hashlib

@@ -1,7 +1,5 @@
 """A game that is kept in a file, or in any other form that the API takes."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Reading a file or a pipe line by line, in bounded memory."""
 
-from __future__ import annotations
-
 import codecs
 import gzip
 import io

@@ -1,7 +1,5 @@
 """Results as JSON objects."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The progress of a solve, in words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from mpisearch.formats.prose import (

@@ -1,7 +1,5 @@
 """Moves, players, scores, times and costs in words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from datetime import UTC, datetime
 

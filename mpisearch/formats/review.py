@@ -1,7 +1,5 @@
 """A game's review in words, and as a JSON object."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any, get_args
 

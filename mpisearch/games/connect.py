@@ -1,7 +1,5 @@
 """Connect-k as a game to be searched."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A `Game`, such as a user's own, as a game to be searched."""
 
-from __future__ import annotations
-
 import functools
 import platform
 import re

@@ -3,8 +3,6 @@
 A journal holds these, so that reading one runs nothing and needs no pickle.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import inspect

@@ -1,7 +1,5 @@
 """What the searches, the scheduler, the cluster and the journal know of a game."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, TypeAlias

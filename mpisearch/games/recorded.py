@@ -1,7 +1,5 @@
 """The game that a journal's header names."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The searches for any `Game`, in plain Python."""
 
-from __future__ import annotations
-
 import statistics
 import time
 from collections import defaultdict

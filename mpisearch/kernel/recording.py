@@ -1,7 +1,5 @@
 """A searcher that works with a journal: it answers from its bounds, and finds more for it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, cast
 

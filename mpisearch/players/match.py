@@ -1,7 +1,5 @@
 """What a player must do, one game between two players, and the score of many."""
 
-from __future__ import annotations
-
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence

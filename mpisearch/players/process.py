@@ -4,8 +4,6 @@ Each request gets one reply: `Load` a `Loaded`, and `Ask` the index of a legal m
 either, the reply may be an exception to raise.
 """
 
-from __future__ import annotations
-
 import contextlib
 import math
 import os

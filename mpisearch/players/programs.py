@@ -1,7 +1,5 @@
 """The players of `play` and `grade`: the engine, a user's bot, and those that `--seed` fixes."""
 
-from __future__ import annotations
-
 import os
 import random
 from collections.abc import Callable, Hashable, Sequence

@@ -1,7 +1,5 @@
 """The one kind of position that all searches take."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Self
 

@@ -1,7 +1,5 @@
 """Boards as other programs keep them in arrays. docs/api.md has a table of the layouts."""
 
-from __future__ import annotations
-
 import functools
 import math
 import sys

@@ -1,7 +1,5 @@
 """A connect-k board drawn as text or as SVG. Neither needs colour to be read."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import TypeAlias
 

@@ -1,7 +1,5 @@
 """From what a caller gave to a position of the right class."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

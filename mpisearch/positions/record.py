@@ -1,7 +1,5 @@
 """A game as people paste it: moves, a link, a FEN, a drawing or a JSON object."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import re

@@ -9,8 +9,6 @@ bit on top, the guard, is never a stone, so no line runs from one column into th
      0  4  8 12   bottom
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Games by name."""
 
-from __future__ import annotations
-
 from mpisearch.errors import InputError
 from mpisearch.rules.files import class_named, loading, names_class
 from mpisearch.rules.game import Game

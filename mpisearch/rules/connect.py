@@ -1,7 +1,5 @@
 """The rules of connect-k. A state is two sets of cells: the mover's stones, then the opponent's."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 from typing import NoReturn, TypeAlias

@@ -4,8 +4,6 @@ Pickle names a class by its module. So a file becomes a submodule of this one, w
 name, and a rank that unpickles a game or a state imports the same file without being told of it.
 """
 
-from __future__ import annotations
-
 import contextlib
 import importlib
 import inspect

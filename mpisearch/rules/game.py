@@ -1,7 +1,5 @@
 """What a game must say of itself to be searched, in Python or compiled."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import inspect

@@ -1,7 +1,5 @@
 """Boards that come without their moves: rows of cells, FEN and drawings."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Martin Gardner's Hexapawn. Pawns race to the far row, and a player who cannot move loses."""
 
-from __future__ import annotations
-
 import string
 from dataclasses import dataclass
 from typing import TypeAlias

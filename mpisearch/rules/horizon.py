@@ -1,8 +1,6 @@
 """Games that are searched to a depth. The depth left is part of the state, so that the scheduler
 needs to know nothing of it."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property

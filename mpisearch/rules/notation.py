@@ -1,7 +1,5 @@
 """Moves as text: digits (4453), letters (ddec), a list (4,10,5 or 4 10 5), or cells (1. d1 d2)."""
 
-from __future__ import annotations
-
 import re
 import string
 from collections import Counter

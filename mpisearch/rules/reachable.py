@@ -1,7 +1,5 @@
 """The positions that moves can reach: all of them, or the way to one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from mpisearch.errors import InputError

@@ -1,7 +1,5 @@
 """Tic-tac-toe. A state is nine characters, and a move is a cell from 1, top left, to 9."""
 
-from __future__ import annotations
-
 from mpisearch.rules.game import Game
 
 LINES = (0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)

@@ -1,7 +1,5 @@
 """The policy for a stream of positions: easy ones go out in chunks, hard ones to the top tree."""
 
-from __future__ import annotations
-
 import functools
 from collections import deque
 from collections.abc import Callable, Iterator

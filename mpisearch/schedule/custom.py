@@ -1,7 +1,5 @@
 """A user's own scheduler: the class that they extend, and the policy that runs and checks it."""
 
-from __future__ import annotations
-
 import contextlib
 import numbers
 from abc import ABC, abstractmethod

@@ -5,8 +5,6 @@ A query is a generator. It yields a null-window test and is sent the bound that 
 from each bound to the next is MTD(f).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias

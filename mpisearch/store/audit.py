@@ -4,8 +4,6 @@ Every bound either follows by minimax from bounds one move further on, or rests 
 be searched again. Positions only ever gain stones, so no bound can support itself.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple
 

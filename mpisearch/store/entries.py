@@ -1,7 +1,5 @@
 """The text of a journal: lines of `CRC JSON`, as docs/formats.md describes them."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import zlib

@@ -1,7 +1,5 @@
 """Writing files without losing any: the check before, and a replacement that survives a crash."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import fcntl

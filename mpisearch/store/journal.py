@@ -4,8 +4,6 @@ A caller only appends, which costs no more than a copy to the page cache. All th
 disk, syncing and compacting, is done by the journal's own thread.
 """
 
-from __future__ import annotations
-
 import atexit
 import contextlib
 import functools

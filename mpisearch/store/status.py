@@ -1,7 +1,5 @@
 """How a journal's solve stands. It only reads, so a run may be writing meanwhile."""
 
-from __future__ import annotations
-
 import os
 from datetime import UTC, datetime
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The two benchmarks: the sequential search, and the master."""
 
-from __future__ import annotations
-
 import itertools
 import statistics
 import time

@@ -1,7 +1,5 @@
 """The complete tree of a small game, labelled by backward induction."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from mpisearch.errors import InputError

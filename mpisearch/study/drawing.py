@@ -1,7 +1,5 @@
 """A searched tree as a picture, with the pruned branches in grey."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from mpisearch.errors import InputError, naming_file

@@ -1,7 +1,5 @@
 """Plots of scaling results: curves against the ranks or a setting, and bars of time shares."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Sequence

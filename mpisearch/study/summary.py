@@ -1,7 +1,5 @@
 """Speedup and its companions, from a list of runs."""
 
-from __future__ import annotations
-
 import operator
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """The plot of a trace: a row for the master, and one for each worker."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from mpisearch.formats.prose import printable

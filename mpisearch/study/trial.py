@@ -1,7 +1,5 @@
 """One timed run of a workload, real or simulated. A real one has ranks of its own."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import gc

@@ -1,7 +1,5 @@
 """Who may use the server. Other users of the machine can reach loopback, and so can any site."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import secrets

@@ -1,7 +1,5 @@
 """The routes, each a call of the solver, and their  docs/serve.md documents them."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 from pathlib import Path

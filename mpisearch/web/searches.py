@@ -1,7 +1,5 @@
 """Searches as responses. Each has a thread, and is stopped when its client leaves."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import json

@@ -1,7 +1,5 @@
 """Listening. Uvicorn runs in a thread, so that Ctrl-C ends `serve` as it ends any command."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import ipaddress

@@ -4,8 +4,6 @@ mpisearch bench
 mpisearch bench --master --ranks 4
 """
 
-from __future__ import annotations
-
 from mpisearch.cli.options import RANKS_HELP, Arguments, Parser
 from mpisearch.errors import InputError
 

@@ -4,8 +4,6 @@ mpisearch best 4453 --depth 12
 mpisearch best --board 15x13 --connect 5 --time 2 --ranks 4
 """
 
-from __future__ import annotations
-
 import functools
 import json
 import sys

@@ -3,8 +3,6 @@
 mpisearch book build --board 6x5 --plies 4 --output 6x5.book --ranks 2
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from mpisearch.cli.commands.verify import add_sample_options, conclude

@@ -4,8 +4,6 @@ mpisearch copy
 mpisearch copy check_proof.py check_leaves.py
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import mpisearch

@@ -4,8 +4,6 @@ mpisearch estimate --board 9x5
 mpisearch estimate --board 10x7 --weak --workers 512
 """
 
-from __future__ import annotations
-
 import dataclasses
 import json
 from collections.abc import Callable

@@ -4,8 +4,6 @@ mpisearch explain --tree '[[3,5],[2,9]]' --output tree.svg
 mpisearch explain 4453 --depth 2
 """
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -5,8 +5,6 @@ mpisearch grade main.py scores.csv --trust-scores --json
 mpisearch grade engine:2 positions.txt
 """
 
-from __future__ import annotations
-
 import json
 import shlex
 from functools import partial

@@ -6,8 +6,6 @@ mpisearch play --first main.py --second engine:3 --games 100
 mpisearch play --game hexapawn --first random --second learner --games 200
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import random

@@ -6,8 +6,6 @@ mpisearch plot scale.csv --show speedup,efficiency,time --output report.pdf
 mpisearch plot scale.csv
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 from collections.abc import Iterator, Sequence

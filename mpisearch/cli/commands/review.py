@@ -5,8 +5,6 @@ mpisearch review '1. d1 d2 2. e1 c1'
 mpisearch review episode.json --ranks 4
 """
 
-from __future__ import annotations
-
 import functools
 import json
 

@@ -4,8 +4,6 @@ mpisearch sample --count 100000 --plies 4-36 --seed 1 --output positions.txt
 mpisearch sample --count 500 --plies 8-30 --good 0.8
 """
 
-from __future__ import annotations
-
 import argparse
 import gzip
 import json

@@ -9,8 +9,6 @@ mpisearch scale --simulate --ranks 4,16,64 --latency 1ms --trace trace.json
 mpisearch scale --game nim.py:Nim --algorithm alphabeta,jamboree,speculative
 """
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import os

@@ -4,8 +4,6 @@ mpisearch serve
 mpisearch serve --ranks 8 --port 8000 --no-browser
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import re

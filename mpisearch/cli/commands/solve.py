@@ -4,8 +4,6 @@ mpisearch solve 4453
 mpiexec -n 2 mpisearch solve --board 6x5 --pv
 """
 
-from __future__ import annotations
-
 import functools
 import json
 from collections.abc import Callable

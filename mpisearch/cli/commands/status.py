@@ -3,8 +3,6 @@
 mpisearch status run.journal
 """
 
-from __future__ import annotations
-
 import dataclasses
 from pathlib import Path
 from typing import Any

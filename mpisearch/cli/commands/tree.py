@@ -4,8 +4,6 @@ mpisearch tree --game tictactoe
 mpisearch tree --board 4x3 --connect 3
 """
 
-from __future__ import annotations
-
 from mpisearch.cli.options import Arguments, Parser
 from mpisearch.formats.prose import describe_score
 from mpisearch.results import outcome_of

@@ -3,8 +3,6 @@ r"""Speak the UGI engine protocol on stdin and stdout.
 printf 'position startpos moves d\ngo movetime 500\n' | mpisearch ugi
 """
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 import math

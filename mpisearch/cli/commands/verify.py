@@ -5,8 +5,6 @@ mpisearch verify run.journal --sample 100 --ranks 2
 mpisearch verify 7x6.proof --part 3/8 --journal part3.journal --time-limit 600
 """
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import re

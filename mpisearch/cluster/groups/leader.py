@@ -1,7 +1,5 @@
 """A group's leader: it gives rank 0's jobs to a master of its own, and reports on them."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence

@@ -4,8 +4,6 @@ A `Subtree` becomes a root of the group's top tree, and any other task goes to o
 Each of rank 0's jobs gets exactly one result.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass

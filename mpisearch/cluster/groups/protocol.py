@@ -1,7 +1,5 @@
 """The messages between rank 0 and a leader, besides those that any worker exchanges."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple, Protocol
 

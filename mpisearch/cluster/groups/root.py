@@ -5,8 +5,6 @@ that chance as its group's weight. The group with the lowest gets the next subtr
 none that would serve it better, a group with a far higher one is asked to split one of its own.
 """
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections.abc import Sequence

@@ -3,8 +3,6 @@
 We read the hostfiles of MPICH, Open MPI, SGE, PBS and LSF, and write the launcher's own.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os

@@ -4,8 +4,6 @@
 The job lives only as long as its connection to the process that started it.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os

@@ -10,8 +10,6 @@ another's variables hangs or aborts, and may take that job with it. The rules ar
    the rank's place or the wrapper is an interactive Slurm shell.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

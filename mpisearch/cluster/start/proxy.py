@@ -4,8 +4,6 @@ Rank 0 works like the others. It is also the master's proxy: it passes messages 
 master's socket and the workers.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import queue

@@ -4,8 +4,6 @@ The two exchange pickles, so each first proves that it knows a secret, which onl
 environment holds. The secret itself is never sent: a wrong address may lead to a stranger.
 """
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import hmac

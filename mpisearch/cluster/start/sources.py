@@ -1,7 +1,5 @@
 """Where a solver gets its workers: this process, its MPI job, a new job or a communicator."""
 
-from __future__ import annotations
-
 import atexit
 import contextlib
 import functools

@@ -1,7 +1,5 @@
 """Sending objects between ranks without blocking, so that a slow rank holds up no other."""
 
-from __future__ import annotations
-
 import contextlib
 import select
 import socket

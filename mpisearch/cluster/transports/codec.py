@@ -6,8 +6,6 @@ hold a user's game has its ids outside the pickle, so that an error can be addre
 Table entries follow the pickle, since copying them in and out would take much of a master's time.
 """
 
-from __future__ import annotations
-
 import pickle
 import struct
 from typing import Any

@@ -1,7 +1,5 @@
 """The master's and a worker's ends of a `Channel`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any

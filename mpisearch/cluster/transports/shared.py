@@ -7,8 +7,6 @@
   the contents. A message that is longer than a slot passes in pieces.
 """
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import struct

@@ -1,7 +1,5 @@
 """A worker in a thread of the master's process. The compiled search runs without the GIL."""
 
-from __future__ import annotations
-
 import queue
 import socket
 import threading

@@ -6,8 +6,6 @@ drops most of the checks and upper halves, since it knows that a state's words h
 A value is a `Number`, a tuple of values, or any Python object that is known while compiling.
 """
 
-from __future__ import annotations
-
 import ast
 import contextlib
 from collections.abc import Callable, Iterator

@@ -5,8 +5,6 @@ how many, or a negative fault. They are translated from `expand` and `identify`,
 run too: after a fault it does, and so raises the error that it would have raised anyway.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple, NoReturn
 

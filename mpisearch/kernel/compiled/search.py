@@ -1,7 +1,5 @@
 """A null-window search for any compiled game. It calls the rules by address."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The search for a compiled game, as a `Searcher`."""
 
-from __future__ import annotations
-
 import ctypes
 import functools
 from collections.abc import Sequence

@@ -9,8 +9,6 @@ A bucket's first entry keeps the costliest search, and its second the latest. Wi
 the entry's own position, so it serves at any depth.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from mpisearch.kernel.jit.compiler import inlined

@@ -1,7 +1,5 @@
 """Translates a small part of Python to LLVM. Every call is inlined, and constants are folded in."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import contextlib

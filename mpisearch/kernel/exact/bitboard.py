@@ -1,7 +1,5 @@
 """The rules as bit formulas. A window is k cells in a line, named by its lowest bit."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from mpisearch.kernel.exact.shape import Shape

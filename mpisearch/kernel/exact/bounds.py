@@ -4,8 +4,6 @@ docs/how-it-works.md has the argument for each. A rule's reason is that of a nod
 the loser, so the prover's stones are those of `node.opponent`.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from mpisearch.kernel.exact.bitboard import (

@@ -7,8 +7,6 @@ There are three tables. Two are the host's, and the third is the searcher's own.
     near        reasons near the end, where a miss to main memory costs more than a search
 """
 
-from __future__ import annotations
-
 from typing import Any, TypeAlias
 
 import numpy as np

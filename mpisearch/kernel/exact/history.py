@@ -8,8 +8,6 @@ picks a row. A row has a word for each lane, and that word a byte for each heigh
 Each searcher has its own tables and reads no clock, so its node counts repeat exactly.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

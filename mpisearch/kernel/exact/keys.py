@@ -8,8 +8,6 @@ either side can still complete, so the key drops it, as it drops all of the move
     o x o x . o     0 0 1 0 ^ 1      below it, a 1 for each stone of the opponent that matters
 """
 
-from __future__ import annotations
-
 from mpisearch.kernel.exact.bitboard import Node, cells_of_windows, column_tops, windows_within
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.jit.compiler import compiled, formula

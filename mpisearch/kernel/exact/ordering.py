@@ -3,8 +3,6 @@
 A move's merit is a weighted sum of features. One of them is its history in this search.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence

@@ -4,8 +4,6 @@ Memory is slow, so it takes three steps, and the search has other work to do bet
 the children's summaries; scan those, and ask for the likely entries; read them.
 """
 
-from __future__ import annotations
-
 from mpisearch.kernel.exact.bitboard import (
     Node,
     child_in,

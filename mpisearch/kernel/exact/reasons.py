@@ -10,8 +10,6 @@ of the other stones. A reason is one integer, so that `|` joins two:
 The three fields on the left are no conditions. They serve the follow-up cut, in tally.py.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The exact search: partition search on a null window, with all of a node's moves in lanes."""
 
-from __future__ import annotations
-
 from mpisearch.kernel.exact.bitboard import Node, child_in, children_of, safe_lanes
 from mpisearch.kernel.exact.bounds import (
     any_reach,

@@ -1,7 +1,5 @@
 """The exact search as a `Searcher`, and the compiled entry points that it calls."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Everything about a board that is constant in its compiled search."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Putting results into the tables, and passing costly ones on to other hosts."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from mpisearch.contracts import UNBOUNDED

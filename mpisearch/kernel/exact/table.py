@@ -12,8 +12,6 @@ it is done. A reader uses an entry only if the version was even, and the same be
 nobody waits, and a writer that is killed costs one entry. Zeroed memory is an empty table.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from mpisearch.kernel.exact.bitboard import lowest_lane

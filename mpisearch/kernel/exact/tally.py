@@ -1,7 +1,5 @@
 """How the results of a node's moves add up to its own."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from mpisearch.kernel.exact.bitboard import Node, move_in

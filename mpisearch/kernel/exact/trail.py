@@ -4,8 +4,6 @@ There is one frame for each number of empty cells: the best settled score, the n
 then for each lane its priority, whether it is still unsettled, and its child's key.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from mpisearch.contracts import Child, Split

@@ -4,8 +4,6 @@ Numba's own check watches one source file, so the folder is named after all that
 on. It is never the install folder, which may be read-only.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib

@@ -1,7 +1,5 @@
 """The bridge to Numba: constants as types, vector lanes, and formulas as intrinsics."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

@@ -1,7 +1,5 @@
 """Loads and stores for formulas."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from llvmlite import ir

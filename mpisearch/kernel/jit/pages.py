@@ -1,7 +1,5 @@
 """Memory for tables. A table is read at random, so it is much faster on huge pages."""
 
-from __future__ import annotations
-
 import ctypes
 import mmap
 import os

@@ -1,7 +1,5 @@
 """How compiled code asks Python whether to stop."""
 
-from __future__ import annotations
-
 import ctypes
 from typing import Any
 

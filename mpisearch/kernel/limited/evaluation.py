@@ -3,8 +3,6 @@
 `threats` also plays out forced blocks, and asks who would win if the board just filled up.
 """
 
-from __future__ import annotations
-
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from mpisearch.kernel.jit.compiler import compiled, inlined

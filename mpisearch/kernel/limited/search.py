@@ -4,8 +4,6 @@
 order of moves, and prunes only if asked.
 """
 
-from __future__ import annotations
-
 from mpisearch.kernel.jit.compiler import compiled, inlined
 from mpisearch.kernel.jit.memory import prefetch
 from mpisearch.kernel.jit.polling import must_stop

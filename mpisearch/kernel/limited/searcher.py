@@ -3,8 +3,6 @@
 Each entry point works on the stones that were put in the grid.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -8,8 +8,6 @@ so when one cell is left, the code names it. That cell is a threat. Threats are 
 each player and column, with a copy for each number of empty cells, so that undoing them is free.
 """
 
-from __future__ import annotations
-
 from typing import Any, TypeAlias
 
 import numpy as np

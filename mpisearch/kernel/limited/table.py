@@ -8,8 +8,6 @@ only what it read between two sights of one even version. Nobody ever waits.
 A bucket's first entry keeps the deepest search, and its second the latest.
 """
 
-from __future__ import annotations
-
 from mpisearch.kernel.jit.compiler import compiled, inlined
 from mpisearch.kernel.jit.memory import compare_exchange, load_acquire, store_release
 from mpisearch.kernel.limited.state import Grid
