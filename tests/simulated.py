@@ -27,7 +27,8 @@ def two_levels(workers=8, hosts=2, group_size=2, budget=2000, **options):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(group, "LEAST_SPLIT_NODES", budget // 2)
-        patch.setattr(Budget, "nodes", lambda *_: budget)
+        if "job_nodes" not in options:
+            patch.setattr(Budget, "nodes", lambda *_: budget)
         patch.setattr(simulator._VirtualTransport, "_post", recorded_post)
         with Solver(memory="1M", group_size=group_size, **options).open(connect) as solver:
             yield solver, sent

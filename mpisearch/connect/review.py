@@ -1,5 +1,6 @@
 """Judging each move of a game. The last comes first, since its search helps those before it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from mpisearch.analysis.context import Context
 from mpisearch.analysis.solve import PROGRESS_SECONDS
 from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Cost, Run
 from mpisearch.contracts import Steps, Stop, T
+from mpisearch.errors import InputError
 from mpisearch.formats.prose import score_of_choice
 from mpisearch.positions.record import Played
 from mpisearch.results import Review, ReviewedMove, Verdict, outcomes_lost
@@ -43,7 +45,8 @@ class Reviewer:
     progress: Callable[[Review], None] | None
 
     def __post_init__(self) -> None:
-        Limits(seconds=self.seconds)  # refuses a bad time
+        if not 0 < self.seconds < math.inf:
+            raise InputError(f"the time must be above 0, not {self.seconds}")
         context, game = self.context, self.game
         context.require_default_algorithm("reviews")
         self._rules, self._positions = game.start.any_game, game.positions

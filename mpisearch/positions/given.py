@@ -17,7 +17,11 @@ from mpisearch.rules.game import State
 
 
 def as_position(
-    position: Any, board: Board | None, marking: Marking = UNMARKED, *, zero_based: bool = False
+    position: Any,
+    board: Board | None = None,
+    marking: Marking = UNMARKED,
+    *,
+    zero_based: bool = False,
 ) -> AnyPosition:
     """A position of any game. Text, objects and arrays are read as connect-k."""
     if isinstance(position, str | Mapping):

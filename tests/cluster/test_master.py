@@ -1,5 +1,7 @@
 """The master loop over a scripted transport, on a clock that the test moves."""
 
+import contextlib
+
 import pytest
 
 from mpisearch import Board, ClusterError, InputError
@@ -184,7 +186,7 @@ def test_a_worker_with_a_heartbeat_is_never_overdue():
 
 def test_when_every_worker_is_silent_the_pool_gives_up():
     transport = ScriptedTransport(2)
-    with Pool(transport, PoolOptions()) as workers:
+    with contextlib.closing(Pool(transport, PoolOptions())) as workers:
         run = Run(ENGINE, Questions("abc"), Cost(transport.workers))
         with pytest.raises(ClusterError, match="no worker has answered for 120 s"):
             workers.complete(run)

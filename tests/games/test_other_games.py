@@ -33,7 +33,7 @@ NIM = f"{ROOT / 'examples/nim.py'}:Nim"
 def path(tmp_path, monkeypatch):
     """That of a journal which keeps cheap bounds too."""
     monkeypatch.setattr(journals, "RECORDED_NODES", 20)
-    monkeypatch.setattr("mpisearch.kernel.engines.RECORDED_NODES", 20)
+    monkeypatch.setattr("mpisearch.kernel.recording.RECORDED_NODES", 20)
     return tmp_path / "run.journal"
 
 

@@ -8,7 +8,6 @@ from helpers import ROOT, run
 from samples import RESULTS_VERSION_1
 
 from mpisearch import Board, InputError
-from mpisearch.cli import render
 from mpisearch.cli.commands.plot import print_json, print_table
 from mpisearch.cli.main import make_parser
 from mpisearch.study.measurements import append, read_measurements, start_file
@@ -218,7 +217,7 @@ def test_a_busy_machine_is_reported_and_too_many_ranks_are_not_taken_for_one(swe
 
 def test_a_narrow_terminal_gets_every_column(sweep, monkeypatch):
     wide = sweep().out
-    monkeypatch.setattr(render, "is_terminal", lambda _: True)
+    monkeypatch.setattr("mpisearch.cli.terminal.is_terminal", lambda _: True)
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("TERM", "dumb")
     narrow = sweep().out

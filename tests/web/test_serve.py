@@ -167,7 +167,7 @@ def test_the_token_is_always_printed_but_seldom_in_a_command_line(
     def thread(target, args, daemon):
         return SimpleNamespace(start=lambda: addresses.extend(args))
 
-    def serve(*_, on_ready, **__):
+    def serve(searches, listener, host, origins, on_ready):
         on_ready("/", "t", knows_our_user)
 
     addresses = []
@@ -271,7 +271,7 @@ def test_the_boards_are_capped_and_a_compile_is_reported():
         compiling = ("the exact search for 7x6 connect-4", "the exact search for 2x1 connect-4")
 
     async def scenario():
-        searches, compiled, sent = Searches(Compiling(), 1), threading.Event(), []
+        searches, compiled, sent = Searches(Compiling(), 1, True), threading.Event(), []
 
         async def send(message):
             sent.append(message.get("body"))
