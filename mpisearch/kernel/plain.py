@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from mpisearch.contracts import SHORT_TRAIL, UNBOUNDED, Child, Proven, Search, Searcher, Split, Stop
 from mpisearch.rules.game import Game, Move, State, final_outcome
-from mpisearch.rules.horizon import LARGEST_GUESS, NEVER, WIN, DepthState, GameHorizon
+from mpisearch.rules.horizon import LARGEST_GUESS, MAX_PLIES, NEVER, WIN, DepthState, GameHorizon
 
 ENTRY_BYTES = 400  # a guess at a state, its bounds and their place in a dict
 NODE_COST = 50  # in the compiled nodes that budgets count
@@ -47,7 +47,7 @@ class PlainSearcher(Searcher):
         self._tables = defaultdict[str, defaultdict[int, Table]](lambda: defaultdict(dict))
         self._tables[NEVER] = defaultdict(lambda: exact)
         self._evaluation = NEVER
-        # The history heuristic, for each side: the nodes below each move's cut-offs, negated.
+        # The history heuristic, for each side: the nodes that each move has wasted, less its gains.
         self._history = defaultdict[Move, int](int), defaultdict[Move, int](int)
         self._nodes = self._node_limit = self._next_check = self._next_count = 0
         self._next_poll = 0.0
@@ -129,9 +129,12 @@ class PlainSearcher(Searcher):
         else:
             if not unsettled and least == UNBOUNDED:
                 self._game.moves(DepthState(state, depth, NEVER))  # raises, since there are none
-            history: Any = self._history[depth % 2]
+            # The root keeps its order, since the first of its best moves is wanted anyway. So do
+            # moves that waste more than they gain, since a steady order meets more transpositions.
+            history: Any = self._history[depth % 2] if depth < MAX_PLIES else None
             try:
-                unsettled.sort(key=lambda pair: history[pair[0]])
+                if history is not None:
+                    unsettled.sort(key=lambda pair: net if (net := history[pair[0]]) < 0 else 0)
             except TypeError:  # moves need not be hashable
                 history = None
             for place, (move, child) in enumerate(unsettled):
@@ -142,7 +145,10 @@ class PlainSearcher(Searcher):
                     raise
                 if reply < least and (least := reply) < reply_target:
                     if history is not None:
-                        history[move] -= self._nodes - start
+                        spent = self._nodes - start + 1
+                        history[move] -= spent // 2
+                        for failed, _ in unsettled[:place]:
+                            history[failed] += spent // place
                     break
 
         best = -least + (least > LARGEST_GUESS) - (least < -LARGEST_GUESS)
