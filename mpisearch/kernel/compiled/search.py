@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba.cpython.unsafe.numbers import leading_zeros
 
 from mpisearch.kernel.compiled.program import DRAW, KEY, MOVE, NO_END, PRIORITY, ROW_WORDS, STATE
 from mpisearch.kernel.compiled.table import NO_BOUND, bucket_of, look_up, mix, record
@@ -133,11 +134,13 @@ def search(
             return STOPPED
         best = max(best, -reply)
         if best >= target:
-            # 5. The move that cut gains what the moves before it lose.
-            for tried in range(place + 1 if place else 0):
+            # 5. The move that cut gains, and those before it lose, by the square root of the cost.
+            weight = 1 << (65 - leading_zeros(context.nodes - start) >> 1)
+            for tried in range(place + 1):
                 row = rows[LAST_INDEX - (ranks[tried] & LAST_INDEX)]
                 index = _history_index(row, word0 ^ word1, depth)
-                history = context.history[index] + (place if tried == place else -1)
+                change = weight // 2 if tried == place else -(weight // place)
+                history = context.history[index] + change
                 context.history[index] = max(-HISTORY_LIMIT, min(history, HISTORY_LIMIT - 1))
             break
 
