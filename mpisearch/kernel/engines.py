@@ -17,6 +17,7 @@ from mpisearch.kernel.recording import Recording
 from mpisearch.rules.board import Board
 from mpisearch.rules.connect import rules
 from mpisearch.rules.game import CompiledGame, Game, fingerprint
+from mpisearch.rules.playouts import Playouts, play_out, require_same_rules
 
 if TYPE_CHECKING:
     import numpy as np
@@ -123,12 +124,17 @@ class PlainEngine(Engine):
     code: object = field(default=None, repr=False)  # differs if a value that its code names does
     # As the game is now. Its own `==` may overlook a rule, and it may be changed later.
     rules: object = field(init=False, repr=False)
+    playouts: Playouts | None = field(default=None, compare=False, repr=False)  # of the sender
     smallest_table_bytes = usual_table_bytes = requested_table_bytes = SMALL_TABLE
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", fingerprint(self.game))
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"playouts": self.playouts or play_out(self.game)}
+
     def make_searcher(self, table: object, exported_nodes: int, interrupted: Stop) -> Searcher:
+        require_same_rules(self.game, self.playouts or [])
         searcher = PlainSearcher(
             self.game, self.worker_table_bytes or PLAIN_TABLE_BYTES, interrupted
         )

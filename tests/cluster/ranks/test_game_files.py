@@ -103,3 +103,27 @@ def test_a_game_that_a_worker_cannot_import_fails_only_its_own_run(tmp_path, opt
     lines = result.stdout.splitlines()
     assert lines[1::2] == ["18", "18"]
     assert all("able to import the game: No module named 'only_here'" in e for e in lines[::2])
+
+
+CHANGED_ON_RANK_ZERO = """
+import take
+from mpisearch import GamePosition, InputError, Solver
+
+with Solver(dedicated_master=True, {options}) as solver:
+    for take.TAKES in (1, 2, 3), (1, 2, 3, 4, 5, 6), (3, 2, 1):
+        try:
+            print(solver.solve(GamePosition.from_moves(take.Take())).best_move)
+        except InputError as error:
+            print(error)
+"""
+
+
+@pytest.mark.parametrize(("options", "ranks"), [("", 2), ("levels=2", 3), ("ranks=2", None)])
+def test_rules_that_change_on_rank_zero_alone_are_refused(tmp_path, options, ranks):
+    (tmp_path / "take.py").write_text(
+        GAME.replace("from allowed_takes import", "TAKES = 1, 2, 3 #")
+    )
+    result = run_script(tmp_path, CHANGED_ON_RANK_ZERO.format(options=options), ranks)
+    first, changed, reordered = result.stdout.splitlines()
+    assert (first, reordered) == ("2", "2")
+    assert "the rules of Take differ between the ranks" in changed
