@@ -10,7 +10,14 @@ from mpisearch.errors import InputError
 from mpisearch.games.interface import AnyGame
 from mpisearch.rules.game import Move, State
 from mpisearch.schedule.budget import SMALLEST_PER_WORKER
-from mpisearch.schedule.queries import Known, NullWindows, Query, SolveQuery, answer_alone
+from mpisearch.schedule.queries import (
+    Known,
+    NullWindows,
+    Query,
+    SolveQuery,
+    answer_alone,
+    first_interval,
+)
 from mpisearch.schedule.speculative import PendingQuery, TaskStack
 from mpisearch.schedule.toptree import TopTree
 
@@ -50,10 +57,11 @@ class Request(NamedTuple):
     ) -> Query[tuple[int, dict[Move, int] | None]]:
         """For the score, and each move's if they are asked for."""
         method = NullWindows(self.game, known)
-        query = SolveQuery(method, state, weak=self.weak, analyze=self.analyze, line_length=0)
-        yield from query.in_turn()
         if not self.analyze:
-            return query.interval.lower, None
+            bounds = first_interval(self.game, state, self.weak)
+            return (yield from method.score(state, bounds)), None
+        query = SolveQuery(method, state, weak=self.weak, analyze=True, line_length=0)
+        yield from query.in_turn()
         return query.bounds()[0], {move: low for move, (low, _) in query.move_bounds().items()}
 
 

@@ -179,9 +179,7 @@ class SolveQuery:
             policy.ask(self._method.score(child, interval), count_answer)
 
     def in_turn(self) -> Steps[None]:
-        """In place of `start`: the scores alone, as one query."""
-        if not self._replies:
-            yield from self._method.score(self.state, self.interval)
+        """In place of `start`: the moves' scores alone, as one query."""
         for move, interval in self._replies.items():
             yield from self._method.score(self._game.play(self.state, move), interval)
 
