@@ -137,7 +137,9 @@ class PlainSearcher(Searcher):
                     unsettled.sort(key=lambda pair: net if (net := history[pair[0]]) < 0 else 0)
             except TypeError:  # moves need not be hashable
                 history = None
+            counts = []  # of nodes, before each move
             for place, (move, child) in enumerate(unsettled):
+                counts.append(self._nodes)
                 try:
                     reply = self._test(tables, child, depth - 1, reply_target)
                 except _Stopped:
@@ -145,10 +147,9 @@ class PlainSearcher(Searcher):
                     raise
                 if reply < least and (least := reply) < reply_target:
                     if history is not None:
-                        spent = self._nodes - start + 1
-                        history[move] -= spent // 2
-                        for failed, _ in unsettled[:place]:
-                            history[failed] += spent // place
+                        history[move] -= (self._nodes - start + 1) // 3
+                        for failed in range(place):
+                            history[unsettled[failed][0]] += counts[failed + 1] - counts[failed]
                     break
 
         best = -least + (least > LARGEST_GUESS) - (least < -LARGEST_GUESS)
