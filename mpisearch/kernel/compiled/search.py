@@ -78,12 +78,10 @@ def search(
         context.fault = TOO_DEEP
         return STOPPED
 
-    # 1. No game ends sooner than with the next move, and the table may know more.
+    # 1. No game ends sooner than with the next move.
     soonest = WIN + depth - 1
-    lower, upper = look_up(bucket_of(context, key0, key1, depth), key0, key1, depth)
-    lower, upper = max(lower, -soonest), min(upper, soonest)
-    if not lower < target <= upper:
-        return lower if target <= lower else upper
+    if not -soonest < target <= soonest:
+        return -soonest if target <= -soonest else soonest
 
     # 2. Moves that end the game need no search.
     rows, ranks = context.rows[depth], context.ranks[depth]
@@ -97,14 +95,17 @@ def search(
     if best >= target or not children:
         return best
 
-    # 3. Nor do those that the table settles (enhanced transposition cut-offs). Rank the others.
-    for index in range(children):
-        prefetch(bucket_of(context, rows[index, KEY], rows[index, KEY + 1], depth - 1))
+    # 3. The table may settle the node, or some moves (enhanced transposition cut-offs).
+    lower, upper = look_up(bucket_of(context, key0, key1, depth), key0, key1, depth)
+    if not lower < target <= upper:
+        return lower if target <= lower else upper
+    for index in range(children):  # until a child is ranked, its place holds its bucket
+        ranks[index] = bucket_of(context, rows[index, KEY], rows[index, KEY + 1], depth - 1)
+        prefetch(ranks[index])
     count = 0
     for index in range(children):
         row = rows[index]
-        bucket = bucket_of(context, row[KEY], row[KEY + 1], depth - 1)
-        lower, upper = look_up(bucket, row[KEY], row[KEY + 1], depth - 1)
+        lower, upper = look_up(ranks[index], row[KEY], row[KEY + 1], depth - 1)
         if -upper >= target:
             best, count = -upper, 0
             break
@@ -120,7 +121,7 @@ def search(
         ranks[place] = rank
         count += 1
 
-    # 4. Search them. A stopped search writes down each open node as it unwinds.
+    # 4. Search the others. A stopped search writes down each open node as it unwinds.
     for place in range(count):
         row = rows[LAST_INDEX - (ranks[place] & LAST_INDEX)]
         if context.nodes >= context.next_poll and must_stop(context):

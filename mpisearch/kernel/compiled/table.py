@@ -11,6 +11,8 @@ the entry's own position, so it serves at any depth.
 
 from typing import Any
 
+from numba.cpython.unsafe.numbers import leading_zeros
+
 from mpisearch.kernel.jit.compiler import inlined
 from mpisearch.kernel.jit.memory import compare_exchange, load_acquire, store_release
 from mpisearch.rules.horizon import WIN
@@ -46,33 +48,36 @@ def _later(score: int, plies: int) -> int:
 @inlined
 def _read(entry: int, first: int, second: int) -> int:
     """The entry's data if it has this key, or else 0."""
+    if load_acquire(entry + FIRST) != first:  # as it mostly is, which spares the other loads
+        return 0
     version, data = load_acquire(entry), load_acquire(entry + DATA)
     differs = load_acquire(entry + FIRST) ^ first | load_acquire(entry + SECOND) ^ second
     return 0 if differs | version & 1 | load_acquire(entry) ^ version else data
 
 
 @inlined
+def _bounds(data: int, depth: int) -> tuple[int, int]:
+    lower, upper = (data & BOUND_MASK) - NO_BOUND, NO_BOUND - (data >> BOUND_BITS & BOUND_MASK)
+    return _later(lower, -depth), _later(upper, -depth)
+
+
+@inlined
 def look_up(bucket: int, first: int, second: int, depth: int) -> tuple[int, int]:
     """The lower and the upper bound."""
     data = _read(bucket, first, second) or _read(bucket + ENTRY_BYTES, first, second)
-    lower, upper = (data & BOUND_MASK) - NO_BOUND, NO_BOUND - (data >> BOUND_BITS & BOUND_MASK)
-    return _later(lower, -depth), _later(upper, -depth)
+    return _bounds(data, depth) if data else (-NO_BOUND, NO_BOUND)
 
 
 @inlined
 def record(
     bucket: int, first: int, second: int, depth: int, lower: int, upper: int, nodes: int
 ) -> None:
-    known_lower, known_upper = look_up(bucket, first, second, depth)
+    kept = _read(bucket, first, second)
+    known_lower, known_upper = _bounds(kept or _read(bucket + ENTRY_BYTES, first, second), depth)
     lower, upper = _later(max(lower, known_lower), depth), _later(min(upper, known_upper), depth)
-    work = 0
-    while nodes >> work:
-        work += 1
-    entry, kept_work = bucket, load_acquire(bucket + DATA) >> WORK_SHIFT
-    if _read(bucket, first, second):
-        work = max(work, kept_work)
-    elif work < kept_work:
-        entry += ENTRY_BYTES
+    work, kept_work = 64 - leading_zeros(nodes), load_acquire(bucket + DATA) >> WORK_SHIFT
+    work = max(work, kept_work) if kept else work
+    entry = bucket + ENTRY_BYTES * (work < kept_work)
     version = load_acquire(entry)
     if not version & 1 and compare_exchange(entry, version, version + 1) == version:
         bounds = NO_BOUND - upper << BOUND_BITS | NO_BOUND + lower
