@@ -10,6 +10,7 @@ OUT: after these moves, the side to move scores from LOWER to UPPER. A draw scor
 import argparse
 import json
 import re
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -192,4 +193,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    if hasattr(signal, "SIGPIPE"):  # so that `| head` ends us quietly
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     main()
