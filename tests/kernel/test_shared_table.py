@@ -52,8 +52,10 @@ def test_no_reader_uses_half_an_entry_even_if_its_writer_was_killed(tmp_path):
         before = heads & VERSION_STEP != 0
 
         def is_paused_in_a_write():
+            reads = int(counts[0, READ])
             victim.send_signal(signal.SIGCONT)
-            time.sleep(0.0005)
+            while counts[0, READ] == reads and victim.poll() is None:  # it may wait for a core
+                time.sleep(0.0005)
             pause(victim)
             return (heads & VERSION_STEP != 0)[~before].any()
 
