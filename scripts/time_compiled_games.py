@@ -2,7 +2,7 @@
 
     python scripts/time_compiled_games.py
 
-Run it on an idle machine. It takes about two minutes. Times leave out compiling.
+Run it on an idle machine. It takes about five minutes. Times leave out compiling.
 """
 
 from __future__ import annotations
@@ -21,7 +21,10 @@ from mpisearch.rules.catalog import game_named
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 SMALL = 5, 5  # plain Python solves it in seconds
 # The gain from a second rank hangs on a few choices near the root, so one run would say little.
-BOARDS = {"Cylinder": ["6x6", "5x8", "7x5"], "Misere": ["6x6", "7x5", "9x4"]}
+BOARDS = {
+    "Cylinder": ["6x6", "5x8", "7x5"],
+    "Misere": ["7x5", "9x4", "5x9", "5x10", "8x5", "6x7"],
+}
 RUNS_ON_TWO_RANKS = 3
 
 
