@@ -48,18 +48,19 @@ def test_no_reader_uses_half_an_entry_even_if_its_writer_was_killed(tmp_path):
     environments = {}, {"NUMBA_CPU_NAME": "generic"}
     with racing(tmp_path / "table", environments) as ((victim, survivor), counts, heads):
         assert all(map(goes_on, counts))
+        pause(victim)
         pause(survivor)
-        before = heads & VERSION_STEP != 0
 
-        def is_paused_in_a_write():
-            reads = int(counts[0, READ])
-            victim.send_signal(signal.SIGCONT)
-            while counts[0, READ] == reads and victim.poll() is None:  # it may wait for a core
+        def is_in_a_write_after_a_turn(*processes):
+            for process in processes:
+                process.send_signal(signal.SIGCONT)
                 time.sleep(0.0005)
-            pause(victim)
-            return (heads & VERSION_STEP != 0)[~before].any()
+                pause(process)
+            return (heads & VERSION_STEP != 0).any()
 
-        assert any(is_paused_in_a_write() for _ in range(10_000))
+        # The survivor must hold no entry: that would be the cheapest, and the victim's only choice.
+        assert not all(is_in_a_write_after_a_turn(victim, survivor) for _ in range(10_000))
+        assert any(is_in_a_write_after_a_turn(victim) for _ in range(10_000))
         victim.kill()
         survivor.send_signal(signal.SIGCONT)
         assert goes_on(counts[1])
