@@ -1,4 +1,4 @@
-"""The routes, each a call of the solver, and their  docs/serve.md documents them."""
+"""The routes, each a call of the solver, and their reports. docs/serve.md documents them."""
 
 import functools
 from collections.abc import Sequence
