@@ -131,7 +131,9 @@ class PlainEngine(Engine):
         object.__setattr__(self, "rules", fingerprint(self.game))
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"playouts": self.playouts or play_out(self.game)}
+        if self.playouts is None:  # only once, since an engine may be pickled for each worker
+            object.__setattr__(self, "playouts", play_out(self.game))
+        return vars(self)
 
     def make_searcher(self, table: object, exported_nodes: int, interrupted: Stop) -> Searcher:
         require_same_rules(self.game, self.playouts or [])
