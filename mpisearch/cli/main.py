@@ -155,11 +155,12 @@ def _run(words: Sequence[str]) -> int:
     if hostfile is not None and ranks is None and "ranks" in arguments:
         raise InputError("--hostfile needs --ranks; with mpiexec, give the file to mpiexec")
     try:
-        return arguments.run(arguments) or 0
+        status: int = arguments.run(arguments)
     except KeyboardInterrupt:
         if arguments.journal:
             raise KeyboardInterrupt(terminal.resume_advice(arguments.journal)) from None
         raise
+    return status
 
 
 def _complain(message: str, status: int) -> int:

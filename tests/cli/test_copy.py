@@ -18,7 +18,7 @@ def copy(tmp_path, monkeypatch, capsys):
 
     def copy(*words):
         arguments = make_parser("copy").parse_args(["copy", *words])
-        arguments.run(arguments)
+        assert arguments.run(arguments) == 0
         return capsys.readouterr().out
 
     return copy

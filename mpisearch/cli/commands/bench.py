@@ -14,7 +14,7 @@ def add_options(parser: Parser) -> None:
     parser.add_shared_options()
 
 
-def run(arguments: Arguments) -> None:
+def run(arguments: Arguments) -> int:
     from mpisearch.study.bench import measure_master, measure_search
 
     if (arguments.ranks or 1) > 1 and not arguments.master:
@@ -28,3 +28,4 @@ def run(arguments: Arguments) -> None:
         figures, rate = search._asdict(), search.nodes / search.seconds
         text = f"{search.nodes} nodes in {search.seconds:.2f} s, {rate:,.0f} a second"
     arguments.print_result(figures, text)
+    return 0

@@ -26,11 +26,11 @@ def add_options(parser: Parser) -> None:
     parser.add_flag("--json", "print one JSON object")
 
 
-def run(arguments: Arguments) -> None:
+def run(arguments: Arguments) -> int:
     files = {path.name: path for pattern in PATTERNS for path in sorted(SHIPPED.glob(pattern))}
     if not arguments.names:
         arguments.print_result({"files": list(files)}, *files)
-        return
+        return 0
 
     # The manual also calls them by their paths, such as examples/nim.py.
     by_path = {f"{path.parent.name}/{name}": name for name, path in files.items()}
@@ -44,6 +44,7 @@ def run(arguments: Arguments) -> None:
         with naming_file("write", name):
             _create(Path(name), files[name].read_bytes())
     arguments.print_result({"files": names}, f"Wrote {', '.join(names)}.")
+    return 0
 
 
 def _create(path: Path, content: bytes) -> None:

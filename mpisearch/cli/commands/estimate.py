@@ -23,7 +23,7 @@ def add_options(parser: Parser) -> None:
     parser.add_shared_options("board", "ranks")
 
 
-def run(arguments: Arguments) -> None:
+def run(arguments: Arguments) -> int:
     position = arguments.position
     with arguments.solver() as solver, arguments.status_line() as status:
 
@@ -34,6 +34,7 @@ def run(arguments: Arguments) -> None:
         options = arguments.named("weak", "workers", "time")
         estimate = solver.estimate(position, stop=show_status, **options)
     print(json.dumps(dataclasses.asdict(estimate)) if arguments.json else describe(estimate))
+    return 0
 
 
 def describe(estimate: Estimate) -> str:

@@ -44,7 +44,7 @@ def _tree_from(arguments: Arguments) -> explain.Node:
     return explain.tree_from_json(read_text(source, explain.MAX_BYTES, explain.TOO_LARGE))
 
 
-def run(arguments: Arguments) -> None:
+def run(arguments: Arguments) -> int:
     walk = Walk(_tree_from(arguments))
     outputs, tree = {"output": set(arguments.output)}, arguments.tree or arguments.position_text
     arguments.check_files(outputs, {"tree": tree}, in_place=outputs)
@@ -56,3 +56,4 @@ def run(arguments: Arguments) -> None:
     summary = f"Value {walk.value}" + (f", by {best.name}" if best else "")
     summary += f". Nodes visited: {len(walk.results)}. Branches pruned: {len(pruned)}."
     arguments.print_result(figures, *walk.steps, "", summary)
+    return 0

@@ -33,7 +33,7 @@ def add_options(parser: Parser) -> None:
     parser.add_flag("--json", "print the table as JSON")
 
 
-def run(arguments: Arguments) -> None:
+def run(arguments: Arguments) -> int:
     output = {"output": arguments.output}
     arguments.check_files(output, {"input": arguments.files}, in_place=output)
     first, *others = arguments.files
@@ -49,7 +49,7 @@ def run(arguments: Arguments) -> None:
         if arguments.show or arguments.json:
             raise InputError("--show and --json are for results from `scale`, not for a trace")
         save(draw_timeline(read_trace(first)), arguments.output)
-        return
+        return 0
     if not (runs := [run for path in arguments.files for run in read_measurements(path)]):
         raise InputError(f"{first} holds no runs")
     if arguments.output:
@@ -58,6 +58,7 @@ def run(arguments: Arguments) -> None:
         print_json(runs)
     elif not arguments.output:
         print_table(runs)
+    return 0
 
 
 def add_show_option(parser: argparse.ArgumentParser) -> None:

@@ -37,7 +37,7 @@ def _plies(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2] or match[1])
 
 
-def run(arguments: Arguments) -> None:
+def run(arguments: Arguments) -> int:
     board, name = arguments.board, arguments.output
     kind, zipped = output_kind(name, JSON if arguments.json else None)
     if kind in (NPZ, PARQUET):
@@ -59,7 +59,8 @@ def run(arguments: Arguments) -> None:
     content = "\n".join([*lines, ""])
     if not to_file:
         sys.stdout.write(content)
-        return
+        return 0
     with naming_file("write", name):
         encoded = content.encode()
         replace_file(Path(name), gzip.compress(encoded, mtime=0) if zipped else encoded)
+    return 0

@@ -112,7 +112,7 @@ def add_options(parser: Parser) -> None:
     parser.add_resource_options()
 
 
-def run(arguments: Arguments) -> None:
+def run(arguments: Arguments) -> int:
     trials, metrics = _checked_trials(arguments), metrics_from(arguments)
     measurements.start_file(arguments.output)
     measured: list[Measurement] = []
@@ -136,6 +136,7 @@ def run(arguments: Arguments) -> None:
         write_trace(path, trace._replace(baseline=baseline, baseline_nodes=round(nodes)))
     if arguments.plot:
         save(draw_scaling(runs, metrics), arguments.plot)
+    return 0
 
 
 def _describe(run: Measurement) -> str:

@@ -47,7 +47,7 @@ def _has_own_browser() -> bool:
     return bool(has_screen or sys.platform == "darwin") and "WSL_DISTRO_NAME" not in os.environ
 
 
-def run(arguments: Arguments) -> None:
+def run(arguments: Arguments) -> int:
     with needs_extra("web", "serve"):
         from mpisearch.web import server
         from mpisearch.web.searches import Searches
@@ -71,3 +71,4 @@ def run(arguments: Arguments) -> None:
     with server.listen(arguments.host, arguments.port) as listener, arguments.solver() as solver:
         searches = Searches(solver, arguments.time, arguments.use_book)
         server.serve(searches, listener, arguments.host, arguments.allow_origin, on_ready)
+    return 0

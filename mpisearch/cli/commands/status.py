@@ -31,9 +31,10 @@ def add_options(parser: Parser) -> None:
     parser.add_flag("--json", "print one JSON object")
 
 
-def run(arguments: Arguments) -> None:
+def run(arguments: Arguments) -> int:
     status = read_status(arguments.file)
     arguments.print_result(status_object(status), *status_lines(status))
+    return 0
 
 
 def status_object(status: Status) -> dict[str, Any]:

@@ -15,7 +15,7 @@ def add_options(parser: Parser) -> None:
     parser.add_shared_options("game")
 
 
-def run(arguments: Arguments) -> None:
+def run(arguments: Arguments) -> int:
     position, notation = arguments.position, arguments.notation
     game, state = position.any_game.rules, position.state
     labels = label_tree(game, state)
@@ -36,3 +36,4 @@ def run(arguments: Arguments) -> None:
         f"the first player wins {first:,}, the second {second:,}, and {root.draws:,} are drawn",
         *(f"  {move}: {describe_score(position, s, weak=True)}" for move, s in scores.items()),
     )
+    return 0

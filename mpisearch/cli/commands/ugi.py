@@ -217,7 +217,8 @@ def add_options(parser: Parser) -> None:
     parser.add_shared_options("book", "board", "algorithm", json=False)
 
 
-def run(arguments: Arguments) -> None:
+def run(arguments: Arguments) -> int:
     board = arguments.board
     with arguments.solver() as solver:
         UgiSession(solver, board, arguments).run()
+    return 0
