@@ -1,12 +1,11 @@
 """Estimating a solve's cost from a sample. docs/estimates.md has the method and its errors."""
 
-import itertools
 import math
 import random
 import statistics
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mpisearch.analysis.context import Context
 from mpisearch.cluster.run import Cost, Run
@@ -14,6 +13,7 @@ from mpisearch.contracts import Searcher, Stop, Unfinished
 from mpisearch.errors import InputError
 from mpisearch.kernel.engines import ExactEngine
 from mpisearch.kernel.exact.shape import WAYS, shape_of
+from mpisearch.positions.any_position import AnyPosition
 from mpisearch.positions.given import connect_only
 from mpisearch.results import Estimate
 from mpisearch.rules.board import Board
@@ -103,14 +103,22 @@ class SampleLine(NamedTuple):
             line.append(hard)
             _, children = searcher.trail(hard)[0]
             # Sorting by exponential draws is a shuffle with these odds of coming first.
-            odds = (NEXT_MOVE_ODDS**place for place in itertools.count())
-            draws = [(rng.expovariate(next(odds)), state) for _, state, _, _ in children]
+            draws = [
+                (rng.expovariate(NEXT_MOVE_ODDS**place), child[1])
+                for place, child in enumerate(children)
+            ]
             choices = [state for _, state in sorted(draws)]
         return line
 
 
 def estimate(
-    context: Context, position: Any, seconds: float, stop: Stop | None, *, weak: bool, workers: int
+    context: Context,
+    position: AnyPosition,
+    seconds: float,
+    stop: Stop | None,
+    *,
+    weak: bool,
+    workers: int,
 ) -> Estimate:
     position = connect_only(position, "estimates")
     if not 0 < seconds < math.inf:

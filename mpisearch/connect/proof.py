@@ -2,9 +2,8 @@
 
 import dataclasses
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from mpisearch.analysis.context import Context, recording
 from mpisearch.analysis.settings import is_count, read_time_limit
@@ -15,6 +14,7 @@ from mpisearch.contracts import Stop
 from mpisearch.errors import InputError, naming_file
 from mpisearch.formats.prose import timestamp
 from mpisearch.games.connect import connect_game
+from mpisearch.positions.any_position import AnyPosition
 from mpisearch.positions.given import connect_only
 from mpisearch.positions.record import read_game
 from mpisearch.results import Progress, Solution, TimeLimitReached, TotalCost
@@ -37,7 +37,12 @@ class ProofWriter:
     """Make it before the solve: whatever can be refused is refused then."""
 
     def __init__(
-        self, context: Context, position: Any, text: str | None, path: Path, leaf_nodes: int | None
+        self,
+        context: Context,
+        position: AnyPosition,
+        text: str | None,
+        path: Path,
+        leaf_nodes: int | None,
     ) -> None:
         """If the position was given as `text`, its moves keep their order."""
         position = connect_only(position, "proofs")
@@ -50,7 +55,9 @@ class ProofWriter:
         context.check_files({"proof": path, "proof's draft": self._draft})
         self._path, self._board, self._state = path, position.board, position.state
         self._found = load_draft(self._draft, self._board) if self._draft else Draft({})
-        history: Any = None if text is None else read_game(text, self._board).history
+        history: Sequence[int] | None = (
+            None if text is None else read_game(text, self._board).history
+        )
         if history is None and (history := moves_to(rules(self._board), self._state)) is None:
             raise InputError(
                 "a proof names positions by their moves, "

@@ -9,7 +9,6 @@ import random
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from mpisearch.analysis.context import Context
 from mpisearch.analysis.settings import FileName, is_count
@@ -39,7 +38,7 @@ def cold_engine(context: Context, board: Board) -> ExactEngine:
     return ExactEngine(board, context.settings.table_bytes, table_number=next(_table_numbers))
 
 
-def _checked_part(part: Any) -> tuple[int, int]:
+def _checked_part(part: tuple[int, int] | None) -> tuple[int, int]:
     match (1, 1) if part is None else part:
         case (number, parts) if is_count(number) and is_count(parts) and number <= parts:
             return int(number), int(parts)
@@ -113,7 +112,12 @@ class Check:
     """
 
     def __init__(
-        self, context: Context, path: Path, part: object, sample: int | None, seed: int | None
+        self,
+        context: Context,
+        path: Path,
+        part: tuple[int, int] | None,
+        sample: int | None,
+        seed: int | None,
     ) -> None:
         self._context, self._part = context, _checked_part(part)
         self._subject, self._audit = _audit_file(path)

@@ -207,12 +207,20 @@ def _kaggle_arguments(
     position: AnyPosition, seconds: float, overage: float, submission: Path | None
 ) -> tuple[Fields, ...]:
     position = connect_only(position, "Kaggle agents")
-    board = position.board
-    configuration = Fields(columns=board.width, rows=board.height, inarow=board.connect)
-    configuration.update(actTimeout=seconds, timeout=seconds)
-    configuration.update(agentTimeout=60, runTimeout=1200, episodeSteps=1000)
+    board, cells = position.board, flat_grid(position)
+    configuration = Fields(
+        columns=board.width,
+        rows=board.height,
+        inarow=board.connect,
+        actTimeout=seconds,
+        timeout=seconds,
+        agentTimeout=60,
+        runTimeout=1200,
+        episodeSteps=1000,
+    )
     if submission:
         configuration["__raw_path__"] = str(submission)
-    observation = Fields(board=flat_grid(position), mark=position.to_move, step=position.ply)
-    observation.update(remainingOverageTime=overage)
-    return observation, configuration
+    return (
+        Fields(board=cells, mark=position.to_move, step=position.ply, remainingOverageTime=overage),
+        configuration,
+    )

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from mpisearch.errors import InputError, naming_file, needs_extra
 from mpisearch.formats.prose import printable
-from mpisearch.study import measurements
 from mpisearch.study.measurements import STRONG, WEAK, Measurement
 from mpisearch.study.summary import Point, Series, provenance, summarize
 
@@ -22,8 +21,14 @@ LABELS = {
     BALANCE: "balance of the workers",
     EXTRA_NODES: "extra nodes, beyond the baseline's",
 }
-_COLOURS = "#2a6fbb", "#e8833a", "#3aa17e", "#d9d9d9", "#7b52ab", "#b3202c"
-SHARE_COLOURS = dict(zip(measurements.SHARES, _COLOURS, strict=True))
+SHARE_COLOURS = {
+    "useful": "#2a6fbb",
+    "extra": "#e8833a",
+    "communication": "#3aa17e",
+    "idle": "#d9d9d9",
+    "master": "#7b52ab",
+    "lost": "#b3202c",
+}
 RANKS, SWEPT_SETTINGS = "ranks", ("job nodes", "split depth")
 BUSY, CROWDED = "the machine was busy", "more ranks than cores"
 MARKERS = "os^Dv"  # the next one, each time that the ten colours run out

@@ -160,8 +160,10 @@ class Trial:
     def _search(self, solver: Solver, ranks: int) -> int:
         load = self.workload
         if load.is_batch:
-            solve = functools.partial(solver.solve_many, weak=load.weak, zero_based=load.zero_based)
-            return sum(answer.score for answer in solve(load.lines(ranks), board=load.board))
+            answers = solver.solve_many(
+                load.lines(ranks), board=load.board, weak=load.weak, zero_based=load.zero_based
+            )
+            return sum(answer.score for answer in answers)
         if load.depth is None:
             return solver.solve(load.position(), weak=load.weak).score
         return solver.best(load.position(), depth=load.depth).value

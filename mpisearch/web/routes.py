@@ -1,6 +1,5 @@
 """The routes, each a call of the solver, and their reports. docs/serve.md documents them."""
 
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -91,8 +90,13 @@ class Routes:
         position = _unfinished(request)
 
         def work(_: Post, stop: Stop) -> Report:
-            analyze = functools.partial(self._solver.analyze, position, use_book=self._use_book)
-            solution = analyze(builtin_book=True, time_limit=self._searches.seconds, stop=stop)
+            solution = self._solver.analyze(
+                position,
+                use_book=self._use_book,
+                builtin_book=True,
+                time_limit=self._searches.seconds,
+                stop=stop,
+            )
             moves, columns = solution.moves or {}, range(1, position.board.width + 1)
             scores = [moves.get(column, FULL_COLUMN) for column in columns]
             return {"pos": request.query_params.get("pos", ""), "score": scores}

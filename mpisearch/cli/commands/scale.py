@@ -191,6 +191,7 @@ def _refuse_mistakes(arguments: Arguments, workload: Workload) -> None:
     is_batch, is_real = workload.is_batch, not arguments.simulate
     other_transport = arguments.transport != [MESSAGES]
     is_sequential = set(arguments.algorithm) <= set(SEQUENTIAL)
+    too_many = arguments.counts[-1] > MAX_SIMULATED
     mistakes = {
         "scale starts its own ranks; run it without mpiexec": launcher_rank() is not None,
         "give a position or a batch, not both": is_batch and workload.moves,
@@ -198,17 +199,19 @@ def _refuse_mistakes(arguments: Arguments, workload: Workload) -> None:
         "a batch has one algorithm": is_batch and arguments.algorithm != [SPECULATIVE],
         "a batch is for --game connect only": is_batch and workload.game,
         "--weak is for a solve, and does nothing with --depth": workload.depth and workload.weak,
-        "--transport does nothing for a sequential algorithm": other_transport and is_sequential,
+        "--transport does nothing for a sequential algorithm, which is timed on one rank": (
+            other_transport and is_sequential
+        ),
         "--show needs --plot": arguments.show and not arguments.plot,
         "only messages are simulated": other_transport and not is_real,
         "--latency needs --simulate": is_real and arguments.latency is not None,
         "--workers-per-host needs --simulate": is_real and arguments.workers_per_host,
+        f"--simulate takes up to {MAX_SIMULATED} workers": too_many and not is_real,
         "the game is over, so there is nothing to time": arguments.position.is_over,
     }
-    for message in filter(mistakes.get, mistakes):
-        raise InputError(message)
-    if arguments.simulate and arguments.counts[-1] > MAX_SIMULATED:
-        raise InputError(f"--simulate takes up to {MAX_SIMULATED} workers")
+    for message, is_made in mistakes.items():
+        if is_made:
+            raise InputError(message)
 
 
 def _unused(given: dict[str, Any], arguments: Arguments, *, is_batch: bool) -> set[str]:

@@ -4,12 +4,13 @@ mpisearch status run.journal
 """
 
 import dataclasses
+import json
 from pathlib import Path
 from typing import Any
 
 from mpisearch.cli.options import Arguments, Parser
 from mpisearch.formats.progress import describe_proven, describe_test
-from mpisearch.formats.prose import Notation, describe_bounds, describe_total, timestamp
+from mpisearch.formats.prose import Notation, describe_bounds, describe_total, printable, timestamp
 from mpisearch.games.interface import AnyGame
 from mpisearch.games.recorded import RecordedGame
 from mpisearch.positions.any_position import AnyPosition
@@ -33,7 +34,8 @@ def add_options(parser: Parser) -> None:
 
 def run(arguments: Arguments) -> int:
     status = read_status(arguments.file)
-    arguments.print_result(status_object(status), *status_lines(status))
+    lines = [json.dumps(status_object(status))] if arguments.json else status_lines(status)
+    print("\n".join(map(printable, lines)))
     return 0
 
 

@@ -126,9 +126,13 @@ class GroupChannelTransport(ChannelTransport, GroupTransport):
 
     def receive(self, timeout: float) -> list[Report]:
         """Receive reports, and note the other leaders that were told to close before us."""
-        reports = super().receive(timeout)
-        self._stopped.update(each.rank for each in reports if type(each) is Close and each.rank)
-        return [each for each in reports if type(each) is not Close or not each.rank]
+        reports = []
+        for report in super().receive(timeout):
+            if isinstance(report, Close) and report.rank:
+                self._stopped.add(report.rank)
+            else:
+                reports.append(report)
+        return reports
 
     def leave(self) -> None:
         """Stop the group, and take in the last entries, so that no message is left on the way."""
