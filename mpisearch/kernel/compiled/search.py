@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from mpisearch.kernel.compiled.program import DRAW, KEY, MOVE, NO_END, PRIORITY, ROW_WORDS, STATE
 from mpisearch.kernel.compiled.table import NO_BOUND, bucket_of, look_up, mix, record
-from mpisearch.kernel.jit.compiler import compiled, formula, inlined
+from mpisearch.kernel.jit.compiler import bit_length, compiled, formula, inlined
 from mpisearch.kernel.jit.memory import prefetch
 from mpisearch.kernel.jit.polling import POLL_NODES, POLLED_FIELDS, must_stop
 from mpisearch.kernel.jit.words import I64, Value, Word
@@ -136,7 +135,7 @@ def search(
         best = max(best, -reply)
         if best >= target:
             # 5. The move that cut gains, and those before it lose, by the square root of the cost.
-            weight = 1 << (65 - leading_zeros(context.nodes - start) >> 1)
+            weight = 1 << (bit_length(context.nodes - start) + 1 >> 1)
             for tried in range(place + 1):
                 row = rows[LAST_INDEX - (ranks[tried] & LAST_INDEX)]
                 index = _history_index(row, word0 ^ word1, depth)

@@ -11,9 +11,7 @@ the entry's own position, so it serves at any depth.
 
 from typing import Any
 
-from numba.cpython.unsafe.numbers import leading_zeros
-
-from mpisearch.kernel.jit.compiler import inlined
+from mpisearch.kernel.jit.compiler import bit_length, inlined
 from mpisearch.kernel.jit.memory import compare_exchange, load_acquire, store_release
 from mpisearch.rules.horizon import WIN
 
@@ -75,7 +73,7 @@ def record(
     kept = _read(bucket, first, second)
     known_lower, known_upper = _bounds(kept or _read(bucket + ENTRY_BYTES, first, second), depth)
     lower, upper = _later(max(lower, known_lower), depth), _later(min(upper, known_upper), depth)
-    work, kept_work = 64 - leading_zeros(nodes), load_acquire(bucket + DATA) >> WORK_SHIFT
+    work, kept_work = bit_length(nodes), load_acquire(bucket + DATA) >> WORK_SHIFT
     work = max(work, kept_work) if kept else work
     entry = bucket + ENTRY_BYTES * (work < kept_work)
     version = load_acquire(entry)

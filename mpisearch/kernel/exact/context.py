@@ -10,13 +10,12 @@ There are three tables. Two are the host's, and the third is the searcher's own.
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from mpisearch.kernel.exact.bitboard import Node, column_tops
 from mpisearch.kernel.exact.keys import position_key
 from mpisearch.kernel.exact.shape import Shape
 from mpisearch.kernel.exact.table import MAX_WORK, Bucket, Table, bucket_of
-from mpisearch.kernel.jit.compiler import formula, inlined
+from mpisearch.kernel.jit.compiler import bit_length, formula, inlined
 from mpisearch.kernel.jit.polling import POLLED_FIELDS
 
 NEAR_EMPTY_CELLS = 12  # a position with fewer is near the end
@@ -53,4 +52,4 @@ def positions_bucket(shape: Shape, context: Context, node: Node, empty: int) -> 
 @inlined
 def work_of(nodes: int) -> int:
     """The logarithm of a cost."""
-    return min(64 - int(leading_zeros(nodes)), MAX_WORK)
+    return min(bit_length(nodes), MAX_WORK)

@@ -9,6 +9,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 
 from mpisearch.kernel.jit.words import I64, Word
@@ -130,6 +131,12 @@ def compiled(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     compiler = numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
     return cast(Function, compiler(function))
+
+
+@inlined
+def bit_length(count: int) -> int:
+    """`int.bit_length` for compiled code, of a number that is not negative."""
+    return 64 - int(leading_zeros(count))
 
 
 _dispatchers: list[Any] = []  # they own the machine code
