@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mpisearch.analysis.context import Context
-from mpisearch.analysis.settings import check_choice
+from mpisearch.analysis.settings import check_choice, check_time
 from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Cost, Run
 from mpisearch.contracts import Engine, MasterPolicy, Stop
 from mpisearch.errors import InputError
@@ -41,8 +41,8 @@ class Limits:
         for name, count in ("depth", self.depth), ("nodes", self.nodes):
             if count is not None and (not isinstance(count, int) or count < 1):
                 raise InputError(f"the {name} must be a whole number above 0, not {count!r}")
-        if self.seconds is not None and not 0 < self.seconds < math.inf:
-            raise InputError(f"the time must be above 0, not {self.seconds}")
+        if self.seconds is not None:
+            check_time(self.seconds)
 
 
 def engines_for(context: Context, game: AnyGame, *, timed: bool) -> tuple[Engine, Engine | None]:

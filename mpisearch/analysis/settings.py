@@ -162,6 +162,12 @@ def read_time_limit(seconds: float | None) -> float:
     return seconds or math.inf
 
 
+def check_time(seconds: float) -> None:
+    """Refuse a time to search that is not above 0, or has no end."""
+    if not 0 < seconds < math.inf:
+        raise InputError(f"the time must be above 0, not {seconds}")
+
+
 def _read_memory(memory: Any) -> int | None:
     if memory is None or isinstance(memory, str):
         return None if memory is None else parse_size(memory)

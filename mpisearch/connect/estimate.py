@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mpisearch.analysis.context import Context
+from mpisearch.analysis.settings import check_time
 from mpisearch.cluster.run import Cost, Run
 from mpisearch.contracts import Searcher, Stop, Unfinished
 from mpisearch.errors import InputError
@@ -121,8 +122,7 @@ def estimate(
     workers: int,
 ) -> Estimate:
     position = connect_only(position, "estimates")
-    if not 0 < seconds < math.inf:
-        raise InputError(f"the time must be above 0, not {seconds}")
+    check_time(seconds)
     if not 1 <= workers <= MOST_WORKERS or workers % 1:
         raise InputError(f"the workers must number from 1 to {MOST_WORKERS:,}, not {workers}")
     context.require_default_algorithm("estimates")

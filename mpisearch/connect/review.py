@@ -1,16 +1,15 @@
 """Judging each move of a game. The last comes first, since its search helps those before it."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from mpisearch.analysis.best import Limits, MoveSearch
 from mpisearch.analysis.context import Context
+from mpisearch.analysis.settings import check_time
 from mpisearch.analysis.solve import PROGRESS_SECONDS
 from mpisearch.cluster.run import BRIEF_DRAIN_SECONDS, Cost, Run
 from mpisearch.contracts import Steps, Stop, T
-from mpisearch.errors import InputError
 from mpisearch.formats.prose import score_of_choice
 from mpisearch.positions.record import Played
 from mpisearch.results import Review, ReviewedMove, Verdict, outcomes_lost
@@ -45,8 +44,7 @@ class Reviewer:
     progress: Callable[[Review], None] | None
 
     def __post_init__(self) -> None:
-        if not 0 < self.seconds < math.inf:
-            raise InputError(f"the time must be above 0, not {self.seconds}")
+        check_time(self.seconds)
         context, game = self.context, self.game
         context.require_default_algorithm("reviews")
         self._rules, self._positions = game.start.any_game, game.positions
